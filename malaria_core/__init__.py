@@ -1,0 +1,1 @@
+"""Malaria Smear Review: from a photograph of a thin film to a reviewed count."""

@@ -1,0 +1,56 @@
+"""What the classifier sees: encoded density round a cell, and a fourth channel that marks it."""
+
+import cv2
+import numpy as np
+
+from malaria_core.imaging.density import GLASS_CODE, OPTICAL_DENSITY, encode
+from malaria_core.imaging.film import View
+from malaria_core.imaging.resample import rescale
+
+# A cell masked on black comes with no glass to measure against, so it is given a usual stain.
+_USUAL_STAIN = np.array([0.2, 0.36, 0.2], np.float32)
+_BLACK = 24
+
+
+def cut_cells(density: View, centres: np.ndarray, outlines: np.ndarray, size: int) -> np.ndarray:
+    """Crops of shape (cells, size, size, 4), uint8. Centres and outlines are the original's."""
+    glass = (GLASS_CODE,) * 3
+    padded = cv2.copyMakeBorder(density.pixels, *(size,) * 4, cv2.BORDER_CONSTANT, value=glass)
+    padded = cv2.cvtColor(padded, cv2.COLOR_RGB2RGBA)
+    corners = np.rint(density.from_photo(centres) - (size - 1) / 2).astype(int)
+    polygons = np.rint((density.from_photo(outlines) - corners[:, None]) * 4).astype(np.int32)
+    crops = np.empty((len(centres), size, size, 4), np.uint8)
+    masks = np.zeros((len(centres), size, size), np.uint8)
+    for index, (x, y) in enumerate((corners + size).tolist()):
+        crops[index] = padded[y : y + size, x : x + size]
+        cv2.fillPoly(masks[index], [polygons[index]], 255, shift=2)
+    crops[..., 3] = masks
+    return crops
+
+
+def cutout_mask(pixels: np.ndarray) -> np.ndarray | None:
+    """The cell's boolean mask if the picture is one cell masked on black, else None."""
+    mask = pixels.max(axis=2) > _BLACK
+    corners = mask[[0, 0, -1, -1], [0, -1, 0, -1]]
+    return mask if mask.mean() > 0.02 and corners.sum() <= 1 else None
+
+
+def cut_cutout(pixels: np.ndarray, mask: np.ndarray, cell_px: float, size: int) -> np.ndarray:
+    """The crop, as from `cut_cells`, of a cell masked on black, lying alone on clean glass."""
+    diameter = 2 * np.sqrt(mask.sum() / np.pi)
+    # Compression mixes the black into the outermost pixels, which would look like stain.
+    bright = mask & (pixels.max(axis=2) > 0.6 * np.median(pixels.max(axis=2)[mask]))
+    rim = mask & ~cv2.erode(np.pad(mask, 2).astype(np.uint8), np.ones((5, 5)))[2:-2, 2:-2].astype(
+        bool
+    )
+    mask = mask & (bright | ~rim)
+    optical = OPTICAL_DENSITY[pixels]
+    density = 1 + (optical - np.median(optical[mask][::3], axis=0)) / _USUAL_STAIN
+    layers = np.dstack([density, np.ones_like(density[..., 0])]) * mask[..., None]
+    layers = rescale(layers, cell_px / diameter)
+    moments = cv2.moments(np.ascontiguousarray(layers[..., 3]))
+    left, top = (round((size - 1) / 2 - moments[axis] / moments["m00"]) for axis in ("m10", "m01"))
+    shift = np.array([[1, 0, left], [0, 1, top]], np.float32)
+    layers = cv2.warpAffine(layers, shift, (size, size), flags=cv2.INTER_NEAREST)
+    outline = cv2.GaussianBlur(layers[..., 3], (0, 0), 1.5) > 0.45
+    return np.dstack([encode(layers[..., :3]), outline.astype(np.uint8) * 255])

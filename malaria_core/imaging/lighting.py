@@ -1,0 +1,72 @@
+"""Where a photograph is lit, and what colour its bare glass has at each place."""
+
+import cv2
+import numpy as np
+
+from malaria_core.imaging.resample import resize, shrink_to
+
+GLASS_LEVEL = 200
+"""The value of bare glass in an evened picture; it leaves room for brighter pixels."""
+
+
+def lit_area(pixels: np.ndarray) -> np.ndarray:
+    """255 inside the eyepiece's circle, 0 on its dark surround; all 255 where there is none."""
+    value = np.maximum(np.maximum(pixels[..., 0], pixels[..., 1]), pixels[..., 2])
+    bright = np.percentile(value[::3, ::3], 97)
+    regions, _ = cv2.findContours(
+        (value > 0.35 * bright).astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
+    )
+    lit = np.zeros_like(value)
+    if regions:
+        areas = [cv2.contourArea(region) for region in regions]
+        # A chain of dark cells can cut the glass in two.
+        large = [r for r, area in zip(regions, areas, strict=True) if area >= 0.05 * max(areas)]
+        cv2.fillConvexPoly(lit, cv2.convexHull(np.concatenate(large)), 255)
+    surround = value[lit == 0]
+    if surround.size < 0.01 * value.size or np.median(surround[::7]) > 0.22 * bright:
+        return np.full_like(value, 255)
+    return cv2.erode(lit, np.ones((3, 3), np.uint8))
+
+
+def glass_colour(pixels: np.ndarray, lit: np.ndarray) -> np.ndarray:
+    """A small RGB picture of the field as it would look with no cells in it."""
+    small = cv2.resize(pixels, shrink_to(lit, 128).shape[::-1], interpolation=cv2.INTER_NEAREST)
+    height, width = small.shape[:2]
+    inside = resize(cv2.erode(lit, np.ones((5, 5), np.uint8)), width, height) == 255
+    if not inside.any():
+        return small
+    brightness = np.log(small.astype(np.float32) + 1)
+    surface = _upper_surface(brightness, inside)
+    shade = (surface - brightness) @ np.float32([0.25, 0.5, 0.25])
+    glass = (inside & (shade < 0.3 * np.percentile(shade[inside], 90) + 0.01)).astype(np.float32)
+    # The surface misses local shadows; the glass nearby supplies them, except under clumps.
+    window = (max(width, height) // 6 | 1,) * 2
+    local = cv2.GaussianBlur((brightness - surface) * glass[..., None], window, 0)
+    support = cv2.GaussianBlur(glass, window, 0)[..., None] + 0.02
+    return np.clip(np.exp(surface + local / support) - 0.5, 1, 255).astype(np.uint8)
+
+
+def _upper_surface(brightness: np.ndarray, inside: np.ndarray) -> np.ndarray:
+    """A quadratic in x and y for each channel, fitted to the brightest pixels."""
+    height, width = inside.shape
+    x, y = np.meshgrid(np.linspace(-1, 1, width), np.linspace(-1, 1, height))
+    terms = np.stack([np.ones_like(x), x, y, x * x, x * y, y * y], axis=-1).astype(np.float32)
+    places, values = terms[inside][::5], brightness[inside][::5]
+    ridge = np.diag([1e-6, 1, 1, 1, 1, 1]) * 2e-4 * len(places)
+    weights = np.ones(len(places), np.float32)
+    for _ in range(7):
+        weighted = places.T * weights
+        fit = np.linalg.solve(weighted @ places + ridge * weights.mean(), weighted @ values)
+        shade = (places @ fit - values) @ [0.25, 0.5, 0.25]
+        weights = np.where(shade < 0.02, 1.0, 0.01).astype(np.float32)
+    return terms @ fit.astype(np.float32)
+
+
+def even_light(pixels: np.ndarray, glass: np.ndarray, lit: np.ndarray) -> np.ndarray:
+    """Divide by the glass's colour, which removes shading and white balance alike."""
+    height, width = pixels.shape[:2]
+    evened = cv2.divide(pixels, resize(glass, width, height), scale=GLASS_LEVEL)
+    if lit.all():
+        return evened
+    inside = cv2.compare(resize(lit, width, height), np.array(127.0), cv2.CMP_GT)
+    return cv2.copyTo(evened, inside, np.full_like(evened, GLASS_LEVEL))

@@ -1,0 +1,1 @@
+"""The shipped networks: their card, runtimes, triage and explanations."""

@@ -1,0 +1,74 @@
+"""The model card: everything that running a model needs, and what was measured of it."""
+
+import hashlib
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ValidationError
+
+from malaria_core.errors import ModelError
+from malaria_core.records import LABELS
+
+CARD_FILE = "card.json"
+
+
+class Calibration(BaseModel, frozen=True):
+    temperature: float
+    parasite_offset: float
+    """Added to the stages' logits: parasites are far rarer in use than in training."""
+
+
+class Thresholds(BaseModel, frozen=True):
+    call: float
+    """From this p_parasitized up, a cell is called a parasite."""
+    review: float
+    """From this p_parasitized up, it goes to a person."""
+    novelty: float
+    """Beyond this distance from the training cells, it goes to a person."""
+    screen_doubt: float
+    screen_novelty: float
+    """The screen clears a cell only when it is below both of these."""
+
+
+class Card(BaseModel, frozen=True):
+    name: str
+    labels: tuple[str, ...]
+    input_size: int
+    cell_px: float
+    finder_cell_px: float
+    interpolation: Literal["halve, then bilinear"]
+    normalisation: Literal["density relative to the field's red cell"]
+    gradcam_layer: str
+    calibration: dict[Literal["screen", "field", "cutout"], Calibration]
+    thresholds: Thresholds
+    sha256: dict[str, str]
+    sources: dict[str, str]
+    not_validated: tuple[str, ...]
+    training: dict[str, Any]
+    validation: dict[str, Any]
+    figures: dict[str, Any]
+
+    @property
+    def identity(self) -> str:
+        """The name, and a digest of all that decides a verdict."""
+        deciding = self.model_dump_json(include={"sha256", "calibration", "thresholds"})
+        return f"{self.name}-{hashlib.sha256(deciding.encode()).hexdigest()[:10]}"
+
+    def checked_file(self, folder: Path, name: str) -> Path:
+        path = folder / name
+        if not path.is_file() or hashlib.sha256(path.read_bytes()).hexdigest() != self.sha256[name]:
+            raise ModelError(f"{path} is missing or does not match its card. Install it again.")
+        return path
+
+    def write(self, folder: Path) -> None:
+        (folder / CARD_FILE).write_text(self.model_dump_json(indent=1) + "\n", encoding="utf-8")
+
+
+def read_card(folder: Path) -> Card:
+    try:
+        card = Card.model_validate_json((folder / CARD_FILE).read_bytes())
+    except (OSError, ValidationError) as error:
+        raise ModelError(f"{folder} holds no readable model card: {error}") from error
+    if card.labels != LABELS:
+        raise ModelError(f"The model in {folder} has other classes than {', '.join(LABELS)}.")
+    return card

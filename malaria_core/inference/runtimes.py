@@ -1,0 +1,113 @@
+"""Running a network: through LiteRT on a CPU, through Keras on a GPU."""
+
+import ctypes
+import os
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import Any
+
+import numpy as np
+
+from malaria_core.errors import ModelError
+
+Network = Callable[[np.ndarray], np.ndarray]
+"""A batch of uint8 pictures in, a batch of float32 outputs out."""
+
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+
+
+class LiteNetwork:
+    BATCH = 16
+    """Small enough that the activations stay in the processor's cache."""
+
+    def __init__(self, path: Path) -> None:
+        self._content = path.read_bytes()
+        self._idle: SimpleQueue[Any] = SimpleQueue()  # an interpreter serves one thread at a time
+
+    def __call__(self, pictures: np.ndarray) -> np.ndarray:
+        from ai_edge_litert.interpreter import Interpreter
+
+        try:
+            interpreter = self._idle.get_nowait()
+        except Empty:
+            interpreter = Interpreter(model_content=self._content, num_threads=1)
+            interpreter.allocate_tensors()
+        starts = range(0, len(pictures), self.BATCH)
+        outputs = [self._run(interpreter, pictures[at : at + self.BATCH]) for at in starts]
+        self._idle.put(interpreter)
+        return np.concatenate(outputs)
+
+    @staticmethod
+    def _run(interpreter: Any, batch: np.ndarray) -> np.ndarray:
+        entry = interpreter.get_input_details()[0]
+        if tuple(entry["shape"]) != batch.shape:
+            interpreter.resize_tensor_input(entry["index"], batch.shape)
+            interpreter.allocate_tensors()
+        interpreter.tensor(entry["index"])()[:] = batch
+        interpreter.invoke()
+        return interpreter.get_tensor(interpreter.get_output_details()[0]["index"])
+
+
+class KerasNetwork:
+    BATCH = 512
+
+    def __init__(self, path: Path) -> None:
+        import keras
+
+        self._model = keras.saving.load_model(path, compile=False, safe_mode=True)
+        self._to_numpy = keras.ops.convert_to_numpy
+        self._lock = threading.Lock()
+
+    def __call__(self, pictures: np.ndarray) -> np.ndarray:
+        batches = (pictures[at : at + self.BATCH] for at in range(0, len(pictures), self.BATCH))
+        with self._lock:
+            return np.concatenate(
+                [
+                    self._to_numpy(self._model(batch.astype(np.float32), training=False))
+                    for batch in batches
+                ]
+            )
+
+
+@dataclass(frozen=True)
+class Runtime:
+    name: str
+    suffix: str
+    load: Callable[[Path], Network]
+
+
+LITERT = Runtime("LiteRT on the CPU", ".tflite", LiteNetwork)
+KERAS = Runtime("Keras", ".keras", KerasNetwork)
+KERAS_GPU = Runtime("TensorFlow and Keras on the GPU", ".keras", KerasNetwork)
+
+
+@cache
+def best_runtime() -> Runtime:
+    """The GPU if TensorFlow can use one. MALARIA_RUNTIME overrides the choice."""
+    if chosen := os.environ.get("MALARIA_RUNTIME"):
+        if chosen not in ("litert", "keras"):
+            raise ModelError(f"MALARIA_RUNTIME must be litert or keras, not {chosen}.")
+        return LITERT if chosen == "litert" else KERAS
+    if _cuda_devices():
+        import tensorflow as tf
+
+        if tf.config.list_physical_devices("GPU"):
+            return KERAS_GPU
+    return LITERT
+
+
+def _cuda_devices() -> int:
+    """Ask the driver: importing TensorFlow to ask would take longer than the analysis."""
+    try:
+        driver = ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return 0
+    count = ctypes.c_int(0)
+    if driver.cuInit(0) == 0:
+        driver.cuDeviceGetCount(ctypes.byref(count))
+    return count.value

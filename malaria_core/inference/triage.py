@@ -1,0 +1,36 @@
+"""From a network's outputs to a label, and to the reason why a person should look."""
+
+import numpy as np
+
+from malaria_core.inference.card import Calibration, Thresholds
+from malaria_core.records import LABELS, STAGE_COLUMNS, STAGES, Flag, Prediction
+
+_IS_STAGE = np.isin(LABELS, STAGES)
+
+
+def calibrated(logits: np.ndarray, calibration: Calibration) -> np.ndarray:
+    """Probabilities of LABELS, shape (cells, labels)."""
+    scaled = (
+        logits.astype(float) / calibration.temperature + calibration.parasite_offset * _IS_STAGE
+    )
+    odds = np.exp(scaled - scaled.max(axis=1, keepdims=True))
+    return odds / odds.sum(axis=1, keepdims=True)
+
+
+def triage(
+    probabilities: np.ndarray, novelty: np.ndarray, thresholds: Thresholds
+) -> list[Prediction]:
+    probabilities = probabilities.round(6)
+    parasitized = probabilities[:, STAGE_COLUMNS].sum(axis=1)
+    called = parasitized >= thresholds.call
+    choices = np.where(called[:, None] == _IS_STAGE, probabilities, -1).argmax(axis=1)
+    reasons = np.select(
+        [called, novelty > thresholds.novelty, parasitized >= thresholds.review], [1, 2, 3]
+    )
+    flags = (None, Flag.PARASITE, Flag.UNFAMILIAR, Flag.UNSURE)
+    return [
+        Prediction(LABELS[choice], dict(zip(LABELS, row, strict=True)), flags[reason])
+        for choice, row, reason in zip(
+            choices.tolist(), probabilities.tolist(), reasons.tolist(), strict=True
+        )
+    ]

@@ -1,0 +1,1 @@
+"""A laboratory's rules: specimens, review, counts, reports and quality assurance."""

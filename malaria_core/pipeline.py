@@ -1,0 +1,73 @@
+"""Picture in, analysis out: the one path for pages, commands and evaluation."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from malaria_core.errors import PictureError
+from malaria_core.files import PictureFile
+from malaria_core.imaging.quality import field_warnings
+from malaria_core.inference.cutting import cut_field, cut_single
+from malaria_core.inference.model import Model, shipped_model
+from malaria_core.parallel import in_parallel
+from malaria_core.records import Cell, Field, Prediction, Rejection
+
+EDGE_MARGIN = 0.45
+"""A cell counts when its centre is this many red-cell diameters inside the lit area.
+
+The rule looks at position alone, so it favours neither large, infected cells nor small ones.
+"""
+
+
+def analyse_field(data: bytes, name: str, model: Model) -> Field:
+    """Raises PictureError for a picture that cannot be analysed."""
+    cut = cut_field(data, model.finder, model.card.cell_px, model.card.input_size)
+    found, limit = cut.found, (cut.photo.width - 1, cut.photo.height - 1)
+    at_edge = cut.film.distance_inside(found.centres) < EDGE_MARGIN * found.appearance.diameter
+    centres = np.rint(found.centres).clip(0, limit).astype(int).tolist()
+    outlines = np.rint(found.outlines).clip(0, limit).astype(np.uint16)
+    rows = zip(centres, outlines, model.classify(cut.crops), at_edge.tolist(), strict=True)
+    return Field(
+        file=name,
+        digest=hashlib.sha256(data).hexdigest(),
+        width=cut.photo.width,
+        height=cut.photo.height,
+        appearance=found.appearance,
+        cells=tuple(
+            Cell(x, y, outline, prediction, edge) for (x, y), outline, prediction, edge in rows
+        ),
+        warnings=field_warnings(found.appearance),
+        simulated=cut.photo.simulated,
+    )
+
+
+def analyse(
+    files: Iterable[PictureFile], model: Model | None = None
+) -> Iterator[Field | Rejection]:
+    """One result for each file, in order, several at a time."""
+    ready = model or shipped_model()
+
+    def attempt(file: PictureFile) -> Field | Rejection:
+        try:
+            return analyse_field(file.read(), file.name, ready)
+        except PictureError as error:
+            return Rejection(file.name, str(error))
+
+    return in_parallel(attempt, files)
+
+
+def classify(
+    files: Iterable[PictureFile], model: Model | None = None
+) -> Iterator[Prediction | Rejection]:
+    """One result for each picture of a single cell, in order."""
+    ready = model or shipped_model()
+
+    def attempt(file: PictureFile) -> Prediction | Rejection:
+        try:
+            crop = cut_single(file.read(), ready.finder, ready.card.cell_px, ready.card.input_size)
+        except PictureError as error:
+            return Rejection(file.name, str(error))
+        return ready.classify_singles(crop[None])[0]
+
+    return in_parallel(attempt, files)

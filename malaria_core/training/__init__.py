@@ -1,0 +1,1 @@
+"""Labelled data, augmentation, fitting and evaluation."""

@@ -1,0 +1,120 @@
+"""The classifier's examples, cut exactly as in use but with room to turn them."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.spatial.distance import cdist
+
+from malaria_core.errors import PictureError
+from malaria_core.inference.cutting import CutField, cut_field, cut_single
+from malaria_core.inference.finder import Finder
+from malaria_core.parallel import in_parallel
+from malaria_core.progress import track
+from malaria_core.records import LABELS, STAGES
+from malaria_core.training.datasets import PARASITE_MARKS, MarkedField
+from malaria_core.training.finder_data import random_film
+from malaria_core.training.matching import pair
+
+STORED_SIZE = 80
+# What is known of an example is the set of labels that it may have.
+KNOWN = {label: np.isin(LABELS, label) for label in LABELS} | {
+    "parasitized": np.isin(LABELS, STAGES),
+    "no parasite": ~np.isin(LABELS, STAGES),
+    "platelet": np.isin(LABELS, "other"),
+}
+
+
+@dataclass
+class Examples:
+    crops: np.ndarray
+    known: np.ndarray
+    """Shape (examples, labels), boolean."""
+
+    def centred(self, size: int) -> np.ndarray:
+        margin = (STORED_SIZE - size) // 2
+        return self.crops[:, margin : margin + size, margin : margin + size]
+
+
+Example = tuple[str, np.ndarray, str]
+"""Its group (source/kind), its crop, and a key of KNOWN."""
+
+
+def gather(
+    fields: list[MarkedField],
+    singles: pd.DataFrame,
+    finder: Finder,
+    *,
+    cell_px: float,
+    films: int,
+    seed: int,
+) -> dict[str, Examples]:
+    def cut(data: bytes) -> CutField:
+        return cut_field(data, finder, cell_px, STORED_SIZE)
+
+    def from_field(field: MarkedField) -> list[Example]:
+        try:
+            return list(_label_field(cut(field.path.read_bytes()), field))
+        except PictureError:
+            return []
+
+    def from_film(index: int) -> list[Example]:
+        film = random_film(seed * 100_000 + 50_000 + index, 1.2 * cell_px)
+        field = cut(film.jpeg(70 + index % 25))
+        places = np.array([(truth.x, truth.y) for truth in film.objects])
+        marks = pair(field.found.centres, places, field.found.appearance.diameter * 0.6)
+        labels = [film.objects[mark].label for mark in marks[marks >= 0]]
+        crops = field.crops[marks >= 0]
+        return [
+            (f"simulated/{_kind(name)}", crop, name)
+            for crop, name in zip(crops, labels, strict=True)
+        ]
+
+    def from_single(row: tuple) -> list[Example]:
+        label = "parasitized" if row[1] else "uninfected"
+        crop = cut_single(row[0].read_bytes(), finder, cell_px, STORED_SIZE)
+        return [(f"cells/{_kind(label)}", crop, label)]
+
+    undisputed = list(singles[~singles["disputed"]].itertuples(index=False))
+    groups: dict[str, list[tuple[np.ndarray, str]]] = defaultdict(list)
+    for results, total, name in (
+        (in_parallel(from_field, fields), len(fields), "Cutting fields"),
+        (in_parallel(from_film, range(films)), films, "Cutting simulated films"),
+        (in_parallel(from_single, undisputed), len(undisputed), "Cutting single cells"),
+    ):
+        for examples in track(results, name, total):
+            for group, crop, known in examples:
+                groups[group].append((crop, known))
+    return {
+        group: Examples(
+            np.array([crop for crop, _ in rows]), np.array([KNOWN[key] for _, key in rows])
+        )
+        for group, rows in sorted(groups.items())
+    }
+
+
+def _kind(label: str) -> str:
+    if label in PARASITE_MARKS:
+        return "parasite"
+    return {"uninfected": "healthy", "leukocyte": "leukocyte"}.get(label, "other")
+
+
+def _label_field(cut: CutField, field: MarkedField) -> Iterator[Example]:
+    centres, diameter = cut.found.centres, cut.found.appearance.diameter
+    marks = pair(centres, field.centres, field.diameter)
+    suspect = field.centres[np.isin(field.labels, (*PARASITE_MARKS, "difficult"))]
+    near_suspect = (cdist(centres, suspect) < 0.9 * field.diameter).any(axis=1)
+    at_edge = cut.film.distance_inside(centres) < 0.5 * diameter
+    small = cut.found.regions.areas < 0.25 * np.median(cut.found.regions.areas)
+    for index, (crop, mark) in enumerate(zip(cut.crops, marks, strict=True)):
+        if mark >= 0:
+            label = str(field.labels[mark])
+        elif near_suspect[index]:
+            continue
+        else:  # nobody marked it, so it is taken for anything but a parasite
+            label = "other" if small[index] and not at_edge[index] else "no parasite"
+        if label != "difficult":
+            kind = "unmarked" if label == "no parasite" else _kind(label)
+            yield f"{field.source}/{kind}", crop, label

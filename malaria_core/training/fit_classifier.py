@@ -1,0 +1,67 @@
+"""Fitting the screen and the classifier, side by side on the same batches."""
+
+from pathlib import Path
+
+import keras
+import numpy as np
+from keras import layers, ops
+
+from malaria_core.training import architectures
+from malaria_core.training.fitting import ROUND_STEPS, fit, optimiser
+from malaria_core.training.sampler import Sampler
+
+BATCH = 64
+MINING_ROUNDS = 5
+
+
+def partial_label_loss(known: keras.KerasTensor, logits: keras.KerasTensor) -> keras.KerasTensor:
+    """Minus the log of the probability summed over the labels that an example may have."""
+    log_probabilities = ops.log_softmax(logits)
+    allowed = ops.logsumexp(ops.where(known > 0, log_probabilities, -1e4), axis=-1)
+    # A little smoothing keeps the wrong labels among the marks from being learnt by heart.
+    return -allowed - 0.004 * ops.mean(log_probabilities, axis=-1)
+
+
+def fit_classifiers(
+    sampler: Sampler, *, steps: int, seed: int, checkpoints: Path
+) -> tuple[keras.Model, keras.Model, list[float]]:
+    screen, classifier = architectures.screen(sampler.size), architectures.classifier(sampler.size)
+    crop = keras.Input((sampler.size, sampler.size, 4))
+    both = keras.Model(crop, [screen(crop)[0], classifier(crop)[0]], name="classifiers")
+    both.compile(optimiser(steps, 4e-3), [partial_label_loss] * 2, jit_compile=False)
+    rounds_between = max(1, steps // ROUND_STEPS // (MINING_ROUNDS + 1))
+
+    def mine(step: int) -> None:
+        if step and step // ROUND_STEPS % rounds_between == 0:
+            sampler.mine(
+                lambda crops: ops.convert_to_numpy(ops.softmax(_outputs(classifier, crops)[0]))
+            )
+
+    def batch(rng: np.random.Generator) -> tuple[np.ndarray, list[np.ndarray]]:
+        crops, known = sampler.batch(BATCH, rng)
+        return crops, [known, known]
+
+    losses = fit(both, batch, steps=steps, seed=seed, checkpoints=checkpoints, before_round=mine)
+    usual, known = sampler.batch(min(12_000, steps * BATCH), np.random.default_rng(seed))
+    healthy = usual[known[:, 0] == 1]
+    return _with_novelty(screen, healthy), _with_novelty(classifier, usual), losses
+
+
+def _outputs(model: keras.Model, crops: np.ndarray) -> list[np.ndarray]:
+    parts = [
+        model.predict_on_batch(crops[at : at + 128].astype(np.float32))
+        for at in range(0, len(crops), 128)
+    ]
+    return [np.concatenate(output) for output in zip(*parts, strict=True)]
+
+
+def _with_novelty(model: keras.Model, usual: np.ndarray) -> keras.Model:
+    """One output: the logits, then the mean squared Mahalanobis distance from the usual crops."""
+    features = _outputs(model, usual)[1]
+    variances, axes = np.linalg.eigh(np.cov(features.T))
+    whitening = axes / np.sqrt((variances + 1e-4 * variances.mean()) * len(variances))
+    whiten = layers.Dense(len(variances), name="whitened")
+    logits, whitened = model.output[0], whiten(model.output[1])
+    whiten.set_weights([whitening, -features.mean(axis=0) @ whitening])
+    novelty = layers.Dot(axes=1)([whitened, whitened])
+    return keras.Model(model.input, layers.Concatenate()([logits, novelty]), name=model.name)

@@ -1,0 +1,118 @@
+"""Batches for the classifier: groups in fixed shares, their hard examples most often."""
+
+import cv2
+import numpy as np
+
+from malaria_core.imaging.density import expand
+from malaria_core.inference.runtimes import Network
+from malaria_core.records import STAGE_COLUMNS
+from malaria_core.training.augment import augment
+from malaria_core.training.cell_data import Examples
+from malaria_core.training.grafts import Graft, drawn_graft, lifted_graft, recoloured
+
+SHARES = {
+    "iml/parasite": 7, "iml/healthy": 10, "iml/unmarked": 2, "iml/other": 0.5,
+    "bbbc041/parasite": 6, "bbbc041/healthy": 7, "bbbc041/unmarked": 2, "bbbc041/other": 0.5,
+    "bbbc041/leukocyte": 0.2,
+    "nlm/parasite": 0.4, "nlm/healthy": 3, "nlm/unmarked": 0.4, "nlm/other": 0.2,
+    "txl/healthy": 2.5, "txl/unmarked": 0.7, "txl/leukocyte": 2, "txl/other": 1,
+    "chula/healthy": 3, "chula/unmarked": 0.7, "chula/other": 0.3,
+    "cells/parasite": 11, "cells/healthy": 11,
+    "simulated/parasite": 4, "simulated/healthy": 2, "simulated/leukocyte": 0.7, "simulated/other": 1,
+    "graft/lifted parasite": 6, "graft/lifted blemish": 3,
+    "graft/drawn parasite": 5, "graft/drawn look-alike": 7,
+}  # fmt: skip
+_PARTLY_MARKED = ("iml", "bbbc041")
+
+
+class Sampler:
+    def __init__(
+        self, groups: dict[str, Examples], *, cell_px: float, size: int, grafts: int, seed: int
+    ) -> None:
+        rng = np.random.default_rng(seed)
+        self.groups, self.size = {name: groups[name] for name in groups if name in SHARES}, size
+        self.grafts: dict[str, list[Graft]] = {
+            f"graft/drawn {kind}": [
+                drawn_graft(rng, cell_px, parasite=kind == "parasite") for _ in range(grafts)
+            ]
+            for kind in ("parasite", "look-alike")
+        }
+        for kind, donors in (("parasite", "cells/parasite"), ("blemish", "cells/healthy")):
+            if cells := groups.get(donors):
+                self.grafts[f"graft/lifted {kind}"] = [
+                    lifted_graft(cells.crops[index], cells.known[index], cell_px, rng)
+                    for index in rng.permutation(len(cells.crops))[:grafts]
+                ]
+        self.names = [*self.groups, *self.grafts]
+        self.shares = np.array([SHARES[name] for name in self.names]) / sum(
+            SHARES[name] for name in self.names
+        )
+        self.hosts = [
+            group
+            for name, group in groups.items()
+            if name.endswith("/healthy") and not name.startswith(("cells", "simulated"))
+        ]
+        self.cumulative = {
+            name: np.arange(1.0, len(group.crops) + 1) for name, group in self.groups.items()
+        }
+
+    def mine(self, probabilities: Network) -> None:
+        """Draw more often the examples that the model now gets wrong."""
+        for name, group in self.groups.items():
+            source, kind = name.split("/")
+            if kind == "parasite" and source != "cells":
+                continue
+            parasitized = probabilities(group.centred(self.size))[:, STAGE_COLUMNS].sum(axis=1)
+            error = 1 - parasitized if kind == "parasite" else parasitized
+            weights = 1 + (10 if source == "cells" else 50) * np.minimum(error, 0.5)
+            if source in _PARTLY_MARKED:
+                weights[error > 0.95] = 1  # as likely a parasite that the marks missed
+            self.cumulative[name] = np.cumsum(weights)
+
+    def batch(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        crops, known = zip(
+            *(
+                self._example(str(name), rng)
+                for name in rng.choice(self.names, count, p=self.shares)
+            ),
+            strict=True,
+        )
+        return np.array(crops, np.float32), np.array(known, np.float32)
+
+    def _example(self, name: str, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        if name in self.grafts:
+            hosts = self.hosts[rng.integers(len(self.hosts))].crops
+            graft = self.grafts[name][rng.integers(len(self.grafts[name]))]
+            crop, known = _whole_cell(hosts, rng), graft.known
+            density = _grafted(crop, graft, rng)
+        else:
+            weights = self.cumulative[name]
+            index = np.searchsorted(weights, rng.uniform(0, weights[-1]))
+            crop, known = self.groups[name].crops[index], self.groups[name].known[index]
+            density = expand(cv2.cvtColor(crop, cv2.COLOR_RGBA2RGB))
+        mask = np.ascontiguousarray(crop[..., 3])
+        if not name.startswith("cells") and rng.random() < 0.08:
+            density = _as_cutout(density, mask > 0, rng)
+        return augment(density, mask, self.size, rng), known
+
+
+def _whole_cell(crops: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The largest of three, so that a graft does not land beside a sliver at the frame's edge."""
+    chosen = crops[rng.integers(len(crops), size=3)]
+    return chosen[np.count_nonzero(chosen[:, ::2, ::2, 3], axis=(1, 2)).argmax()]
+
+
+def _grafted(host: np.ndarray, graft: Graft, rng: np.random.Generator) -> np.ndarray:
+    density, added = expand(cv2.cvtColor(host, cv2.COLOR_RGBA2RGB)), graft.added.astype(np.float32)
+    if graft.kept is None:
+        return density + recoloured(added, rng)
+    return density * graft.kept.astype(np.float32) + added
+
+
+def _as_cutout(density: np.ndarray, mask: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """As the cell would look masked on black: alone, and measured against itself."""
+    if not mask.any():
+        return density
+    return (1 + (density - np.median(density[mask][::5], axis=0)) * rng.uniform(0.7, 2)) * mask[
+        ..., None
+    ]
