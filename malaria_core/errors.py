@@ -18,8 +18,12 @@ class DataError(MalariaError):
 
 
 class StoreError(MalariaError):
-    """The store cannot be opened, or refuses a request."""
+    """The store cannot be opened or written."""
 
 
-class ConflictError(StoreError):
-    """A cell was decided again after the reviewer last saw it."""
+class RuleError(MalariaError):
+    """The laboratory's rules do not allow a request."""
+
+
+class ConflictError(RuleError):
+    """Something changed after the user last saw it."""

@@ -7,7 +7,8 @@ import numpy as np
 
 from malaria_core.errors import PictureError
 from malaria_core.files import PictureFile
-from malaria_core.imaging.quality import field_warnings
+from malaria_core.imaging.drawing import portrait
+from malaria_core.imaging.quality import judge_field, measure_sharpness
 from malaria_core.inference.cutting import cut_field, cut_single
 from malaria_core.inference.model import Model, shipped_model
 from malaria_core.parallel import in_parallel
@@ -27,17 +28,25 @@ def analyse_field(data: bytes, name: str, model: Model) -> Field:
     at_edge = cut.film.distance_inside(found.centres) < EDGE_MARGIN * found.appearance.diameter
     centres = np.rint(found.centres).clip(0, limit).astype(int).tolist()
     outlines = np.rint(found.outlines).clip(0, limit).astype(np.uint16)
-    rows = zip(centres, outlines, model.classify(cut.crops), at_edge.tolist(), strict=True)
+    sharpness = measure_sharpness(cut.crops)
+    warnings = judge_field(found.appearance, sharpness)
+    cells = []
+    for (x, y), outline, prediction, edge in zip(
+        centres, outlines, model.classify(cut.crops), at_edge.tolist(), strict=True
+    ):
+        picture = (
+            portrait(cut.photo, x, y, found.appearance.diameter) if prediction.review else None
+        )
+        cells.append(Cell(x, y, outline, prediction, edge, portrait=picture))
     return Field(
         file=name,
         digest=hashlib.sha256(data).hexdigest(),
         width=cut.photo.width,
         height=cut.photo.height,
         appearance=found.appearance,
-        cells=tuple(
-            Cell(x, y, outline, prediction, edge) for (x, y), outline, prediction, edge in rows
-        ),
-        warnings=field_warnings(found.appearance),
+        cells=tuple(cells),
+        sharpness=sharpness,
+        warnings=warnings,
         simulated=cut.photo.simulated,
     )
 

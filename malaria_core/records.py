@@ -45,6 +45,8 @@ class Cell:
     prediction: Prediction
     edge: bool = False
     duplicate: bool = False
+    portrait: bytes | None = None
+    """For a flagged cell, a JPEG of it in its surroundings."""
 
     @property
     def box(self) -> list[int]:
@@ -75,6 +77,7 @@ class Field:
     height: int
     appearance: Appearance
     cells: tuple[Cell, ...]
+    sharpness: float
     warnings: tuple[str, ...] = ()
     simulated: bool = False
 

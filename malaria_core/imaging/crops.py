@@ -31,8 +31,8 @@ def cut_cells(density: View, centres: np.ndarray, outlines: np.ndarray, size: in
 def cutout_mask(pixels: np.ndarray) -> np.ndarray | None:
     """The cell's boolean mask if the picture is one cell masked on black, else None."""
     mask = pixels.max(axis=2) > _BLACK
-    corners = mask[[0, 0, -1, -1], [0, -1, 0, -1]]
-    return mask if mask.mean() > 0.02 and corners.sum() <= 1 else None
+    border = np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]])
+    return mask if mask.mean() > 0.02 and border.mean() < 0.85 else None
 
 
 def cut_cutout(pixels: np.ndarray, mask: np.ndarray, cell_px: float, size: int) -> np.ndarray:

@@ -61,7 +61,7 @@ def _read(image: Image.Image, data: bytes, enough_pixels: int | None) -> Photo:
     if image.format == "TIFF" and getattr(image, "is_animated", False):
         raise PictureError("The TIFF has several pages. Save each field as a file of its own.")
     simulated = image.info.get("comment") == SIMULATED_MARK
-    if image.format in ("PNG", "TIFF") and any(";16" in str(tile.args) for tile in image.tile):
+    if image.format in ("PNG", "TIFF") and ";16" in str(getattr(image, "tile", "")):
         pixels = _deep_pixels(data)
         return Photo(pixels, pixels.shape[1], pixels.shape[0], simulated)
     if enough_pixels:
@@ -85,4 +85,4 @@ def _deep_pixels(data: bytes) -> np.ndarray:
     deep = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR_RGB | cv2.IMREAD_ANYDEPTH)
     if deep is None:
         raise ValueError("unreadable 16-bit picture")
-    return (deep >> max(0, int(deep.max()).bit_length() - 8)).astype(np.uint8)
+    return (deep // 2 ** max(0, int(deep.max()).bit_length() - 8)).astype(np.uint8)

@@ -5,6 +5,7 @@ import numpy as np
 
 from malaria_core.imaging.resample import resize, shrink_to
 
+_LUMINANCE = np.array([0.25, 0.5, 0.25], np.float32)
 GLASS_LEVEL = 200
 """The value of bare glass in an evened picture; it leaves room for brighter pixels."""
 
@@ -37,7 +38,7 @@ def glass_colour(pixels: np.ndarray, lit: np.ndarray) -> np.ndarray:
         return small
     brightness = np.log(small.astype(np.float32) + 1)
     surface = _upper_surface(brightness, inside)
-    shade = (surface - brightness) @ np.float32([0.25, 0.5, 0.25])
+    shade = (surface - brightness) @ _LUMINANCE
     glass = (inside & (shade < 0.3 * np.percentile(shade[inside], 90) + 0.01)).astype(np.float32)
     # The surface misses local shadows; the glass nearby supplies them, except under clumps.
     window = (max(width, height) // 6 | 1,) * 2
@@ -57,7 +58,7 @@ def _upper_surface(brightness: np.ndarray, inside: np.ndarray) -> np.ndarray:
     for _ in range(7):
         weighted = places.T * weights
         fit = np.linalg.solve(weighted @ places + ridge * weights.mean(), weighted @ values)
-        shade = (places @ fit - values) @ [0.25, 0.5, 0.25]
+        shade = (places @ fit - values) @ _LUMINANCE
         weights = np.where(shade < 0.02, 1.0, 0.01).astype(np.float32)
     return terms @ fit.astype(np.float32)
 

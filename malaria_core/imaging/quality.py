@@ -1,5 +1,6 @@
 """Refusing photographs from which any count would mislead."""
 
+import cv2
 import numpy as np
 
 from malaria_core.errors import PictureError
@@ -15,7 +16,15 @@ def check_photo(film: Film) -> None:
         raise PictureError("The picture has no colour. Photograph a Giemsa-stained film in colour.")
 
 
-def field_warnings(appearance: Appearance) -> tuple[str, ...]:
+def measure_sharpness(crops: np.ndarray) -> float:
+    """The share of the cells' edge contrast that a slight blur removes: 0 is out of focus."""
+    strip = np.concatenate(crops[:: 1 + len(crops) // 24, :, :, 1]).astype(np.float32)
+    fine, coarse = (cv2.GaussianBlur(strip, (0, 0), sigma) for sigma in (0.7, 2.0))
+    steep, gentle = (np.mean(np.diff(picture, axis=1) ** 4) ** 0.25 for picture in (fine, coarse))
+    return float(1 - gentle / steep) if steep else 0.0
+
+
+def judge_field(appearance: Appearance, sharpness: float) -> tuple[str, ...]:
     warnings = []
     if appearance.diameter < 28:
         warnings.append("The cells are under 28 px wide: small rings may be missed.")

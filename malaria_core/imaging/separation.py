@@ -50,6 +50,7 @@ def _mark_orphans(
     _, bodies, stats, _ = cv2.connectedComponentsWithStats(
         interior.astype(np.uint8), connectivity=4
     )
+    bodies = bodies.astype(np.intp)
     orphan = stats[:, cv2.CC_STAT_AREA] >= min_area
     orphan[0] = False
     orphan[bodies[markers > 0]] = False

@@ -49,10 +49,16 @@ class Card(BaseModel, frozen=True):
     figures: dict[str, Any]
 
     @property
+    def weights_identity(self) -> str:
+        return f"{self.name}-{self._digest('sha256')}"
+
+    @property
     def identity(self) -> str:
-        """The name, and a digest of all that decides a verdict."""
-        deciding = self.model_dump_json(include={"sha256", "calibration", "thresholds"})
-        return f"{self.name}-{hashlib.sha256(deciding.encode()).hexdigest()[:10]}"
+        """Names all that decides a verdict: the weights, then the thresholds."""
+        return f"{self.weights_identity}/{self._digest('calibration', 'thresholds')}"
+
+    def _digest(self, *parts: str) -> str:
+        return hashlib.sha256(self.model_dump_json(include=set(parts)).encode()).hexdigest()[:8]
 
     def checked_file(self, folder: Path, name: str) -> Path:
         path = folder / name

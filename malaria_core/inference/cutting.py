@@ -14,6 +14,7 @@ from malaria_core.records import Appearance
 
 _ENOUGH_PIXELS = 2_500_000
 _MOST_CELLS_IN_SINGLE = 12
+_WIDEST_CELL = 300
 
 
 @dataclass(frozen=True)
@@ -53,14 +54,27 @@ def cut_single(data: bytes, finder: Finder, cell_px: float, size: int) -> np.nda
     photo = decode(data, enough_pixels=_ENOUGH_PIXELS)
     mask = cutout_mask(photo.pixels)
     if mask is not None:
+        if np.sqrt(mask.sum()) * photo.reduction > _WIDEST_CELL:  # or an eyepiece's circle?
+            _refuse_if_field(Film(photo), finder)
         return cut_cutout(photo.pixels, mask, cell_px, size)
     film = Film(photo)
     check_photo(film)
+    _refuse_if_field(film, finder)
     guess = Appearance(0.7 * float(film.extent.min()), film.first_appearance().stain)
     found = finder.find(film, guess)
-    if len(found.centres) > _MOST_CELLS_IN_SINGLE:
-        raise PictureError("This is a field of many cells, not one cell. Analyse it as a field.")
     off_centre = np.linalg.norm(found.centres - (film.origin + film.extent / 2), axis=1)
     middle = [int((off_centre / np.sqrt(found.regions.areas)).argmin())]
     density = film.density(found.appearance, cell_px)
     return cut_cells(density, found.centres[middle], found.outlines[middle], size)[0]
+
+
+def _refuse_if_field(film: Film, finder: Finder) -> None:
+    try:
+        found = finder.find(film, film.first_appearance())
+    except PictureError:
+        return
+    if (
+        len(found.centres) > _MOST_CELLS_IN_SINGLE
+        and film.extent.max() > 4 * found.appearance.diameter
+    ):
+        raise PictureError("This is a field of many cells, not one cell. Analyse it as a field.")

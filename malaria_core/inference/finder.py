@@ -1,4 +1,4 @@
-"""Finding a film's cells: the network's maps, at a scale that it corrects itself, then watershed."""
+"""Finding a film's cells: the network's maps at a scale that it corrects, then watershed."""
 
 from dataclasses import dataclass
 

@@ -1,5 +1,6 @@
 """A model ready to run: finder, screen and classifier under one card."""
 
+import copy
 from functools import cache
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import numpy as np
 from malaria_core.inference.card import read_card
 from malaria_core.inference.finder import Finder
 from malaria_core.inference.runtimes import Network, Runtime, best_runtime
-from malaria_core.inference.triage import calibrated, triage
+from malaria_core.inference.triage import calibrated, cleared, triage
 from malaria_core.paths import SHIPPED_MODEL
 from malaria_core.records import Prediction
 
@@ -35,19 +36,31 @@ class Model:
         )
         self.finder = Finder(finder, self.card.finder_cell_px)
 
+    def with_thresholds(self, *, call: float | None, review: float | None) -> "Model":
+        """The same networks under a laboratory's own thresholds, and so with another identity."""
+        own = self.card.thresholds
+        call = call or own.call
+        chosen = own.model_copy(update={"call": call, "review": min(review or own.review, call)})
+        model = copy.copy(self)
+        model.card = self.card.model_copy(update={"thresholds": chosen})
+        return model
+
     def classify(self, crops: np.ndarray) -> list[Prediction]:
         """For the cells of a field. Only those that the screen doubts reach the classifier."""
         limits, screened = self.card.thresholds, self.screen(crops)
         probabilities = calibrated(screened[:, :-1], self.card.calibration["screen"])
-        novelty = np.zeros(len(crops))
         doubted = (1 - probabilities[:, 0] >= limits.screen_doubt) | (
             screened[:, -1] > limits.screen_novelty
         )
+        predictions = cleared(probabilities)
         if doubted.any():
             outputs = from_four_sides(self.classifier, crops[doubted])
-            probabilities[doubted] = calibrated(outputs[:, :-1], self.card.calibration["field"])
-            novelty[doubted] = outputs[:, -1]
-        return triage(probabilities, novelty, limits)
+            closer = triage(
+                calibrated(outputs[:, :-1], self.card.calibration["field"]), outputs[:, -1], limits
+            )
+            for index, prediction in zip(np.flatnonzero(doubted), closer, strict=True):
+                predictions[index] = prediction
+        return predictions
 
     def classify_singles(self, crops: np.ndarray) -> list[Prediction]:
         """For cells that someone picked out, of which far more are infected than in a field."""

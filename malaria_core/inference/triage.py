@@ -17,6 +17,12 @@ def calibrated(logits: np.ndarray, calibration: Calibration) -> np.ndarray:
     return odds / odds.sum(axis=1, keepdims=True)
 
 
+def cleared(probabilities: np.ndarray) -> list[Prediction]:
+    """For cells that the screen has no doubt about."""
+    rows = probabilities.round(6).tolist()
+    return [Prediction("uninfected", dict(zip(LABELS, row, strict=True)), None) for row in rows]
+
+
 def triage(
     probabilities: np.ndarray, novelty: np.ndarray, thresholds: Thresholds
 ) -> list[Prediction]:

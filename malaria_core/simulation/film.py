@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from malaria_core.imaging.decode import SIMULATED_MARK
-from malaria_core.simulation.canvas import Canvas, Point
+from malaria_core.simulation.canvas import Canvas, Dye, Point
 from malaria_core.simulation.cells import draw
 from malaria_core.simulation.lookalikes import LOOKALIKES
 from malaria_core.simulation.staining import random_palette
@@ -62,7 +62,8 @@ class SimulatedFilm:
 
 def simulate(scene: Scene, seed: int) -> SimulatedFilm:
     rng = np.random.default_rng(seed)
-    palette = random_palette(rng) * rng.uniform(0.8, 1.35)
+    palette = random_palette(rng) * rng.uniform(0.6, 1.15)
+    palette[Dye.HAEMOGLOBIN] *= np.exp(rng.normal(0.2, 0.3))
     pallor, margin = rng.uniform(0.1, 0.85), Canvas(rng, scene.diameter).size
     shape = (scene.height + 2 * margin, scene.width + 2 * margin)
     density, instances = np.zeros((*shape, 3), np.float32), np.zeros(shape, np.int32)

@@ -7,12 +7,12 @@ from malaria_core.simulation.canvas import Canvas, Dye, Point
 
 def platelet(canvas: Canvas, centre: Point) -> np.ndarray:
     """Pale and granular, with no nucleus and no vacuole. Returns its shape."""
-    radius = canvas.between(0.11, 0.22)
+    radius = canvas.between(0.12, 0.23)
     body = canvas.blob(centre, radius, stretch=canvas.between(1, 1.5), wobble=0.1)
     halo = canvas.fill(canvas.radial(centre, 1.3 * radius), radius, 0.08)
     canvas.dyes[Dye.HAEMOGLOBIN] *= 1 - canvas.between(0.1, 0.8) * halo
-    canvas.dyes[Dye.CYTOPLASM] += body * canvas.between(0.1, 0.35)
-    granules = canvas.blob(centre, 0.8 * radius, wobble=0.15) * canvas.mottle(0.05, 0.35)
+    canvas.dyes[Dye.CYTOPLASM] += body * canvas.between(0.05, 0.2)
+    granules = canvas.blob(centre, 0.8 * radius, wobble=0.15) * canvas.mottle(0.04, 0.3)
     canvas.dyes[Dye.CHROMATIN] += granules * canvas.between(0.3, 0.9)
     return body
 

@@ -15,12 +15,13 @@ def ring(canvas: Canvas, room: float) -> Point:
 
 def _signet(canvas: Canvas, room: float) -> Point:
     radius = canvas.between(0.075, 0.13) if canvas.chance(0.65) else canvas.between(0.13, 0.2)
-    centre = canvas.near(MIDDLE, 0.05, max(room - 0.7 * radius, 0.1))
+    centre = canvas.near(MIDDLE, 0.05, room if canvas.chance(0.3) else room - 0.7 * radius)
     radial = canvas.radial(centre, radius, stretch=canvas.between(1, 1.6), wobble=0.07)
     nucleus = canvas.near(centre, 0.65 * radius, radius)
     # The cytoplasm is thickest opposite the chromatin.
     away = np.clip(np.hypot(canvas.x - nucleus[0], canvas.y - nucleus[1]) / (2 * radius), 0, 1)
-    thickness = 0.014 + canvas.between(0.004, 0.035) * away**2
+    compact = canvas.chance(0.2)  # an older ring: thick, its chromatin hardly apart
+    thickness = (0.032 if compact else 0.013) + canvas.between(0.004, 0.035) * away**2
     band = np.exp(-(((radial - 1) * radius / thickness) ** 2))
     canvas.dyes[Dye.HAEMOGLOBIN] *= 1 - canvas.between(0, 0.55) * canvas.fill(radial, radius, 0.06)
     strength = canvas.between(0.45, 1.3) * (canvas.between(0.2, 0.8) + away * 0.6)
@@ -31,7 +32,7 @@ def _signet(canvas: Canvas, room: float) -> Point:
         chromatin = np.maximum(
             chromatin, canvas.blob(canvas.near(centre, radius, radius), 0.8 * dot)
         )
-    canvas.dyes[Dye.CHROMATIN] += chromatin * canvas.between(0.7, 1.6)
+    canvas.dyes[Dye.CHROMATIN] += chromatin * canvas.between(0.7, 1.6) * (0.5 if compact else 1)
     return centre
 
 
@@ -91,13 +92,13 @@ def gametocyte(canvas: Canvas, room: float) -> Point:
 def crescent(canvas: Canvas) -> Point:
     """The gametocyte of P. falciparum, with the ghost of its host in the hollow."""
     along, across = canvas.turned()
-    length, width = canvas.between(0.58, 0.82), canvas.between(0.15, 0.24)
+    length, width = canvas.between(0.55, 0.85), canvas.between(0.15, 0.29)
     bent = across - canvas.between(0.05, 0.7) * (along**2 - 0.08)
     radial = (np.abs(along / length) ** canvas.between(2, 3) + (bent / width) ** 2) ** 0.5
     body = canvas.fill(radial, width)
-    ghost = canvas.fill(np.hypot(along / 0.5, (across - 0.13) / 0.3), 0.3) * canvas.between(0, 0.6)
+    ghost = canvas.fill(np.hypot(along / 0.5, (across - 0.16) / 0.32), 0.3) * canvas.chance(0.6)
     canvas.body = np.maximum(body, ghost)
-    canvas.dyes[Dye.HAEMOGLOBIN] = np.maximum(ghost, 0.8 * body)
+    canvas.dyes[Dye.HAEMOGLOBIN] = np.maximum(ghost * canvas.between(0.1, 0.7), body)
     _cytoplasm(canvas, body, pigment=0)
     middle = body * np.exp(-((along / canvas.between(0.15, 0.3)) ** 2))
     canvas.dyes[Dye.CHROMATIN] += middle * canvas.between(0.3, 0.9) + body * canvas.between(0, 0.35)

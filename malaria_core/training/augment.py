@@ -19,7 +19,7 @@ def augment(
     warp[:, 2] = (size - 1) / 2 - warp[:, :2].sum(axis=1) * middle + rng.normal(0, 1, 2)
     # Bilinear sampling would blur every training crop, and no crop in use.
     density = cv2.warpAffine(density, warp, (size, size), flags=cv2.INTER_CUBIC)
-    warp[:, 2] += rng.normal(0, 0.7, 2)
+    warp[:, 2] = warp[:, 2] + rng.normal(0, 0.7, 2)
     mask = cv2.warpAffine(mask, warp, (size, size), flags=cv2.INTER_NEAREST)
     if rng.random() < 0.8:
         density = _restained(density, rng)
@@ -32,7 +32,7 @@ def augment(
 
 def _restained(density: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Vary what is darker than a red cell apart from the cell, then the whole picture."""
-    excess = cv2.max(cv2.subtract(density, (1.15, 1.15, 1.15, 0)), (0.0, 0.0, 0.0, 0.0))
+    excess = np.maximum(density - 1.15, 0)
     parasite = np.exp(rng.normal(0, 0.3)) * (
         np.diag(np.exp(rng.normal(0, 0.25, 3))) + rng.uniform(-0.05, 0.3, (3, 3)) * (1 - np.eye(3))
     )
@@ -56,7 +56,7 @@ def _rephotographed(density: np.ndarray, rng: np.random.Generator) -> np.ndarray
     if rng.random() < 0.5:
         size = len(density)
         top, left = rng.integers(0, len(_NOISE) - size, 2)
-        noise = _NOISE[top : top + size, left : left + size]
+        noise: np.ndarray = _NOISE[top : top + size, left : left + size]
         if rng.random() < 0.5:
             noise = cv2.GaussianBlur(noise, (5, 5), 0.9) * 2
         density = density + noise * rng.uniform(0, 0.06)

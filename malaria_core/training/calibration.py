@@ -11,7 +11,7 @@ from malaria_core.inference.model import from_four_sides
 from malaria_core.inference.runtimes import Network
 from malaria_core.inference.triage import calibrated
 from malaria_core.records import STAGE_COLUMNS
-from malaria_core.training.cell_data import Examples
+from malaria_core.training.cell_data import Examples, centred
 
 SCREEN_PASSES = 0.07
 UNFAMILIAR_SHARE = 0.001
@@ -60,7 +60,7 @@ def choose(groups: dict[str, Examples], screen: Network, classifier: Network, si
     def pooled(single: bool) -> tuple[np.ndarray, np.ndarray]:
         chosen = [group for name, group in groups.items() if name.startswith("cells/") == single]
         parasite = np.concatenate([group.known[:, STAGE_COLUMNS].any(axis=1) for group in chosen])
-        return np.concatenate([group.centred(size) for group in chosen]), parasite
+        return np.concatenate([centred(group.crops, size) for group in chosen]), parasite
 
     (crops, parasite), (singles, single_parasite) = pooled(False), pooled(True)
     screened, outputs = screen(crops), from_four_sides(classifier, crops)

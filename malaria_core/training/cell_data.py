@@ -19,6 +19,8 @@ from malaria_core.training.finder_data import random_film
 from malaria_core.training.matching import pair
 
 STORED_SIZE = 80
+TEACHING = "teaching/"
+"""Opens the group name of each picture that has a parasite somewhere, but no marks."""
 # What is known of an example is the set of labels that it may have.
 KNOWN = {label: np.isin(LABELS, label) for label in LABELS} | {
     "parasitized": np.isin(LABELS, STAGES),
@@ -33,9 +35,10 @@ class Examples:
     known: np.ndarray
     """Shape (examples, labels), boolean."""
 
-    def centred(self, size: int) -> np.ndarray:
-        margin = (STORED_SIZE - size) // 2
-        return self.crops[:, margin : margin + size, margin : margin + size]
+
+def centred(crops: np.ndarray, size: int) -> np.ndarray:
+    margin = (STORED_SIZE - size) // 2
+    return crops[:, margin : margin + size, margin : margin + size]
 
 
 Example = tuple[str, np.ndarray, str]
@@ -103,6 +106,9 @@ def _kind(label: str) -> str:
 
 def _label_field(cut: CutField, field: MarkedField) -> Iterator[Example]:
     centres, diameter = cut.found.centres, cut.found.appearance.diameter
+    if not len(field.labels):
+        yield from ((f"{TEACHING}{field.path.name}", crop, "parasitized") for crop in cut.crops)
+        return
     marks = pair(centres, field.centres, field.diameter)
     suspect = field.centres[np.isin(field.labels, (*PARASITE_MARKS, "difficult"))]
     near_suspect = (cdist(centres, suspect) < 0.9 * field.diameter).any(axis=1)

@@ -19,6 +19,8 @@ SOURCE_TERMS = {
     "CC BY-NC-SA 3.0: non-commercial.",
     "txl": "Gan and Li, arXiv:2407.13214; MIT as stated, upstream terms not checked.",
     "chula": "Naruenatthanaset et al., arXiv:2012.01321; MIT.",
+    "cdc": "CDC DPDx image gallery; mostly public domain, with attribution. Its cells are "
+    "model-labelled.",
     "simulated": "This project's film simulator.",
 }
 

@@ -13,6 +13,7 @@ from malaria_core.pipeline import analyse, classify
 from malaria_core.progress import track
 from malaria_core.records import STAGES, Prediction
 from malaria_core.training.datasets import MarkedField, marked_fields, single_cells
+from malaria_core.training.robustness import flip_figures, graft_figures
 from malaria_core.training.scoring import (
     Figure,
     Scored,
@@ -99,15 +100,37 @@ def single_cell_figures(folder: Path, split: str, model: Model) -> dict[str, Fig
     }
 
 
+def left_out_figures(fields: list[MarkedField], source: str, model: Model) -> dict[str, Figure]:
+    scored = score_fields([field for field in fields if field.source == source], model)
+    return {f"{name}, left out": figure for name, figure in source_figures(scored, source).items()}
+
+
 def evaluate(folder: Path, split: str, model: Model) -> dict[str, Any]:
-    scored = score_fields(marked_fields(folder, split), model)
-    confusions = np.array(
-        [stage_confusion(field) for field in scored if field.marked.source in MICROSCOPES]
-    )
-    return {
-        "split": split,
-        "figures": field_figures(scored)
+    """Models trained without a source are scored too, if they lie in the model's folder."""
+    fields = marked_fields(folder, split)
+    scored = score_fields(fields, model)
+    staged = [field for field in scored if field.marked.source in MICROSCOPES]
+    confusions = np.array([stage_confusion(field) for field in staged])
+    figures = (
+        field_figures(scored)
         | stage_figures(confusions)
-        | single_cell_figures(folder, split, model),
-        "stage_confusion": confusions.sum(axis=0).tolist(),
-    }
+        | single_cell_figures(folder, split, model)
+    )
+    for source in MICROSCOPES:
+        if (model.folder / f"without-{source}").is_dir():
+            figures |= left_out_figures(fields, source, Model(model.folder / f"without-{source}"))
+    figures |= flip_figures(staged, model) | graft_figures(fields, model)
+    return {"split": split, "figures": figures, "stage_confusion": confusions.sum(axis=0).tolist()}
+
+
+def describe(folder: Path, model_folder: Path) -> None:
+    """Write a model's figures on `test` into its card."""
+    model = Model(model_folder)
+    if source := model.card.training["without"]:
+        figures = {
+            "split": "test",
+            "figures": left_out_figures(marked_fields(folder, "test"), source, model),
+        }
+    else:
+        figures = evaluate(folder, "test", model)
+    model.card.model_copy(update={"figures": figures}).write(model_folder)

@@ -131,14 +131,14 @@ def patch(
         centre = rng.choice(lesson.unusual) + rng.normal(0, 0.7 * LESSON_PX, 2)
     zoom = cell_px * np.exp(log_size) / lesson.diameter
     warp = cv2.getRotationMatrix2D(tuple(centre), rng.uniform(0, 360), zoom)
-    warp[:, 2] += PATCH / 2 - centre
+    warp[:, 2] = warp[:, 2] + PATCH / 2 - centre
     density = expand(
         cv2.warpAffine(lesson.density, warp, (PATCH, PATCH), borderValue=(GLASS_CODE,) * 3)
     )
     mixing = (np.eye(3) + rng.normal(0, 0.13, (3, 3))) * np.exp(rng.normal(0, 0.2))
     density = cv2.transform(density, np.column_stack([mixing, rng.normal(0, 0.04, 3)]))
     density = cv2.GaussianBlur(density, (0, 0), rng.uniform(0.1, 0.8))
-    density += rng.standard_normal(density.shape, np.float32) * rng.uniform(0, 0.06)
+    density = density + rng.standard_normal(density.shape, np.float32) * rng.uniform(0, 0.06)
     targets = cv2.warpAffine(
         lesson.targets, warp, (PATCH, PATCH), borderValue=(0, 0, 0, 255)
     ) / np.float32(255)

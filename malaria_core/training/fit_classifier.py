@@ -32,7 +32,7 @@ def fit_classifiers(
     rounds_between = max(1, steps // ROUND_STEPS // (MINING_ROUNDS + 1))
 
     def mine(step: int) -> None:
-        if step and step // ROUND_STEPS % rounds_between == 0:
+        if step and step // ROUND_STEPS % rounds_between == 0 and step < 0.95 * steps:
             sampler.mine(
                 lambda crops: ops.convert_to_numpy(ops.softmax(_outputs(classifier, crops)[0]))
             )

@@ -7,6 +7,7 @@ from typing import Any
 import keras
 import numpy as np
 
+from malaria_core.parallel import in_parallel
 from malaria_core.progress import track
 
 ROUND_STEPS = 250
@@ -45,10 +46,13 @@ def fit(
     done = int(model.optimizer.iterations.numpy())
     for start in track(range(done, steps, ROUND_STEPS), f"Fitting the {model.name}"):
         before_round(start)
-        rng = np.random.default_rng([seed, start])
+        seeds = (
+            np.random.default_rng([seed, step])
+            for step in range(start, min(start + ROUND_STEPS, steps))
+        )
         logs = [
-            model.train_on_batch(*batch(rng), return_dict=True)
-            for _ in range(min(ROUND_STEPS, steps - start))
+            model.train_on_batch(*drawn, return_dict=True)
+            for drawn in in_parallel(batch, seeds, workers=1)
         ]
         losses = [*losses[: start // ROUND_STEPS], float(np.mean([log["loss"] for log in logs]))]
         np.savetxt(history, losses)

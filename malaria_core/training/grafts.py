@@ -39,7 +39,7 @@ def drawn_graft(rng: np.random.Generator, cell_px: float, *, parasite: bool) -> 
         LOOKALIKES[rng.integers(len(LOOKALIKES))](canvas)
     palette = random_palette(rng)
     added = np.tensordot(canvas.dyes[1:], palette[1:], (0, 0)) / stain_unit(palette[0].tolist())
-    layers = np.dstack([added * canvas.between(0.3, 1.0), canvas.dyes[Dye.HAEMOGLOBIN]])
+    layers = np.dstack([added * np.exp(canvas.between(-1.4, 0.25)), canvas.dyes[Dye.HAEMOGLOBIN]])
     layers = cv2.GaussianBlur(layers, (0, 0), canvas.between(0.6, 1.3))
     shrink = np.array([[1 / 1.5, 0, 0], [0, 1 / 1.5, 0]])
     shrink[:, 2] = (STORED_SIZE - 1) / 2 - (canvas.size - 1) / 3
@@ -66,8 +66,15 @@ def lifted_graft(
     return Graft(spot.astype(np.float16), None, known)
 
 
-def recoloured(added: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def grafted(host: np.ndarray, graft: Graft, rng: np.random.Generator) -> np.ndarray:
+    density, added = expand(cv2.cvtColor(host, cv2.COLOR_RGBA2RGB)), graft.added.astype(np.float32)
+    if graft.kept is None:
+        return density + _recoloured(added, rng)
+    return density * graft.kept.astype(np.float32) + added
+
+
+def _recoloured(added: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """A parasite's stain anywhere from magenta to blue, whatever the stain of its cell."""
-    blueness = rng.uniform(0, 1.1) if rng.random() < 0.6 else 0
+    blueness = rng.uniform(0, 1.4) if rng.random() < 0.55 else 0
     mixing = np.array([[1, blueness, 0], [0, 1, 0], [0, 0, 1 - 0.5 * blueness]])
     return cv2.transform(added, mixing * np.exp(rng.normal(-0.1, 0.3)))

@@ -38,7 +38,7 @@ NOT_VALIDATED = (
 class Recipe:
     seed: int = 0
     finder_steps: int = 4000
-    classifier_steps: int = 24_000
+    classifier_steps: int = 20_000
     without: str | None = None
     """A source of fields that is used neither to fit nor to calibrate."""
     data_share: float = 1.0
@@ -48,11 +48,17 @@ class Recipe:
         return max(2, round(count * self.data_share))
 
 
+RECIPES = {
+    "shipped": Recipe(),
+    # These only gauge how the recipe fares in a new laboratory, so they are trained for less long.
+    "without-iml": Recipe(finder_steps=1500, classifier_steps=5000, without="iml"),
+    "without-bbbc041": Recipe(finder_steps=1500, classifier_steps=5000, without="bbbc041"),
+}
+
+
 def _data(folder: Path, split: str, recipe: Recipe) -> tuple[list[MarkedField], pd.DataFrame]:
     every = round(1 / recipe.data_share)
-    fields = [
-        f for f in marked_fields(folder, split) if len(f.labels) and f.source != recipe.without
-    ]
+    fields = [f for f in marked_fields(folder, split) if f.source != recipe.without]
     return fields[::every], single_cells(folder, split)[::every]
 
 
@@ -88,7 +94,7 @@ def build(folder: Path, recipe: Recipe, output: Path, work: Path) -> Card:
     export(classifier, own_work)
 
     training = asdict(recipe) | {
-        "examples": {name: len(group.crops) for name, group in groups.items()},
+        "examples": {name: len(group.crops) for name, group in sampler.groups.items()},
         "finder_loss": [round(loss, 4) for loss in finder_losses],
         "classifier_loss": [round(loss, 4) for loss in losses],
     }

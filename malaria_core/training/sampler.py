@@ -7,20 +7,22 @@ from malaria_core.imaging.density import expand
 from malaria_core.inference.runtimes import Network
 from malaria_core.records import STAGE_COLUMNS
 from malaria_core.training.augment import augment
-from malaria_core.training.cell_data import Examples
-from malaria_core.training.grafts import Graft, drawn_graft, lifted_graft, recoloured
+from malaria_core.training.cell_data import KNOWN, TEACHING, Examples, centred
+from malaria_core.training.grafts import Graft, drawn_graft, grafted, lifted_graft
 
-SHARES = {
-    "iml/parasite": 7, "iml/healthy": 10, "iml/unmarked": 2, "iml/other": 0.5,
+SHARES: dict[str, float] = {
+    "iml/parasite": 8, "iml/healthy": 10, "iml/unmarked": 2, "iml/other": 0.5,
     "bbbc041/parasite": 6, "bbbc041/healthy": 7, "bbbc041/unmarked": 2, "bbbc041/other": 0.5,
     "bbbc041/leukocyte": 0.2,
     "nlm/parasite": 0.4, "nlm/healthy": 3, "nlm/unmarked": 0.4, "nlm/other": 0.2,
     "txl/healthy": 2.5, "txl/unmarked": 0.7, "txl/leukocyte": 2, "txl/other": 1,
     "chula/healthy": 3, "chula/unmarked": 0.7, "chula/other": 0.3,
-    "cells/parasite": 11, "cells/healthy": 11,
-    "simulated/parasite": 4, "simulated/healthy": 2, "simulated/leukocyte": 0.7, "simulated/other": 1,
-    "graft/lifted parasite": 6, "graft/lifted blemish": 3,
-    "graft/drawn parasite": 5, "graft/drawn look-alike": 7,
+    "cells/parasite": 10, "cells/healthy": 10,
+    "simulated/parasite": 4, "simulated/healthy": 2, "simulated/leukocyte": 0.7,
+    "simulated/other": 1,
+    "cdc/parasite": 1.2, "cdc/healthy": 1.5,
+    "graft/lifted parasite": 8, "graft/lifted blemish": 3,
+    "graft/drawn parasite": 5, "graft/drawn look-alike": 6,
 }  # fmt: skip
 _PARTLY_MARKED = ("iml", "bbbc041")
 
@@ -43,26 +45,48 @@ class Sampler:
                     lifted_graft(cells.crops[index], cells.known[index], cell_px, rng)
                     for index in rng.permutation(len(cells.crops))[:grafts]
                 ]
+        self.teaching = [group.crops for name, group in groups.items() if name.startswith(TEACHING)]
+        self._index()
+
+    def _index(self) -> None:
         self.names = [*self.groups, *self.grafts]
-        self.shares = np.array([SHARES[name] for name in self.names]) / sum(
-            SHARES[name] for name in self.names
-        )
+        self.shares = np.array([SHARES[name] for name in self.names])
+        self.shares /= self.shares.sum()
         self.hosts = [
             group
-            for name, group in groups.items()
+            for name, group in self.groups.items()
             if name.endswith("/healthy") and not name.startswith(("cells", "simulated"))
         ]
         self.cumulative = {
             name: np.arange(1.0, len(group.crops) + 1) for name, group in self.groups.items()
         }
 
+    def _label_teaching_pictures(self, probabilities: Network) -> None:
+        """Model-labelled: a picture's likeliest cell is a parasite, its plainest half healthy."""
+        infected, healthy = [], []
+        for crops in self.teaching:
+            p = probabilities(centred(crops, self.size))[:, STAGE_COLUMNS].sum(axis=1)
+            infected.append(crops[p >= min(p.max(), 0.8)])
+            healthy.append(crops[p <= min(np.median(p), 0.05)])
+        for kind, parts, known in (
+            ("parasite", infected, "parasitized"),
+            ("healthy", healthy, "no parasite"),
+        ):
+            if sum(map(len, parts)):
+                crops = np.concatenate(parts)
+                self.groups[f"cdc/{kind}"] = Examples(crops, np.tile(KNOWN[known], (len(crops), 1)))
+        self._index()
+
     def mine(self, probabilities: Network) -> None:
         """Draw more often the examples that the model now gets wrong."""
+        self._label_teaching_pictures(probabilities)
         for name, group in self.groups.items():
             source, kind = name.split("/")
             if kind == "parasite" and source != "cells":
                 continue
-            parasitized = probabilities(group.centred(self.size))[:, STAGE_COLUMNS].sum(axis=1)
+            parasitized = probabilities(centred(group.crops, self.size))[:, STAGE_COLUMNS].sum(
+                axis=1
+            )
             error = 1 - parasitized if kind == "parasite" else parasitized
             weights = 1 + (10 if source == "cells" else 50) * np.minimum(error, 0.5)
             if source in _PARTLY_MARKED:
@@ -84,7 +108,7 @@ class Sampler:
             hosts = self.hosts[rng.integers(len(self.hosts))].crops
             graft = self.grafts[name][rng.integers(len(self.grafts[name]))]
             crop, known = _whole_cell(hosts, rng), graft.known
-            density = _grafted(crop, graft, rng)
+            density = grafted(crop, graft, rng)
         else:
             weights = self.cumulative[name]
             index = np.searchsorted(weights, rng.uniform(0, weights[-1]))
@@ -100,13 +124,6 @@ def _whole_cell(crops: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The largest of three, so that a graft does not land beside a sliver at the frame's edge."""
     chosen = crops[rng.integers(len(crops), size=3)]
     return chosen[np.count_nonzero(chosen[:, ::2, ::2, 3], axis=(1, 2)).argmax()]
-
-
-def _grafted(host: np.ndarray, graft: Graft, rng: np.random.Generator) -> np.ndarray:
-    density, added = expand(cv2.cvtColor(host, cv2.COLOR_RGBA2RGB)), graft.added.astype(np.float32)
-    if graft.kept is None:
-        return density + recoloured(added, rng)
-    return density * graft.kept.astype(np.float32) + added
 
 
 def _as_cutout(density: np.ndarray, mask: np.ndarray, rng: np.random.Generator) -> np.ndarray:

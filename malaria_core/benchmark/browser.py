@@ -1,0 +1,68 @@
+"""A real server and a real browser, for timing and for testing the dashboard."""
+
+import os
+import shutil
+import socket
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from playwright.sync_api import Browser, Page, sync_playwright
+
+from malaria_core.benchmark.analysis import COMMAND
+from malaria_core.errors import MalariaError
+
+IDLE = '[data-test-script-state="notRunning"]'
+
+
+def find_chromium() -> str | None:
+    names = ("chromium", "chromium-browser", "google-chrome")
+    return os.environ.get("MALARIA_CHROMIUM") or next(filter(None, map(shutil.which, names)), None)
+
+
+@contextmanager
+def chromium() -> Iterator[Browser]:
+    with sync_playwright() as playwright:
+        fake_camera = ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"]
+        yield playwright.chromium.launch(
+            executable_path=find_chromium(), args=["--disable-gpu", "--disable-quic", *fake_camera]
+        )
+
+
+@contextmanager
+def server(home: Path, command: str = "serve") -> Iterator[str]:
+    """Yields the dashboard's address."""
+    with socket.socket() as spare:
+        spare.bind(("127.0.0.1", 0))
+        address = spare.getsockname()
+    environment = os.environ | {"MALARIA_HOME": str(home)}
+    with subprocess.Popen(
+        [*COMMAND, command, f"--port={address[1]}", "--no-browser"], env=environment
+    ) as process:
+        try:
+            while True:
+                with socket.socket() as probe:
+                    if probe.connect_ex(address) == 0:
+                        break
+                if process.poll() is not None:
+                    raise MalariaError("The dashboard's server did not start.")
+                time.sleep(0.2)
+            yield f"http://127.0.0.1:{address[1]}"
+        finally:
+            process.terminate()
+
+
+def settle(page: Page) -> None:
+    """Wait until the page is drawn and its script has ended."""
+    page.locator(".footer").wait_for()
+    page.locator(IDLE).wait_for()
+
+
+def sign_in(page: Page, address: str, name: str, password: str) -> None:
+    page.goto(f"{address}/sign-in")
+    page.get_by_label("User name").fill(name)
+    page.get_by_label("Password").fill(password)
+    page.get_by_role("button").click()
+    settle(page)

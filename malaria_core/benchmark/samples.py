@@ -1,0 +1,42 @@
+"""The pictures that are timed: real ones from MALARIA_DATA if it is set, else simulated."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from malaria_core.paths import labelled_data
+from malaria_core.simulation.film import Scene, simulate
+from malaria_core.training.datasets import marked_fields
+
+
+@dataclass(frozen=True)
+class Samples:
+    name: str
+    paths: list[Path]
+    diameters: list[float]
+
+
+def samples(scratch: Path) -> tuple[Samples, Samples]:
+    """Microscope fields, and phone photos."""
+    if not os.environ.get("MALARIA_DATA"):
+        phone = Scene(2988, 5312, 130, eyepiece=True)
+        return _simulated("simulated fields", Scene(), 12, scratch), _simulated(
+            "simulated phone photos", phone, 2, scratch
+        )
+    test = marked_fields(labelled_data(), "test")
+    fields = [field for field in test if field.source == "iml"][:24]
+    photos = [
+        field for field in test + marked_fields(labelled_data(), "train") if field.source == "nlm"
+    ]
+    first, second = (
+        Samples(name, [field.path for field in group], [field.diameter for field in group])
+        for name, group in (("iml fields", fields), ("phone photos", photos))
+    )
+    return first, second
+
+
+def _simulated(name: str, scene: Scene, count: int, scratch: Path) -> Samples:
+    paths = [scratch / f"{name} {seed}.jpg" for seed in range(count)]
+    for seed, path in enumerate(paths):
+        path.write_bytes(simulate(scene, seed).jpeg())
+    return Samples(name, paths, [scene.diameter] * count)

@@ -1,0 +1,37 @@
+"""The `malaria` command. Each command imports what it needs only when it runs."""
+
+import os
+import sys
+
+import typer
+
+from malaria_core.cli import analyze, bench, classify, demo, evaluate, serve, train, users
+from malaria_core.errors import MalariaError
+
+app = typer.Typer(
+    help="Count and review malaria parasites in photographs of thin blood films. For research use.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (
+    demo.demo,
+    serve.serve,
+    analyze.analyze,
+    classify.classify,
+    evaluate.evaluate,
+    train.train,
+    bench.bench,
+):
+    app.command()(command)
+app.add_typer(users.app, name="users")
+
+
+def main() -> None:
+    # Fields run side by side, and threads within NumPy's small products only get in their way.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        app()
+    except MalariaError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

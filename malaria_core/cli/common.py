@@ -1,0 +1,62 @@
+"""Options and output that several commands share."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from malaria_core.errors import MalariaError
+
+if TYPE_CHECKING:
+    from malaria_core.files import PictureFile
+    from malaria_core.inference.model import Model
+
+Paths = Annotated[
+    list[str], typer.Argument(metavar="PATH...", help="Pictures, or folders of them.")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+ModelFolder = Annotated[
+    Path | None,
+    typer.Option("--model", help="A folder made by `train`, in place of the shipped model."),
+]
+Port = Annotated[int, typer.Option(min=1, max=65535)]
+OpenBrowser = Annotated[bool, typer.Option(help="Open the dashboard in a browser.")]
+
+
+def printable(text: str) -> str:
+    """A file's name must not send control codes to the terminal."""
+    return "".join(letter if letter.isprintable() else "?" for letter in text)
+
+
+def say(message: str) -> None:
+    print(printable(message), file=sys.stderr)
+
+
+def pictures_in(paths: list[str]) -> list["PictureFile"]:
+    from malaria_core.files import find_pictures
+
+    if files := find_pictures(paths):
+        return files
+    raise MalariaError(f"There are no pictures in {', '.join(paths)}.")
+
+
+def load_model(folder: Path | None) -> "Model":
+    from malaria_core.inference.model import Model, shipped_model
+
+    model = Model(folder) if folder else shipped_model()
+    say(f"Model {model.card.identity}, through {model.runtime.name}.")
+    return model
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    table = Table(*(Column(name, overflow="fold") for name in header), box=box.SIMPLE_HEAD)
+    for row in rows:
+        table.add_row(*(Text(printable(str(value))) for value in row))
+    Console(width=None if sys.stdout.isatty() else 200).print(table)

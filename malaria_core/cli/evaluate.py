@@ -1,0 +1,41 @@
+"""`malaria evaluate`."""
+
+import json
+from typing import Annotated, Literal
+
+import typer
+
+from malaria_core.cli.common import AsJson, ModelFolder, load_model, print_table
+
+
+def evaluate(
+    split: Annotated[Literal["train", "val", "test"], typer.Option()] = "test",
+    as_json: AsJson = False,
+    model: ModelFolder = None,
+) -> None:
+    """Measure the model on the labelled data in MALARIA_DATA, from photograph to verdict."""
+    from malaria_core.paths import labelled_data
+    from malaria_core.records import STAGES
+    from malaria_core.training import evaluation
+
+    measured = evaluation.evaluate(labelled_data(), split, load_model(model))
+    if as_json:
+        print(json.dumps(measured))
+        return
+    rows = []
+    for name, figure in measured["figures"].items():
+        number = ("{:.3f}" if "F1" in name or "kappa" in name else "{:.2%}").format
+        if figure["value"] is not None:
+            rows.append(
+                [
+                    name,
+                    number(figure["value"]),
+                    " to ".join(map(number, figure["interval"])),
+                    figure["counts"],
+                ]
+            )
+    print_table([f"Figure on {split}", "Value", "95% interval", "From"], rows)
+    print_table(
+        ["Marked \\ called", *STAGES],
+        ([stage, *row] for stage, row in zip(STAGES, measured["stage_confusion"], strict=True)),
+    )

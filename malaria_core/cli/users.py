@@ -1,0 +1,54 @@
+"""`malaria users`: accounts, from the machine that holds the store."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from malaria_core.cli.common import say
+
+if TYPE_CHECKING:
+    from malaria_core.store.database import Store
+
+app = typer.Typer(help="Add a user or reset a password.", no_args_is_help=True)
+
+
+def _store() -> "Store":
+    from malaria_core import paths
+    from malaria_core.store.database import Store
+
+    return Store(paths.home())
+
+
+def _ask_password() -> str:
+    return typer.prompt("Password", hide_input=True, confirmation_prompt=True, err=True)
+
+
+@app.command()
+def add(
+    name: str,
+    supervisor: Annotated[
+        bool, typer.Option("--supervisor", help="A supervisor, who may also sign.")
+    ] = False,
+    may_sign: Annotated[bool, typer.Option("--may-sign", help="May sign reports.")] = False,
+) -> None:
+    """Add a user. The password is asked for."""
+    from malaria_core.laboratory import accounts
+
+    accounts.add_user(
+        _store(),
+        accounts.MACHINE,
+        name,
+        _ask_password(),
+        supervisor=supervisor,
+        may_sign=may_sign or supervisor,
+    )
+    say(f"Added {name}.")
+
+
+@app.command()
+def reset(name: str) -> None:
+    """Set a user's password, and sign them out everywhere."""
+    from malaria_core.laboratory import accounts
+
+    accounts.reset_password(_store(), accounts.MACHINE, name, _ask_password())
+    say(f"The password of {name} is set.")

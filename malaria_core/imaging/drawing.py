@@ -1,0 +1,66 @@
+"""Pictures for people: a cell in its surroundings, and a field with its outlines."""
+
+import cv2
+import numpy as np
+
+from malaria_core.imaging.decode import Photo
+from malaria_core.imaging.resample import resize
+from malaria_core.records import Cell
+
+PORTRAIT_SPAN = 4.0
+"""The width of a portrait, in red-cell diameters."""
+PORTRAIT_PX = 384
+# Okabe and Ito's palette, which stays distinct under the common colour blindnesses.
+LABEL_COLOURS = {
+    "uninfected": "#56B4E9",
+    "ring": "#D55E00",
+    "trophozoite": "#E69F00",
+    "schizont": "#F0E442",
+    "gametocyte": "#009E73",
+    "leukocyte": "#0072B2",
+    "other": "#555555",
+}
+
+
+def jpeg(pixels: np.ndarray, quality: int = 90) -> bytes:
+    options = (
+        cv2.IMWRITE_JPEG_QUALITY,
+        quality,
+        cv2.IMWRITE_JPEG_SAMPLING_FACTOR,
+        cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444,
+    )
+    return cv2.imencode(".jpg", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), options)[1].tobytes()
+
+
+def portrait(photo: Photo, x: int, y: int, diameter: float) -> bytes:
+    """A JPEG of the photograph as it was taken, centred on (x, y); grey beyond its frame."""
+    side = max(2, round(PORTRAIT_SPAN * diameter / photo.reduction))
+    shift = [
+        [1, 0, round(side / 2 - x / photo.reduction)],
+        [0, 1, round(side / 2 - y / photo.reduction)],
+    ]
+    square = cv2.warpAffine(
+        photo.pixels,
+        np.array(shift, float),
+        (side, side),
+        flags=cv2.INTER_NEAREST,
+        borderValue=(128,) * 3,
+    )
+    return jpeg(resize(square, PORTRAIT_PX, PORTRAIT_PX) if side > PORTRAIT_PX else square)
+
+
+def annotated(photo: Photo, cells: tuple[Cell, ...]) -> np.ndarray:
+    """Outlines by label. A flagged cell's is thick, and has its label written beside it."""
+    picture = photo.pixels.copy()
+    thin = max(1, round(min(picture.shape[:2]) / 900))
+    for cell in sorted(cells, key=lambda cell: cell.prediction.review):
+        label, flagged = cell.prediction.label, cell.prediction.review
+        colour = tuple(bytes.fromhex(LABEL_COLOURS[label][1:]))
+        outline = np.rint(cell.outline / photo.reduction).astype(np.int32)
+        cv2.polylines(picture, [outline], True, colour, 3 * thin if flagged else thin, cv2.LINE_AA)
+        if flagged:
+            corner = (int(outline[:, 0].min()), max(int(outline[:, 1].min()) - 4 * thin, 14 * thin))
+            cv2.putText(
+                picture, f"{label}?", corner, cv2.FONT_HERSHEY_SIMPLEX, 0.55 * thin, (0, 0, 0), thin
+            )
+    return picture

@@ -1,0 +1,39 @@
+"""Stored fields and cells as JPEGs to look at. Each is made once, and carries no metadata."""
+
+from functools import lru_cache
+
+from malaria_core.imaging.decode import Photo, decode
+from malaria_core.imaging.drawing import jpeg, portrait
+from malaria_core.store.database import Store
+from malaria_core.store.tables import FieldRow
+
+_SHOWN_CELL_PX = 60
+
+
+@lru_cache(maxsize=2)
+def _photo(store: Store, digest: str, enough_pixels: int) -> Photo:
+    return decode(store.pictures.original(digest), enough_pixels=enough_pixels)
+
+
+def _photo_of(store: Store, field: FieldRow) -> Photo:
+    return _photo(
+        store,
+        field.digest,
+        int(field.width * field.height * (_SHOWN_CELL_PX / field.diameter) ** 2),
+    )
+
+
+def field_picture(store: Store, field: FieldRow) -> bytes:
+    picture = store.pictures.cached(field.digest, "field")
+    if not picture:
+        picture = jpeg(_photo_of(store, field).pixels, 88)
+        store.pictures.cache(field.digest, "field", picture)
+    return picture
+
+
+def cell_picture(store: Store, field: FieldRow, x: int, y: int) -> bytes:
+    picture = store.pictures.cached(field.digest, f"{x}-{y}")
+    if not picture:
+        picture = portrait(_photo_of(store, field), x, y, field.diameter)
+        store.pictures.cache(field.digest, f"{x}-{y}", picture)
+    return picture

@@ -1,0 +1,174 @@
+"""Telephoning a severe result, signing a report, and amending it."""
+
+import random
+import uuid
+from collections import Counter
+from datetime import datetime, timedelta
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from malaria_core.errors import ConflictError, RuleError
+from malaria_core.laboratory.events import log_event, required, tidy
+from malaria_core.laboratory.fields import fields_of, warnings_of
+from malaria_core.laboratory.pdf import MOST_THUMBNAILS, render_pdf
+from malaria_core.laboratory.pictures import cell_picture
+from malaria_core.laboratory.report import Call, Report
+from malaria_core.laboratory.results import Result
+from malaria_core.laboratory.review import confirmed_parasites, has_single_confirmation
+from malaria_core.laboratory.settings import current_settings
+from malaria_core.laboratory.specimens import changeable, get_specimen
+from malaria_core.store.database import Store
+from malaria_core.store.tables import Event, ReportRow, Specimen, User, now
+
+_TELEPHONED, _AMENDMENT = "clinician telephoned", "amendment opened"
+
+
+def _events(session: Session, specimen_id: int, action: str) -> list[Event]:
+    return list(
+        session.scalars(
+            select(Event)
+            .where(Event.specimen_id == specimen_id, Event.action == action)
+            .order_by(Event.id)
+        )
+    )
+
+
+def record_call(store: Store, user: User, specimen_id: int, told: str, at: datetime) -> None:
+    if at.astimezone() > now() + timedelta(minutes=10):
+        raise RuleError("The time of the call is in the future.")
+    with store.write() as session:
+        changeable(session, specimen_id)
+        told = required(told, "the name of the person told", 80)
+        log_event(
+            session, user.name, _TELEPHONED, specimen_id, told=told, at=at.astimezone().isoformat()
+        )
+
+
+def calls_about(session: Session, specimen_id: int) -> list[Call]:
+    return [
+        Call(by=event.user, **event.detail) for event in _events(session, specimen_id, _TELEPHONED)
+    ]
+
+
+def reports_of(session: Session, specimen_id: int) -> list[ReportRow]:
+    """The newest first."""
+    return list(
+        session.scalars(
+            select(ReportRow)
+            .where(ReportRow.specimen_id == specimen_id)
+            .order_by(ReportRow.version.desc())
+        )
+    )
+
+
+def obstacles(session: Session, specimen: Specimen, result: Result) -> list[str]:
+    """What has to be done before the report can be signed."""
+    seen = bool(result.tally.stages_seen)
+    too_few = f"Add fields: under {result.settings.fewest_red_cells} red cells cannot be cleared."
+    checks = {
+        "Give the patient's identifier.": not specimen.patient,
+        f"Decide the flagged cells: {result.tally.undecided} left.": result.provisional,
+        too_few: not seen and not result.enough_cells,
+        "Confirm one parasite singly.": seen and not has_single_confirmation(session, specimen.id),
+        "Enter the species, or undetermined.": seen and not specimen.species,
+        "Record who was telephoned about this severe result.": result.severe
+        and not calls_about(session, specimen.id),
+    }
+    return [message for message, failed in checks.items() if failed]
+
+
+def sign(store: Store, user: User, specimen_id: int, seen: Result, comment: str = "") -> Report:
+    """Sign and lock. `seen` is the result as the signer saw it, which must still hold."""
+    _require_signer(user)
+    with store.write() as session:
+        specimen = changeable(session, specimen_id)
+        result = Result.of(specimen, current_settings(session))
+        if result != seen:
+            raise ConflictError("The result has just changed. Read it again before you sign.")
+        if remaining := obstacles(session, specimen, result):
+            raise RuleError(" ".join(remaining))
+        report = _compose(session, specimen, result, user, tidy(comment, "the comment"))
+        shown = confirmed_parasites(session, specimen_id)[:MOST_THUMBNAILS]
+        thumbnails = [
+            (str(cell.verdict), cell_picture(store, cell.field, cell.x, cell.y)) for cell in shown
+        ]
+        session.add(
+            ReportRow(
+                specimen_id=specimen_id,
+                version=report.version,
+                content=report.model_dump(mode="json"),
+                pdf=render_pdf(report, thumbnails),
+            )
+        )
+        if report.version == 1:
+            specimen.signed_at = report.signed_at
+            specimen.reads_due = int(random.random() < result.settings.second_read_share)
+        specimen.locked, specimen.alert = True, None
+        log_event(session, user.name, "report signed", specimen_id, version=report.version)
+        return report
+
+
+def open_amendment(store: Store, user: User, specimen_id: int, reason: str) -> None:
+    """Unlock the specimen. The signed report stands until a new version is signed."""
+    _require_signer(user)
+    with store.write() as session:
+        specimen = get_specimen(session, specimen_id)
+        if not specimen.locked:
+            raise RuleError("This specimen is not locked.")
+        specimen.locked = False
+        log_event(session, user.name, _AMENDMENT, specimen_id, required(reason, "a reason"))
+
+
+def _require_signer(user: User) -> None:
+    if not user.may_sign:
+        raise RuleError("Your account may not sign reports.")
+
+
+def specimen_warnings(session: Session, specimen: Specimen) -> list[str]:
+    included = [field for field in fields_of(session, specimen.id) if not field.excluded]
+    counts = Counter(
+        warning for field in included for warning in warnings_of(session, specimen, field)
+    )
+    return [f"{count} of {len(included)} fields: {warning}" for warning, count in counts.items()]
+
+
+def _compose(
+    session: Session, specimen: Specimen, result: Result, user: User, comment: str
+) -> Report:
+    tally = result.tally
+    fields = [field for field in fields_of(session, specimen.id) if not field.excluded]
+    amendments = _events(session, specimen.id, _AMENDMENT)
+    return Report(
+        id=uuid.uuid4(),
+        version=len(reports_of(session, specimen.id)) + 1,
+        amendment_reason=amendments[-1].reason if amendments else None,
+        laboratory=result.settings.laboratory,
+        accession=specimen.accession,
+        patient=specimen.patient,
+        taken_at=specimen.taken_at.astimezone(),
+        signed_by=user.name,
+        signed_at=now().astimezone(),
+        headline=result.headline,
+        details=result.details,
+        parasites_seen=bool(tally.stages_seen),
+        severe=result.severe,
+        fields=tally.fields,
+        red_cells=tally.red_cells,
+        parasitized=tally.parasitized,
+        gametocytes=tally.gametocytes,
+        stages=tally.stages,
+        parasitaemia=result.parasitaemia,
+        interval=result.interval,
+        parasites_per_ul=result.parasites_per_ul,
+        red_cells_per_ul=result.red_cells_per_ul,
+        red_cells_per_ul_assumed=specimen.red_cells_per_ul is None,
+        species=specimen.species if tally.stages_seen else None,
+        thick_film=specimen.thick_film or "not done",
+        rapid_test=specimen.rapid_test or "not done",
+        calls=calls_about(session, specimen.id),
+        comment=comment,
+        warnings=specimen_warnings(session, specimen),
+        models=sorted({field.model for field in fields}),
+        simulated=any(field.simulated for field in fields),
+    )

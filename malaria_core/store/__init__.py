@@ -1,0 +1,1 @@
+"""The database and the picture files under MALARIA_HOME."""

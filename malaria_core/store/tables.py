@@ -1,0 +1,238 @@
+"""The tables. A change here needs a migration in migrations/versions."""
+
+from datetime import UTC, datetime
+from typing import Any, ClassVar
+
+from sqlalchemy import (
+    JSON,
+    DateTime,
+    Dialect,
+    ForeignKey,
+    Index,
+    MetaData,
+    TypeDecorator,
+    UniqueConstraint,
+)
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+class UtcTime(TypeDecorator[datetime]):
+    impl = DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=UTC)
+
+
+class Row(DeclarativeBase):
+    metadata = MetaData(
+        naming_convention={
+            "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+            "pk": "pk_%(table_name)s",
+        }
+    )
+    type_annotation_map: ClassVar = {datetime: UtcTime, dict[str, Any]: JSON, list[Any]: JSON}
+
+    id: Mapped[int] = mapped_column(primary_key=True, sort_order=-1)
+
+
+class User(Row):
+    __tablename__ = "users"
+
+    name: Mapped[str] = mapped_column(unique=True)
+    supervisor: Mapped[bool]
+    may_sign: Mapped[bool]
+    active: Mapped[bool] = mapped_column(default=True)
+    password_hash: Mapped[str]
+    must_change_password: Mapped[bool] = mapped_column(default=False)
+
+
+class SignIn(Row):
+    __tablename__ = "sign_ins"
+
+    token_hash: Mapped[str] = mapped_column(unique=True)
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
+    last_seen: Mapped[datetime]
+    user: Mapped[User] = relationship(lazy="joined")
+
+
+class Guesses(Row):
+    """Failed sign-ins, by the name tried, whether or not anyone has it."""
+
+    __tablename__ = "guesses"
+
+    name_hash: Mapped[str] = mapped_column(unique=True)
+    failures: Mapped[int]
+    last_at: Mapped[datetime]
+
+
+class Specimen(Row):
+    __tablename__ = "specimens"
+
+    accession: Mapped[str] = mapped_column(unique=True)
+    patient: Mapped[str] = mapped_column(index=True)
+    taken_at: Mapped[datetime]
+    received_at: Mapped[datetime] = mapped_column(default=now)
+    red_cells_per_ul: Mapped[int | None]
+    species: Mapped[str | None]
+    thick_film: Mapped[str | None]
+    rapid_test: Mapped[str | None]
+    signed_at: Mapped[datetime | None]
+    """When it was first signed."""
+    locked: Mapped[bool] = mapped_column(default=False)
+    void: Mapped[bool] = mapped_column(default=False)
+    alert: Mapped[str | None]
+    """Why its signed report needs another look."""
+    reads_due: Mapped[int] = mapped_column(default=0)
+    """1 while it waits for a second read, 2 for a third."""
+    tally: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    """Its counts, rewritten with every change, so that lists need not recount."""
+
+
+class FieldRow(Row):
+    __tablename__ = "fields"
+
+    specimen_id: Mapped[int] = mapped_column(ForeignKey("specimens.id"), index=True)
+    added_at: Mapped[datetime] = mapped_column(default=now, index=True)
+    file: Mapped[str]
+    digest: Mapped[str] = mapped_column(index=True)
+    width: Mapped[int]
+    height: Mapped[int]
+    diameter: Mapped[float]
+    stain: Mapped[list[Any]]
+    sharpness: Mapped[float]
+    simulated: Mapped[bool]
+    warnings: Mapped[list[Any]]
+    model: Mapped[str]
+    cells_found: Mapped[int]
+    cells_flagged: Mapped[int]
+    excluded: Mapped[bool] = mapped_column(default=False)
+    duplicates: Mapped[list[Any]] = mapped_column(default=list)
+    """The numbers of the cells that an earlier field already counts."""
+    cleared_red_cells: Mapped[int] = mapped_column(default=0)
+    """Counted red cells that have no row in `cells`."""
+
+
+class PackedCells(Row):
+    """Every cell of a field, in one record: people look at about one in fifty."""
+
+    __tablename__ = "packed_cells"
+
+    field_id: Mapped[int] = mapped_column(ForeignKey("fields.id"), unique=True)
+    arrays: Mapped[bytes]
+
+
+class CellRow(Row):
+    """A cell that was flagged, or that a person picked out."""
+
+    __tablename__ = "cells"
+    __table_args__ = (UniqueConstraint("field_id", "number"),)
+
+    specimen_id: Mapped[int] = mapped_column(ForeignKey("specimens.id"), index=True)
+    field_id: Mapped[int] = mapped_column(ForeignKey("fields.id"))
+    number: Mapped[int | None]
+    """Its place among the field's packed cells; none where the model found no cell."""
+    x: Mapped[int]
+    y: Mapped[int]
+    label: Mapped[str | None]
+    p_parasitized: Mapped[float | None]
+    flag: Mapped[str | None]
+    counted: Mapped[bool]
+    queued: Mapped[bool]
+    """Whether the result waits for its verdict."""
+    verdict: Mapped[str | None]
+    seen_singly: Mapped[bool] = mapped_column(default=False)
+    revision: Mapped[int] = mapped_column(default=0)
+    """How many entries it has in the log."""
+    field: Mapped[FieldRow] = relationship()
+
+
+class Decision(Row):
+    """The decision log. The database refuses to change or delete an entry."""
+
+    __tablename__ = "decisions"
+    __table_args__ = (UniqueConstraint("cell_id", "revision"), Index(None, "specimen_id", "user"))
+
+    at: Mapped[datetime] = mapped_column(default=now, index=True)
+    user: Mapped[str]
+    specimen_id: Mapped[int] = mapped_column(ForeignKey("specimens.id"))
+    cell_id: Mapped[int] = mapped_column(ForeignKey("cells.id"))
+    revision: Mapped[int]
+    model: Mapped[str]
+    model_label: Mapped[str | None]
+    p_parasitized: Mapped[float | None]
+    verdict: Mapped[str | None]
+    note: Mapped[str]
+    how: Mapped[str]
+    """single, gallery, audit or undo."""
+    action: Mapped[str]
+    """Shared by the entries of one key press, which are undone together."""
+    undoes_id: Mapped[int | None] = mapped_column(ForeignKey("decisions.id"))
+
+
+class Event(Row):
+    """The log of everything but verdicts. Append-only, like the decisions."""
+
+    __tablename__ = "events"
+
+    at: Mapped[datetime] = mapped_column(default=now)
+    user: Mapped[str]
+    specimen_id: Mapped[int | None] = mapped_column(ForeignKey("specimens.id"), index=True)
+    action: Mapped[str] = mapped_column(index=True)
+    reason: Mapped[str]
+    detail: Mapped[dict[str, Any]]
+
+
+class ReportRow(Row):
+    """One signed version of a report. Append-only."""
+
+    __tablename__ = "reports"
+    __table_args__ = (UniqueConstraint("specimen_id", "version"),)
+
+    specimen_id: Mapped[int] = mapped_column(ForeignKey("specimens.id"))
+    version: Mapped[int]
+    content: Mapped[dict[str, Any]]
+    pdf: Mapped[bytes] = mapped_column(deferred=True)
+
+
+class Read(Row):
+    """A blind second or third read of a signed specimen."""
+
+    __tablename__ = "reads"
+
+    specimen_id: Mapped[int] = mapped_column(ForeignKey("specimens.id"), index=True)
+    at: Mapped[datetime] = mapped_column(default=now)
+    user: Mapped[str]
+    third: Mapped[bool]
+    red_cells: Mapped[int]
+    parasitized: Mapped[int]
+    present: Mapped[bool]
+    species: Mapped[str | None]
+    first_present: Mapped[bool]
+    disagreement: Mapped[str | None]
+
+
+class Audit(Row):
+    """A blind look at one cell or, without `number`, at a whole field."""
+
+    __tablename__ = "audits"
+
+    user: Mapped[str]
+    field_id: Mapped[int] = mapped_column(ForeignKey("fields.id"), index=True)
+    number: Mapped[int | None]
+    done_at: Mapped[datetime | None]
+    verdict: Mapped[str | None]
+    decoy: Mapped[bool] = mapped_column(default=False)
+    """A flagged cell, mixed in so that the reader cannot assume the model's answer."""
+    parasites: Mapped[int] = mapped_column(default=0)
+    missed: Mapped[int] = mapped_column(default=0)
+    field: Mapped[FieldRow] = relationship(lazy="joined")

@@ -1,0 +1,27 @@
+"""The browser-side parts. Their code is fixed; whatever varies reaches them as data."""
+
+import base64
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+
+
+@cache
+def source(file: str) -> str | None:
+    path = Path(__file__).parent / "browser" / file
+    return path.read_text(encoding="utf-8") if path.exists() else None
+
+
+@cache
+def component(name: str) -> Any:
+    html = source(f"{name}.html") or f'<div class="{name}"></div>'
+    return st.components.v2.component(
+        name, html=html, css=source(f"{name}.css"), js=source(f"{name}.js")
+    )
+
+
+def data_url(picture: bytes, kind: str = "jpeg") -> str:
+    """A small picture travels with the page, so that it appears with it and has no address."""
+    return f"data:image/{kind};base64,{base64.b64encode(picture).decode()}"

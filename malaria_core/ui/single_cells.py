@@ -1,0 +1,59 @@
+"""Classifying pictures of single cells. Nothing is stored."""
+
+import pandas as pd
+import streamlit as st
+
+from malaria_core.files import PictureFile
+from malaria_core.imaging.decode import decode
+from malaria_core.imaging.drawing import jpeg
+from malaria_core.imaging.resample import shrink_to
+from malaria_core.laboratory.settings import read_settings
+from malaria_core.laboratory.verdicts import LABEL_NAMES
+from malaria_core.pipeline import classify
+from malaria_core.records import Rejection
+from malaria_core.ui import context, plots
+from malaria_core.ui.cell_view import FLAG_REASONS
+from malaria_core.ui.components import data_url
+from malaria_core.ui.text import headline, notice
+
+
+def show_single_cells() -> None:
+    uploads = st.file_uploader(
+        "Pictures of single cells, masked on black or not. They are not stored.",
+        accept_multiple_files=True,
+    )
+    files = [PictureFile(upload.name, upload.getvalue()) for upload in uploads]
+    classified = []
+    with st.spinner("Classifying"):
+        for file, result in zip(
+            files, classify(files, read_settings(context.store()).model()), strict=True
+        ):
+            if isinstance(result, Rejection):
+                notice(f"{result.file} was not classified. {result.reason}", "problem")
+            else:
+                classified.append((file, result))
+    if not classified:
+        return
+    table, picture, bars = st.columns([5, 2, 4])
+    rows = [
+        (file.name, LABEL_NAMES[said.label], f"{said.p_parasitized:.1%}", said.review)
+        for file, said in classified
+    ]
+    chosen = table.dataframe(
+        pd.DataFrame(rows, columns=["File", "Label", "Parasite", "Review"]),
+        hide_index=True,
+        on_select="rerun",
+        selection_mode="single-row",
+    )
+    file, said = classified[min([*chosen.selection.rows, 0][0], len(classified) - 1)]
+    picture.html(
+        '<img alt="The cell" style="width:100%" '
+        f'src="{data_url(jpeg(shrink_to(decode(file.read()).pixels, 400)))}">'
+    )
+    with bars:
+        headline(
+            LABEL_NAMES[said.label],
+            file.name,
+            f"A person should look: {FLAG_REASONS[said.flag]}." if said.flag else "",
+        )
+        plots.probability_bars(said.probabilities, "single_bars")

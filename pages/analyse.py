@@ -1,0 +1,122 @@
+"""Photographs in; each field with its outlines; the count so far."""
+
+import streamlit as st
+
+from malaria_core.imaging.drawing import jpeg
+from malaria_core.inference.model import shipped_model
+from malaria_core.inference.steps import step_pictures
+from malaria_core.laboratory.fields import fields_of, set_excluded, warnings_of
+from malaria_core.laboratory.review import pick_out
+from malaria_core.laboratory.signing import specimen_warnings
+from malaria_core.laboratory.worklist import Entry
+from malaria_core.store.tables import FieldRow
+from malaria_core.ui import context
+from malaria_core.ui.components import data_url
+from malaria_core.ui.field_view import outlined_field
+from malaria_core.ui.intake import take_pictures
+from malaria_core.ui.single_cells import show_single_cells
+from malaria_core.ui.specimen_bar import choose_specimen
+from malaria_core.ui.text import headline, notice
+
+store = context.store()
+
+
+def show_count(entry: Entry) -> None:
+    result, target = entry.result, entry.result.settings.target_red_cells
+    headline(
+        "Void" if entry.specimen.void else result.headline,
+        *([] if entry.specimen.void else result.details),
+    )
+    st.progress(
+        min(result.tally.red_cells / target, 1.0),
+        f"{result.tally.red_cells:,} of {target:,} red cells",
+    )
+    with store.read() as session:
+        for warning in specimen_warnings(session, entry.specimen):
+            notice(warning, "warning")
+    if result.tally.fields:
+        page, label = (
+            ("review", f"Review {result.tally.undecided} cells")
+            if result.provisional
+            else ("result", "Go to the result")
+        )
+        if st.button(label, type="primary"):
+            context.go_to(page, entry.specimen.id)
+
+
+def describe(field: FieldRow) -> str:
+    remarks = {
+        "excluded": field.excluded,
+        f"{len(field.duplicates)} seen before": field.duplicates,
+        "simulated": field.simulated,
+    }
+    return ", ".join(
+        [
+            f"{field.file}: {field.cells_found} cells",
+            *(text for text, applies in remarks.items() if applies),
+        ]
+    )
+
+
+def show_fields(entry: Entry) -> None:
+    with store.read() as session:
+        fields = {field.id: field for field in fields_of(session, entry.specimen.id)}
+    if not fields:
+        return
+    names = {
+        field.id: f"{number}. {describe(field)}" for number, field in enumerate(fields.values(), 1)
+    }
+    choice, exclusion = st.columns([4, 1])
+    field = fields[
+        choice.selectbox(
+            "Field",
+            list(fields),
+            len(fields) - 1,
+            format_func=names.__getitem__,
+            label_visibility="collapsed",
+        )
+    ]
+    verb = "Include" if field.excluded else "Exclude"
+    with (
+        exclusion.popover(verb, width="stretch"),
+        st.form(f"exclude_{field.id}", border=False),
+        context.reported(),
+    ):
+        reason = st.text_input("Reason")
+        if st.form_submit_button(f"{verb} this field"):
+            set_excluded(store, context.user(), field.id, reason, excluded=not field.excluded)
+            context.done(f"The field is {verb.lower()}d.")
+    with store.read() as session:
+        for warning in warnings_of(session, entry.specimen, field):
+            notice(warning, "warning")
+    if place := outlined_field(field):
+        context.go_to("review", entry.specimen.id, cell=pick_out(store, field.id, *place))
+    if st.toggle("Show each processing step"):
+        steps = step_pictures(store.pictures.original(field.digest), shipped_model())
+        with st.container(horizontal=True):
+            for caption, picture in steps.items():
+                st.image(data_url(jpeg(picture)), caption, width=260)
+
+
+context.show_message()
+fields_tab, cells_tab = st.tabs(["Fields", "Single cells"], on_change="rerun")
+if cells_tab.open:
+    with cells_tab:
+        show_single_cells()
+else:
+    side, main = fields_tab.columns([2, 4], gap="medium")
+    with side:
+        chosen = choose_specimen(or_new=True)
+        if chosen is None or not (chosen.specimen.locked or chosen.specimen.void):
+            with context.reported():
+                take_pictures(chosen.specimen.id if chosen else None)
+        if chosen:
+            show_count(chosen)
+    with main:
+        if chosen:
+            show_fields(chosen)
+        else:
+            notice(
+                "Drop in photographs to start a new specimen, or choose one that is registered. "
+                "Its identifiers can be given later, on the Result page."
+            )

@@ -1,0 +1,89 @@
+"""The decision log and the event log: filtered, and as CSV."""
+
+import pandas as pd
+import streamlit as st
+
+from malaria_core.laboratory import accounts, logbook
+from malaria_core.laboratory.verdicts import VERDICT_NAMES
+from malaria_core.spreadsheet import csv_bytes
+from malaria_core.store.tables import Decision, Event
+from malaria_core.ui import context
+
+SHOWN = 500
+store = context.store()
+
+is_decisions = (
+    st.segmented_control(
+        "Log",
+        ["Decisions", "Other events"],
+        default="Decisions",
+        required=True,
+        label_visibility="collapsed",
+    )
+    == "Decisions"
+)
+accession, user, verdict, first, last = st.columns(5)
+chosen = logbook.LogFilter(
+    accession.text_input("Accession number"),
+    user.selectbox(
+        "User",
+        [*(found.name for found in accounts.users(store)), accounts.MACHINE.name],
+        None,
+        placeholder="Anyone",
+    ),
+    verdict.selectbox(
+        "Verdict",
+        list(VERDICT_NAMES),
+        None,
+        format_func=VERDICT_NAMES.__getitem__,
+        placeholder="Any",
+        disabled=not is_decisions,
+    ),
+    first.date_input("From", None),
+    last.date_input("To", None),
+)
+read, columns = (
+    (logbook.decisions, logbook.DECISION_COLUMNS)
+    if is_decisions
+    else (logbook.events, logbook.EVENT_COLUMNS)
+)
+
+
+def whole_log() -> bytes:
+    with store.read() as session:
+        return csv_bytes(columns, read(session, chosen))
+
+
+with store.read() as session:
+    total = logbook.count_entries(session, chosen, Decision if is_decisions else Event)
+    table = pd.DataFrame(read(session, chosen, SHOWN), columns=columns)
+order = [
+    "time",
+    "user",
+    "accession",
+    "cell",
+    "verdict",
+    "model_label",
+    "p_parasitized",
+    "how",
+    "note",
+    "field",
+    "model",
+    "entry",
+    "undoes",
+]
+st.dataframe(
+    table, hide_index=True, height=400, column_order=order if is_decisions else None, placeholder=""
+)
+with st.container(horizontal=True, vertical_alignment="center"):
+    st.download_button(
+        "Download CSV",
+        whole_log,
+        "decisions.csv" if is_decisions else "events.csv",
+        "text/csv",
+        on_click="ignore",
+    )
+    st.caption(
+        f"Entries: {total:,}."
+        + (f" The latest {SHOWN} are shown; the CSV has all." if total > SHOWN else "")
+    )

@@ -1,0 +1,69 @@
+"""The home page: every specimen's state, and the registration of a new one."""
+
+import pandas as pd
+import streamlit as st
+
+from malaria_core.laboratory.specimens import register
+from malaria_core.laboratory.worklist import State, worklist
+from malaria_core.ui import context
+from malaria_core.ui.specimen_bar import specimen_inputs
+from malaria_core.ui.text import duration, local_time, notice
+
+NEXT_PAGE = {
+    State.NEEDS_FIELDS: "analyse",
+    State.TO_REVIEW: "review",
+    State.WITH_SUPERVISOR: "review",
+}
+
+with st.form("register"):
+    description = specimen_inputs()
+    if st.form_submit_button("Register specimen", type="primary"):
+        with context.reported():
+            context.go_to("analyse", register(context.store(), context.user().name, **description))
+
+search = st.text_input(
+    "Search", placeholder="Search by accession number or patient", label_visibility="collapsed"
+)
+with context.store().read() as session:
+    entries = worklist(session, search)
+if not entries:
+    notice(
+        "No specimen matches."
+        if search
+        else "No specimens yet. Register one above, or drop photographs on the Analyse page."
+    )
+    st.stop()
+
+# A click is resolved against the list as it was drawn: others may have changed its order since.
+clicked = st.session_state.get("worklist", {}).get("selection", {}).get("cells")
+if clicked and (drawn := st.session_state.get("worklist_drawn")):
+    context.go_to(*drawn[clicked[0][0]])
+st.session_state["worklist_drawn"] = [
+    (NEXT_PAGE.get(entry.state, "result"), entry.specimen.id) for entry in entries
+]
+
+rows = [
+    {
+        "Priority": "▲ May be severe" if entry.urgent else "",
+        "Accession": entry.specimen.accession,
+        "Patient": entry.specimen.patient,
+        "State": str(entry.state),
+        "Waiting": duration(entry.waiting) if entry.waiting else "",
+        "Result": ""
+        if entry.specimen.void
+        else entry.result.headline
+        + ("; add fields" if entry.urgent and not entry.result.enough_cells else ""),
+        "To decide": 0 if entry.specimen.void else entry.result.tally.undecided,
+        "Taken": local_time(entry.specimen.taken_at),
+    }
+    for entry in entries
+]
+st.dataframe(
+    pd.DataFrame(rows),
+    hide_index=True,
+    key="worklist",
+    on_select="rerun",
+    selection_mode="single-cell",
+    height=min(35 * len(rows) + 38, 600),
+)
+st.caption("Click a specimen to open its next step. Search finds older ones.")
