@@ -12,7 +12,7 @@ from malaria_core.imaging.quality import judge_field, measure_sharpness
 from malaria_core.inference.cutting import cut_field, cut_single
 from malaria_core.inference.model import Model, shipped_model
 from malaria_core.parallel import in_parallel
-from malaria_core.records import Cell, Field, Prediction, Rejection
+from malaria_core.records import RED_CELL_LABELS, Cell, Field, Prediction, Rejection
 
 EDGE_MARGIN = 0.45
 """A cell counts when its centre is this many red-cell diameters inside the lit area.
@@ -25,19 +25,22 @@ def analyse_field(data: bytes, name: str, model: Model) -> Field:
     """Raises PictureError for a picture that cannot be analysed."""
     cut = cut_field(data, model.finder, model.card.cell_px, model.card.input_size)
     found, limit = cut.found, (cut.photo.width - 1, cut.photo.height - 1)
-    at_edge = cut.film.distance_inside(found.centres) < EDGE_MARGIN * found.appearance.diameter
+    inside = cut.film.distance_inside(found.centres) / found.appearance.diameter
+    predictions = model.classify(cut.crops)
+    # The frame's own edge is sharp, so the crops that hold it are left out where they can be.
+    sharpness = measure_sharpness(cut.crops[inside >= min(0.8, inside.max())])
+    red_cells = np.isin([said.label for said in predictions], RED_CELL_LABELS)
+    warnings = judge_field(
+        found.appearance, sharpness, np.average(red_cells, weights=found.regions.areas)
+    )
     centres = np.rint(found.centres).clip(0, limit).astype(int).tolist()
-    outlines = np.rint(found.outlines).clip(0, limit).astype(np.uint16)
-    sharpness = measure_sharpness(cut.crops)
-    warnings = judge_field(found.appearance, sharpness)
+    outlines = np.rint(found.outlines).clip(0, limit).astype(np.int32)
     cells = []
-    for (x, y), outline, prediction, edge in zip(
-        centres, outlines, model.classify(cut.crops), at_edge.tolist(), strict=True
+    for (x, y), outline, said, edge in zip(
+        centres, outlines, predictions, (inside < EDGE_MARGIN).tolist(), strict=True
     ):
-        picture = (
-            portrait(cut.photo, x, y, found.appearance.diameter) if prediction.review else None
-        )
-        cells.append(Cell(x, y, outline, prediction, edge, portrait=picture))
+        picture = portrait(cut.photo, x, y, found.appearance.diameter) if said.review else None
+        cells.append(Cell(x, y, outline, said, edge, portrait=picture))
     return Field(
         file=name,
         digest=hashlib.sha256(data).hexdigest(),

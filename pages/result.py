@@ -6,12 +6,16 @@ import streamlit as st
 
 from malaria_core.laboratory import signing, specimens
 from malaria_core.laboratory.exports import report_csv, report_fhir, report_json
+from malaria_core.laboratory.pdf import MOST_THUMBNAILS
+from malaria_core.laboratory.pictures import cell_picture
 from malaria_core.laboratory.report import Report
 from malaria_core.laboratory.results import Result
+from malaria_core.laboratory.review import confirmed_parasites
 from malaria_core.laboratory.second_reads import request_second_read
 from malaria_core.laboratory.worklist import Entry
 from malaria_core.store.tables import Specimen
 from malaria_core.ui import context
+from malaria_core.ui.cell_view import thumbnails
 from malaria_core.ui.specimen_bar import choose_specimen, specimen_inputs
 from malaria_core.ui.text import headline, local_time, notice
 
@@ -24,7 +28,7 @@ def show_result(entry: Entry) -> None:
     headline(result.headline, *result.details, f"Stages confirmed: {stages}." if stages else "")
     if result.may_be_severe:
         notice(
-            "Severe: telephone the clinician."
+            "Severe: the clinician must be telephoned."
             if result.severe
             else "This may be severe. Finish it first.",
             "problem",
@@ -36,6 +40,10 @@ def show_result(entry: Entry) -> None:
             notice(warning, "warning")
         for call in signing.calls_about(session, specimen.id):
             notice(f"{call.by} telephoned {call.told} at {local_time(call.at)}.")
+        confirmed = confirmed_parasites(session, specimen.id)[:MOST_THUMBNAILS]
+        thumbnails(
+            [(str(row.verdict), cell_picture(store, row.field, row.x, row.y)) for row in confirmed]
+        )
 
 
 @context.action

@@ -64,6 +64,6 @@ st.dataframe(
     key="worklist",
     on_select="rerun",
     selection_mode="single-cell",
-    height=min(35 * len(rows) + 38, 600),
+    height="content" if len(rows) < 15 else 520,
 )
 st.caption("Click a specimen to open its next step. Search finds older ones.")

@@ -15,13 +15,14 @@ _BLACK = 24
 def cut_cells(density: View, centres: np.ndarray, outlines: np.ndarray, size: int) -> np.ndarray:
     """Crops of shape (cells, size, size, 4), uint8. Centres and outlines are the original's."""
     glass = (GLASS_CODE,) * 3
-    padded = cv2.copyMakeBorder(density.pixels, *(size,) * 4, cv2.BORDER_CONSTANT, value=glass)
-    padded = cv2.cvtColor(padded, cv2.COLOR_RGB2RGBA)
+    margin = size // 2 + 1
+    padded = cv2.cvtColor(density.pixels, cv2.COLOR_RGB2RGBA)
+    padded = cv2.copyMakeBorder(padded, *(margin,) * 4, cv2.BORDER_CONSTANT, value=glass)
     corners = np.rint(density.from_photo(centres) - (size - 1) / 2).astype(int)
     polygons = np.rint((density.from_photo(outlines) - corners[:, None]) * 4).astype(np.int32)
     crops = np.empty((len(centres), size, size, 4), np.uint8)
     masks = np.zeros((len(centres), size, size), np.uint8)
-    for index, (x, y) in enumerate((corners + size).tolist()):
+    for index, (x, y) in enumerate((corners + margin).tolist()):
         crops[index] = padded[y : y + size, x : x + size]
         cv2.fillPoly(masks[index], [polygons[index]], 255, shift=2)
     crops[..., 3] = masks

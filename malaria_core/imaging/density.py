@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from malaria_core.imaging.levels import quantiles
 from malaria_core.imaging.lighting import GLASS_LEVEL
 
 _ZERO, _GAIN = 32, 88
@@ -29,10 +30,9 @@ def expand(codes: np.ndarray) -> np.ndarray:
 
 def measure_stain(evened: np.ndarray, red_cells: np.ndarray) -> tuple[float, ...]:
     """The median optical density, by channel, under a boolean mask."""
-    sample = evened[red_cells]
-    if not len(sample):
+    if not red_cells.any():
         return (0.0, 0.0, 0.0)
-    return tuple(np.median(OPTICAL_DENSITY[sample[:: 1 + len(sample) // 3000]], axis=0).tolist())
+    return tuple(OPTICAL_DENSITY[quantiles(evened, 0.5, red_cells)].tolist())
 
 
 def stain_unit(stain: Sequence[float]) -> np.ndarray:

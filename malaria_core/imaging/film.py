@@ -9,6 +9,7 @@ from scipy.ndimage import map_coordinates
 from malaria_core.errors import PictureError
 from malaria_core.imaging.decode import Photo
 from malaria_core.imaging.density import measure_stain, normalise_stain
+from malaria_core.imaging.levels import quantiles
 from malaria_core.imaging.lighting import GLASS_LEVEL, even_light, glass_colour, lit_area
 from malaria_core.imaging.preprocess import Preprocessed, estimate_diameter, preprocess
 from malaria_core.imaging.resample import resize, shrink_to
@@ -74,7 +75,7 @@ class Film:
     @staticmethod
     def preprocessed(evened: np.ndarray) -> Preprocessed:
         # Left dark, a white cell's nucleus would draw the threshold below the red cells.
-        floor = np.minimum(np.percentile(evened[::4, ::4], 18, axis=(0, 1)), 0.8 * GLASS_LEVEL)
+        floor = np.minimum(quantiles(evened, 0.18), 0.8 * GLASS_LEVEL)
         return preprocess(cv2.max(evened, (*floor, 0)))
 
     def first_appearance(self) -> Appearance:
@@ -85,9 +86,7 @@ class Film:
         if diameter is None or foreground.all():
             raise PictureError(NO_CELLS)
         step = float(self.extent[0]) / evened.shape[1]
-        return Appearance(
-            diameter * step, measure_stain(evened[::2, ::2], foreground[::2, ::2] > 0)
-        )
+        return Appearance(diameter * step, measure_stain(evened, foreground > 0))
 
     def distance_inside(self, points: np.ndarray) -> np.ndarray:
         """How far each (x, y) of the original lies from the frame or the dark surround."""

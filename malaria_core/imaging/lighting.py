@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from malaria_core.imaging.levels import quantiles
 from malaria_core.imaging.resample import resize, shrink_to
 
 _LUMINANCE = np.array([0.25, 0.5, 0.25], np.float32)
@@ -12,8 +13,8 @@ GLASS_LEVEL = 200
 
 def lit_area(pixels: np.ndarray) -> np.ndarray:
     """255 inside the eyepiece's circle, 0 on its dark surround; all 255 where there is none."""
-    value = np.maximum(np.maximum(pixels[..., 0], pixels[..., 1]), pixels[..., 2])
-    bright = np.percentile(value[::3, ::3], 97)
+    value = np.maximum.reduce(cv2.split(pixels))
+    bright = int(quantiles(value, 0.97)[0])
     regions, _ = cv2.findContours(
         (value > 0.35 * bright).astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
     )
@@ -50,9 +51,10 @@ def glass_colour(pixels: np.ndarray, lit: np.ndarray) -> np.ndarray:
 def _upper_surface(brightness: np.ndarray, inside: np.ndarray) -> np.ndarray:
     """A quadratic in x and y for each channel, fitted to the brightest pixels."""
     height, width = inside.shape
-    x, y = np.meshgrid(np.linspace(-1, 1, width), np.linspace(-1, 1, height))
-    terms = np.stack([np.ones_like(x), x, y, x * x, x * y, y * y], axis=-1).astype(np.float32)
-    places, values = terms[inside][::5], brightness[inside][::5]
+    x, y = np.meshgrid(*(np.linspace(-1, 1, side, dtype=np.float32) for side in (width, height)))
+    terms = np.stack([np.ones_like(x), x, y, x * x, x * y, y * y], axis=-1)
+    sample = np.flatnonzero(inside)[::5]
+    places, values = terms.reshape(-1, 6)[sample], brightness.reshape(-1, 3)[sample]
     ridge = np.diag([1e-6, 1, 1, 1, 1, 1]) * 2e-4 * len(places)
     weights = np.ones(len(places), np.float32)
     for _ in range(7):
@@ -60,7 +62,7 @@ def _upper_surface(brightness: np.ndarray, inside: np.ndarray) -> np.ndarray:
         fit = np.linalg.solve(weighted @ places + ridge * weights.mean(), weighted @ values)
         shade = (places @ fit - values) @ _LUMINANCE
         weights = np.where(shade < 0.02, 1.0, 0.01).astype(np.float32)
-    return terms @ fit.astype(np.float32)
+    return (terms.reshape(-1, 6) @ fit.astype(np.float32)).reshape(brightness.shape)
 
 
 def even_light(pixels: np.ndarray, glass: np.ndarray, lit: np.ndarray) -> np.ndarray:

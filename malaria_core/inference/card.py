@@ -25,9 +25,9 @@ class Thresholds(BaseModel, frozen=True):
     """From this p_parasitized up, it goes to a person."""
     novelty: float
     """Beyond this distance from the training cells, it goes to a person."""
-    screen_doubt: float
+    screen_parasite: float
     screen_novelty: float
-    """The screen clears a cell only when it is below both of these."""
+    """The screen clears a cell only when its p_parasitized and novelty are below these."""
 
 
 class Card(BaseModel, frozen=True):

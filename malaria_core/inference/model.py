@@ -9,7 +9,7 @@ import numpy as np
 from malaria_core.inference.card import read_card
 from malaria_core.inference.finder import Finder
 from malaria_core.inference.runtimes import Network, Runtime, best_runtime
-from malaria_core.inference.triage import calibrated, cleared, triage
+from malaria_core.inference.triage import calibrated, cleared, doubted, triage
 from malaria_core.paths import SHIPPED_MODEL
 from malaria_core.records import Prediction
 
@@ -49,17 +49,17 @@ class Model:
         """For the cells of a field. Only those that the screen doubts reach the classifier."""
         limits, screened = self.card.thresholds, self.screen(crops)
         probabilities = calibrated(screened[:, :-1], self.card.calibration["screen"])
-        doubted = (1 - probabilities[:, 0] >= limits.screen_doubt) | (
-            screened[:, -1] > limits.screen_novelty
+        predictions = cleared(probabilities, limits)
+        passed = doubted(
+            probabilities, screened[:, -1], limits.screen_parasite, limits.screen_novelty
         )
-        predictions = cleared(probabilities)
-        if doubted.any():
-            outputs = from_four_sides(self.classifier, crops[doubted])
-            closer = triage(
-                calibrated(outputs[:, :-1], self.card.calibration["field"]), outputs[:, -1], limits
-            )
-            for index, prediction in zip(np.flatnonzero(doubted), closer, strict=True):
-                predictions[index] = prediction
+        if passed.any():
+            outputs = from_four_sides(self.classifier, crops[passed])
+            closer = calibrated(outputs[:, :-1], self.card.calibration["field"])
+            for index, said in zip(
+                np.flatnonzero(passed), triage(closer, outputs[:, -1], limits), strict=True
+            ):
+                predictions[index] = said
         return predictions
 
     def classify_singles(self, crops: np.ndarray) -> list[Prediction]:

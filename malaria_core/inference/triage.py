@@ -17,9 +17,21 @@ def calibrated(logits: np.ndarray, calibration: Calibration) -> np.ndarray:
     return odds / odds.sum(axis=1, keepdims=True)
 
 
-def cleared(probabilities: np.ndarray) -> list[Prediction]:
-    """For cells that the screen has no doubt about."""
-    rows = probabilities.round(6).tolist()
+def doubted(
+    probabilities: np.ndarray, novelty: np.ndarray, parasite: float, unusual: float
+) -> np.ndarray:
+    """Which cells the screen passes on: all but the plainly healthy red cells."""
+    suspect = probabilities[:, STAGE_COLUMNS].sum(axis=1) >= parasite
+    return suspect | (probabilities[:, 0] < 0.5) | (novelty > unusual)
+
+
+def cleared(probabilities: np.ndarray, thresholds: Thresholds) -> list[Prediction]:
+    """For cells that the screen cleared. Their p_parasitized is kept below any flagged cell's."""
+    scaled = probabilities * np.where(
+        _IS_STAGE, min(1, thresholds.review / thresholds.screen_parasite), 1
+    )
+    scaled[:, 0] += 1 - scaled.sum(axis=1)
+    rows = scaled.round(6).tolist()
     return [Prediction("uninfected", dict(zip(LABELS, row, strict=True)), None) for row in rows]
 
 

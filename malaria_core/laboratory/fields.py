@@ -71,7 +71,7 @@ def add_fields(
                 store.pictures.cache(field.digest, f"{cell.x}-{cell.y}", cell.portrait)
         return field
 
-    intake = _Intake(user, specimen_id, model.card.identity)
+    intake = Intake(user, specimen_id, model.card.identity)
     for result in in_parallel(analyse_and_keep, files):
         with store.write() as session:
             if isinstance(result, Field):
@@ -83,7 +83,7 @@ def add_fields(
         yield result
 
 
-class _Intake:
+class Intake:
     """Adds fields one by one, keeping the specimen's earlier cells in memory between them."""
 
     def __init__(self, user: str, specimen_id: int, model: str) -> None:

@@ -9,11 +9,11 @@ from scipy.optimize import minimize
 from malaria_core.inference.card import Calibration, Thresholds
 from malaria_core.inference.model import from_four_sides
 from malaria_core.inference.runtimes import Network
-from malaria_core.inference.triage import calibrated
+from malaria_core.inference.triage import calibrated, doubted
 from malaria_core.records import STAGE_COLUMNS
 from malaria_core.training.cell_data import Examples, centred
 
-SCREEN_PASSES = 0.07
+SCREEN_PASSES = 0.06
 UNFAMILIAR_SHARE = 0.001
 REVIEW_BUDGET = 0.018
 """Needless reviews on `val`. Parasites shown rise with it, so the threshold spends all of it."""
@@ -69,17 +69,20 @@ def choose(groups: dict[str, Examples], screen: Network, classifier: Network, si
         "field": fit_calibration(outputs[:, :-1], parasite),
         "cutout": fit_calibration(from_four_sides(classifier, singles)[:, :-1], single_parasite),
     }
-    doubt = 1 - calibrated(screened[:, :-1], calibration["screen"])[:, 0]
-    screen_doubt = min(float(np.quantile(doubt, 1 - SCREEN_PASSES)), 0.05)
-    screen_novelty = float(np.quantile(screened[doubt < screen_doubt, -1], 0.995))
-    passed = (doubt >= screen_doubt) | (screened[:, -1] > screen_novelty)
+    first_look = calibrated(screened[:, :-1], calibration["screen"])
+    screen_parasite = float(
+        np.quantile(first_look[:, STAGE_COLUMNS].sum(axis=1), 1 - SCREEN_PASSES)
+    )
+    plain = ~doubted(first_look, screened[:, -1], screen_parasite, np.inf)
+    screen_novelty = float(np.quantile(screened[plain, -1], 0.995))
+    passed = doubted(first_look, screened[:, -1], screen_parasite, screen_novelty)
     p = _parasitized(outputs[:, :-1], calibration["field"]) * passed
     call = call_threshold(p, parasite)
     thresholds = Thresholds(
         call=call,
         review=min(float(np.quantile(p[~parasite], 1 - REVIEW_BUDGET)), call),
         novelty=float(np.quantile(outputs[:, -1], 1 - UNFAMILIAR_SHARE)),
-        screen_doubt=screen_doubt,
+        screen_parasite=screen_parasite,
         screen_novelty=screen_novelty,
     )
     return Chosen(calibration, thresholds, _validation(p, parasite, passed))

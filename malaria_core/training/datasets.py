@@ -29,8 +29,6 @@ SOURCE_TERMS = {
 class MarkedField:
     path: Path
     source: str
-    malaria_free: bool
-    all_marked: bool
     labels: np.ndarray
     centres: np.ndarray
     """Shape (marks, 2)."""
@@ -59,8 +57,6 @@ def marked_fields(folder: Path, split: str) -> list[MarkedField]:
             MarkedField(
                 path=folder / row.file,
                 source=row.source,
-                malaria_free=row.malaria == "no",
-                all_marked=row.red_cells_marked == "all",
                 labels=marks["label"].to_numpy(str),
                 centres=centres,
                 sizes=sizes,

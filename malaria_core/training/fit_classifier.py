@@ -12,6 +12,7 @@ from malaria_core.training.sampler import Sampler
 
 BATCH = 64
 MINING_ROUNDS = 5
+SMOOTHING = 0.004
 
 
 def partial_label_loss(known: keras.KerasTensor, logits: keras.KerasTensor) -> keras.KerasTensor:
@@ -19,7 +20,7 @@ def partial_label_loss(known: keras.KerasTensor, logits: keras.KerasTensor) -> k
     log_probabilities = ops.log_softmax(logits)
     allowed = ops.logsumexp(ops.where(known > 0, log_probabilities, -1e4), axis=-1)
     # A little smoothing keeps the wrong labels among the marks from being learnt by heart.
-    return -allowed - 0.004 * ops.mean(log_probabilities, axis=-1)
+    return -allowed - SMOOTHING * ops.mean(log_probabilities, axis=-1)
 
 
 def fit_classifiers(

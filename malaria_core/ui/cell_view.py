@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
+from html import escape
 
 import cv2
 import numpy as np
@@ -50,6 +51,15 @@ def surroundings(portrait: bytes) -> None:
         f'<div class="portrait">{picture}<span '
         f'style="width:{1.6 / PORTRAIT_SPAN:.0%}"></span></div>'
     )
+
+
+def thumbnails(captioned: list[tuple[str, bytes]]) -> None:
+    figures = "".join(
+        f'<figure><div class="portrait"><img alt="" style="width:220%" src="{data_url(portrait)}">'
+        f"</div>{escape(caption)}</figure>"
+        for caption, portrait in captioned
+    )
+    st.html(f'<div class="thumbnails">{figures}</div>')
 
 
 def _heat_png(heat: np.ndarray) -> bytes:

@@ -1,0 +1,35 @@
+from playwright.sync_api import expect
+
+from malaria_core.benchmark.browser import settle
+
+
+def visit(page, path):
+    page.goto(path)
+    settle(page)
+
+
+def press(page, name):
+    page.get_by_role("button", name=name).first.click()
+
+
+def see(page, text):
+    expect(page.get_by_text(text).first).to_be_visible()
+    settle(page)
+
+
+def choose(page, label, option):
+    page.get_by_role("combobox", name=label).click()
+    page.get_by_role("option", name=option, exact=True).click()
+
+
+def upload(page, *files):
+    payloads = [
+        {"name": name, "mimeType": "image/jpeg", "buffer": content} for name, content in files
+    ]
+    page.locator("input[type=file]").set_input_files(payloads)
+
+
+def download(page, name):
+    with page.expect_download() as started:
+        press(page, name)
+    return started.value

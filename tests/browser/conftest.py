@@ -1,0 +1,77 @@
+import pytest
+from playwright.sync_api import expect
+
+from malaria_core.benchmark.browser import chromium, find_chromium, server, sign_in
+from malaria_core.laboratory import accounts
+from malaria_core.laboratory.settings import change_settings
+from malaria_core.store.database import Store
+from tests.support import BOSS, FIRST, SECOND, THIRD
+
+PASSWORD = "a test's password"
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="package")
+def browser():
+    if not find_chromium():
+        pytest.skip("needs Chromium, on PATH or named by MALARIA_CHROMIUM")
+    with chromium() as opened:
+        yield opened
+
+
+@pytest.fixture(scope="package")
+def store(tmp_path_factory):
+    opened = Store(tmp_path_factory.mktemp("served"))
+    for user in (BOSS, FIRST, SECOND, THIRD):
+        accounts.add_user(
+            opened,
+            accounts.MACHINE,
+            user.name,
+            PASSWORD,
+            supervisor=user.supervisor,
+            may_sign=user.may_sign,
+        )
+    change_settings(opened, BOSS, "tests", second_read_share=0)
+    yield opened
+    opened.close()
+
+
+@pytest.fixture(scope="package")
+def address(browser, store):
+    with server(store.home) as served:
+        yield served
+
+
+@pytest.fixture
+def new_page(browser):
+    """Opens pages, each with its own cookies. None may fail or ask for an outside address."""
+    contexts, faults = [], []
+
+    def opened(base_url):
+        contexts.append(
+            browser.new_context(base_url=base_url, viewport={"width": 1366, "height": 768})
+        )
+        page = contexts[-1].new_page()
+        page.on("pageerror", faults.append)
+        page.on(
+            "request",
+            lambda request: (
+                request.url.startswith((base_url, "data:", "blob:")) or faults.append(request.url)
+            ),
+        )
+        return page
+
+    yield opened
+    for context in contexts:
+        context.close()
+    assert faults == []
+
+
+@pytest.fixture
+def page_of(new_page, address):
+    def signed_in(user):
+        page = new_page(address)
+        sign_in(page, address, user.name, PASSWORD)
+        return page
+
+    return signed_in

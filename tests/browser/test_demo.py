@@ -1,0 +1,71 @@
+import pytest
+from playwright.sync_api import expect
+
+from malaria_core.benchmark.browser import server
+from malaria_core.laboratory.worklist import State
+from tests.browser.actions import see, upload, visit
+from tests.support import encoded
+
+FILLED = {
+    "analyse?specimen=10": "Provisional",
+    "result?specimen=1": "Report, version 1",
+    "patient": "Days since the first specimen",
+    "blind_reads": "Waiting for you",
+    "log": "Entries:",
+    "quality": "κ on presence",
+    "settings": "On your latest",
+    "users": "Add the user",
+    "account": "The demo has no sign-in",
+}
+SCREENS = {"laptop": (1366, 650), "tablet": (768, 1024), "tablet on its side": (1024, 700)}
+
+
+@pytest.fixture(scope="module")
+def demo(browser, tmp_path_factory):
+    real_home = tmp_path_factory.mktemp("real")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("MALARIA_DATA", raising=False)
+        with server(real_home, "demo") as address:
+            yield address
+    assert list(real_home.iterdir()) == []
+
+
+def test_the_demo_fills_every_page(new_page, demo):
+    page = new_page(demo)
+    page.set_viewport_size({"width": 1366, "height": 1000})
+    visit(page, "/")
+    for state in State:
+        expect(page.get_by_role("gridcell", name=state, exact=True).first).to_be_attached()
+    page.set_viewport_size({"width": 768, "height": 1024})
+    for path, content in FILLED.items():
+        visit(page, f"/{path}")
+        see(page, content)
+        assert page.get_by_test_id("stException").count() == 0
+        assert page.get_by_test_id("stMain").evaluate(
+            "main => main.scrollWidth <= main.clientWidth"
+        )
+
+
+def test_no_verdict_needs_scrolling(new_page, demo):
+    page = new_page(demo)
+    visit(page, "/review?specimen=10")
+    for last in ("Unsure", "Confirm these"):
+        for width, height in SCREENS.values():
+            page.set_viewport_size({"width": width, "height": height})
+            button = page.get_by_role("button", name=last)
+            expect(button).to_be_in_viewport(ratio=1)
+            box = button.bounding_box()
+            assert box["y"] + box["height"] <= page.locator(".footer").bounding_box()["y"]
+        page.keyboard.press("1")
+
+
+def test_single_cells_are_classified(new_page, demo, film):
+    page, ring = new_page(demo), film.objects[0]
+    visit(page, "/analyse")
+    page.get_by_role("tab", name="Single cells").click()
+    see(page, "They are not stored")
+    upload(
+        page,
+        ("cell.png", encoded(film.pixels[ring.y - 42 : ring.y + 42, ring.x - 42 : ring.x + 42])),
+    )
+    see(page, "A person should look: the model calls it a parasite")

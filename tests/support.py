@@ -1,0 +1,113 @@
+"""Specimens whose every cell is dictated by the test, so that no model is involved."""
+
+import io
+from itertools import count
+
+import numpy as np
+from PIL import Image
+
+from malaria_core.laboratory import review, signing, specimens
+from malaria_core.laboratory.fields import Intake
+from malaria_core.laboratory.worklist import entries
+from malaria_core.records import LABELS, STAGES, Appearance, Cell, Field, Flag, Prediction
+from malaria_core.store.tables import Specimen, User
+
+FIRST = User(name="first", supervisor=False, may_sign=True)
+SECOND = User(name="second", supervisor=False, may_sign=False)
+THIRD = User(name="third", supervisor=False, may_sign=False)
+BOSS = User(name="boss", supervisor=True, may_sign=True)
+SQUARE = np.array([(-9, -9), (9, -9), (9, 9), (-9, 9)])
+_serial = count(1)
+
+
+def encoded(pixels, kind="PNG", **options):
+    file = io.BytesIO()
+    (pixels if isinstance(pixels, Image.Image) else Image.fromarray(pixels)).save(
+        file, kind, **options
+    )
+    return file.getvalue()
+
+
+def cell(x, y, kind="uninfected", **others):
+    """`kind` is a label, or "unsure" for a healthy cell that is flagged."""
+    label = "uninfected" if kind == "unsure" else kind
+    flag = Flag.PARASITE if label in STAGES else Flag.UNSURE if kind == "unsure" else None
+    said = Prediction(label, {name: float(name == label) for name in LABELS}, flag)
+    return Cell(int(x), int(y), SQUARE + np.array([int(x), int(y)]), said, **others)
+
+
+def scattered(total, seed):
+    """Places 20 px cells could have: a grid with gaps, shaken."""
+    rng, side = np.random.default_rng(seed), int(np.sqrt(1.6 * total)) + 1
+    slots = rng.permutation(side * side)[:total]
+    return (
+        30 + 32 * np.column_stack([slots % side, slots // side]) + rng.integers(-6, 7, (total, 2))
+    )
+
+
+def field_of(cells, digest=None):
+    side = max(max(one.x, one.y) for one in cells) + 30
+    return Field(
+        "field.png",
+        digest or f"{next(_serial):064}",
+        side,
+        side,
+        Appearance(20, (0.2, 0.4, 0.2)),
+        tuple(cells),
+        0.4,
+    )
+
+
+def add(store, specimen_id, field):
+    store.pictures.keep(
+        field.digest, encoded(np.full((field.height, field.width, 3), 200, np.uint8))
+    )
+    with store.write() as session:
+        Intake(FIRST.name, specimen_id, "test-model").insert(session, field)
+
+
+def specimen_with(store, patient="P1", accession=None, **kinds):
+    specimen_id = specimens.register(store, FIRST.name, accession or f"A{next(_serial)}", patient)
+    labels = [kind for kind, total in kinds.items() for _ in range(total)]
+    places = scattered(len(labels), specimen_id)
+    add(
+        store,
+        specimen_id,
+        field_of([cell(*place, kind) for place, kind in zip(places, labels, strict=True)]),
+    )
+    return specimen_id
+
+
+def entry(store, specimen_id):
+    with store.read() as session:
+        return entries(session, Specimen.id == specimen_id)[0]
+
+
+def waiting(store, specimen_id, user=FIRST):
+    with store.read() as session:
+        return review.queue(session, specimen_id, user)
+
+
+def give(store, row, verdict, user=FIRST, *, singly=True):
+    review.decide(
+        store, user, row.specimen_id, [review.Verdict(row.id, row.revision, verdict)], singly=singly
+    )
+
+
+def agree_with_model(store, specimen_id):
+    verdicts = [
+        review.Verdict(row.id, row.revision, row.label) for row in waiting(store, specimen_id)
+    ]
+    review.decide(store, FIRST, specimen_id, verdicts, singly=True)
+
+
+def sign(store, specimen_id, user=FIRST, comment=""):
+    return signing.sign(store, user, specimen_id, entry(store, specimen_id).result, comment)
+
+
+def signed_specimen(store, **kinds):
+    specimen_id = specimen_with(store, **kinds)
+    agree_with_model(store, specimen_id)
+    specimens.record_findings(store, FIRST, specimen_id, species="falciparum")
+    sign(store, specimen_id)
+    return specimen_id
