@@ -14,6 +14,7 @@ from malaria_core.inference.model import Model, shipped_model
 from malaria_core.parallel import in_parallel
 from malaria_core.records import RED_CELL_LABELS, Cell, Field, Prediction, Rejection
 
+FEWEST_CELLS = 3
 EDGE_MARGIN = 0.45
 """A cell counts when its centre is this many red-cell diameters inside the lit area.
 
@@ -25,6 +26,8 @@ def analyse_field(data: bytes, name: str, model: Model) -> Field:
     """Raises PictureError for a picture that cannot be analysed."""
     cut = cut_field(data, model.finder, model.card.cell_px, model.card.input_size)
     found, limit = cut.found, (cut.photo.width - 1, cut.photo.height - 1)
+    if len(found.centres) < FEWEST_CELLS:
+        raise PictureError("There are too few cells for a field. If this is one cell, classify it.")
     inside = cut.film.distance_inside(found.centres) / found.appearance.diameter
     predictions = model.classify(cut.crops)
     # The frame's own edge is sharp, so the crops that hold it are left out where they can be.

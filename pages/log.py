@@ -1,6 +1,5 @@
 """The decision log and the event log: filtered, and as CSV."""
 
-import pandas as pd
 import streamlit as st
 
 from malaria_core.laboratory import accounts, logbook
@@ -8,8 +7,9 @@ from malaria_core.laboratory.verdicts import VERDICT_NAMES
 from malaria_core.spreadsheet import csv_bytes
 from malaria_core.store.tables import Decision, Event
 from malaria_core.ui import context
+from malaria_core.ui.components import table
 
-SHOWN = 500
+SHOWN = 200
 store = context.store()
 
 is_decisions = (
@@ -56,24 +56,17 @@ def whole_log() -> bytes:
 
 with store.read() as session:
     total = logbook.count_entries(session, chosen, Decision if is_decisions else Event)
-    table = pd.DataFrame(read(session, chosen, SHOWN), columns=columns)
-order = [
-    "time",
-    "user",
-    "accession",
-    "cell",
-    "verdict",
-    "model_label",
-    "p_parasitized",
-    "how",
-    "note",
-    "field",
-    "model",
-    "entry",
-    "undoes",
-]
-st.dataframe(
-    table, hide_index=True, height=400, column_order=order if is_decisions else None, placeholder=""
+    rows = [dict(zip(columns, row, strict=True)) for row in read(session, chosen, SHOWN)]
+table(
+    "log",
+    [
+        {
+            name.replace("_", " ").capitalize(): row[name]
+            for name in columns
+            if name not in ("x", "y")
+        }
+        for row in rows
+    ],
 )
 with st.container(horizontal=True, vertical_alignment="center"):
     st.download_button(

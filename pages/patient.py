@@ -1,11 +1,11 @@
 """One patient's parasitaemia over the days of treatment."""
 
-import pandas as pd
 import streamlit as st
 
 from malaria_core.laboratory.worklist import patient_history, patients
 from malaria_core.store.tables import Specimen
 from malaria_core.ui import context, plots
+from malaria_core.ui.components import table
 from malaria_core.ui.specimen_bar import chosen_id
 from malaria_core.ui.text import local_time, notice
 
@@ -32,4 +32,5 @@ rows = [
     }
     for entry in history
 ]
-st.dataframe(pd.DataFrame(rows), hide_index=True)
+if clicked := table("history", rows, [entry.specimen.id for entry in history]):
+    context.go_to("result", clicked)

@@ -3,7 +3,6 @@
 from datetime import timedelta
 
 import numpy as np
-import pandas as pd
 import streamlit as st
 
 from malaria_core.laboratory import quality
@@ -11,6 +10,7 @@ from malaria_core.laboratory.events import require_supervisor
 from malaria_core.laboratory.wording import percent
 from malaria_core.store.tables import now
 from malaria_core.ui import context, plots
+from malaria_core.ui.components import table
 from malaria_core.ui.text import duration, headline, local_time
 
 require_supervisor(context.user())
@@ -45,9 +45,16 @@ def show_rate(rate: quality.Rate, what: str) -> None:
 
 
 def show_overrides(column: str) -> None:
-    table = overrides.groupby(column)[["verdicts", "overridden"]].sum()
-    table["share"] = table["overridden"] / table["verdicts"]
-    st.dataframe(table, column_config={"share": st.column_config.NumberColumn(format="percent")})
+    sums = overrides.groupby(column)[["verdicts", "overridden"]].sum()
+    rows = [
+        {
+            column.capitalize(): name,
+            "Verdicts": total,
+            "Overridden": f"{changed} ({changed / total:.0%})",
+        }
+        for name, total, changed in sums.itertuples()
+    ]
+    table(column, rows)
 
 
 waiting, turnaround, cells, fields = st.columns(4, border=True)
@@ -105,21 +112,15 @@ st.text(
     )
 )
 rows = [
-    (
-        local_time(read.at),
-        accession,
-        read.user,
-        "third" if read.third else "second",
-        f"{read.parasitized} of {read.red_cells}",
-        read.species or "",
-        f"differs on {read.disagreement}" if read.disagreement else "agrees",
-    )
+    {
+        "Time": local_time(read.at),
+        "Accession": accession,
+        "Reader": read.user,
+        "Read": "third" if read.third else "second",
+        "Count": f"{read.parasitized} of {read.red_cells}",
+        "Species": read.species,
+        "Against the report": f"differs on {read.disagreement}" if read.disagreement else "agrees",
+    }
     for read, accession in reads
 ]
-st.dataframe(
-    pd.DataFrame(
-        rows,
-        columns=["Time", "Accession", "Reader", "Read", "Count", "Species", "Against the report"],
-    ),
-    hide_index=True,
-)
+table("reads", rows)

@@ -1,21 +1,26 @@
 """The laboratory's accounts."""
 
-import pandas as pd
 import streamlit as st
 
 from malaria_core.laboratory import accounts
 from malaria_core.laboratory.events import require_supervisor
 from malaria_core.ui import context
+from malaria_core.ui.components import table
 
 store, user = context.store(), context.user()
 require_supervisor(user)
 context.show_message()
 everyone = {found.name: found for found in accounts.users(store)}
 rows = [
-    (found.name, "supervisor" if found.supervisor else "microscopist", found.may_sign, found.active)
+    {
+        "User": found.name,
+        "Role": "supervisor" if found.supervisor else "microscopist",
+        "May sign": "yes" if found.may_sign else "no",
+        "Active": "yes" if found.active else "no",
+    }
     for found in everyone.values()
 ]
-st.dataframe(pd.DataFrame(rows, columns=["User", "Role", "May sign", "Active"]), hide_index=True)
+table("users", rows)
 adding, changing = st.columns(2, gap="large")
 
 with adding, st.form("add", clear_on_submit=True), context.reported():

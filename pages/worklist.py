@@ -1,11 +1,11 @@
 """The home page: every specimen's state, and the registration of a new one."""
 
-import pandas as pd
 import streamlit as st
 
 from malaria_core.laboratory.specimens import register
 from malaria_core.laboratory.worklist import State, worklist
 from malaria_core.ui import context
+from malaria_core.ui.components import table
 from malaria_core.ui.specimen_bar import specimen_inputs
 from malaria_core.ui.text import duration, local_time, notice
 
@@ -34,14 +34,6 @@ if not entries:
     )
     st.stop()
 
-# A click is resolved against the list as it was drawn: others may have changed its order since.
-clicked = st.session_state.get("worklist", {}).get("selection", {}).get("cells")
-if clicked and (drawn := st.session_state.get("worklist_drawn")):
-    context.go_to(*drawn[clicked[0][0]])
-st.session_state["worklist_drawn"] = [
-    (NEXT_PAGE.get(entry.state, "result"), entry.specimen.id) for entry in entries
-]
-
 rows = [
     {
         "Priority": "▲ May be severe" if entry.urgent else "",
@@ -58,12 +50,7 @@ rows = [
     }
     for entry in entries
 ]
-st.dataframe(
-    pd.DataFrame(rows),
-    hide_index=True,
-    key="worklist",
-    on_select="rerun",
-    selection_mode="single-cell",
-    height="content" if len(rows) < 15 else 520,
-)
+steps = [(NEXT_PAGE.get(entry.state, "result"), entry.specimen.id) for entry in entries]
+if clicked := table("worklist", rows, steps):
+    context.go_to(*clicked)
 st.caption("Click a specimen to open its next step. Search finds older ones.")

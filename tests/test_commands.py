@@ -1,3 +1,4 @@
+import ast
 import csv
 import json
 import subprocess
@@ -8,6 +9,7 @@ import pytest
 from malaria_core.benchmark.analysis import COMMAND
 from malaria_core.laboratory import accounts
 from malaria_core.laboratory.worklist import worklist
+from malaria_core.paths import APP_ROOT
 from malaria_core.records import LABELS, STAGES
 
 
@@ -117,3 +119,11 @@ def test_the_first_supervisor_is_made_from_the_machine(store):
     assert accounts.signed_in_user(
         store, accounts.sign_in(store, "lead", "a long password")
     ).supervisor
+
+
+def test_the_manuals_library_example_runs(slide, monkeypatch, capsys):
+    manual = (APP_ROOT / "docs" / "commands.md").read_text(encoding="utf-8")
+    monkeypatch.chdir(slide.rename(slide.with_name("slide")).parent)
+    exec(manual.split("```python")[1].split("```")[0], {})
+    summary = ast.literal_eval(capsys.readouterr().out)
+    assert summary["parasitized"] + summary["gametocytes"] == 6

@@ -26,7 +26,7 @@ from malaria_core.simulation.film import Scene, simulate
 )
 def test_triage(model, probabilities, novelty, label, flag):
     limits = model.card.thresholds.model_copy(update={"call": 0.5, "review": 0.1, "novelty": 3})
-    (said,) = triage(np.array([probabilities], float), np.array([novelty]), limits)
+    (said,) = triage(np.array([probabilities], float), np.array([novelty]), np.zeros(1), limits)
     assert (said.label, said.flag) == (label, flag)
 
 

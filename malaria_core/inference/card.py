@@ -25,9 +25,10 @@ class Thresholds(BaseModel, frozen=True):
     """From this p_parasitized up, it goes to a person."""
     novelty: float
     """Beyond this distance from the training cells, it goes to a person."""
-    screen_parasite: float
-    screen_novelty: float
-    """The screen clears a cell only when its p_parasitized and novelty are below these."""
+    rarity: float
+    """Beyond this rarity of colour, a cell that is labelled uninfected goes to a person."""
+    screen: float
+    """From this p_parasitized up, the screen passes a cell on to the classifier."""
 
 
 class Card(BaseModel, frozen=True):

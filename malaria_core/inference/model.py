@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from malaria_core.inference.card import read_card
+from malaria_core.inference.card import Calibration, read_card
+from malaria_core.inference.colours import COLOURS_FILE, rarity
 from malaria_core.inference.finder import Finder
 from malaria_core.inference.runtimes import Network, Runtime, best_runtime
 from malaria_core.inference.triage import calibrated, cleared, doubted, triage
@@ -24,7 +25,7 @@ def from_four_sides(network: Network, crops: np.ndarray) -> np.ndarray:
 
 
 class Model:
-    """The screen and the classifier each give the logits of LABELS, then a novelty distance."""
+    """The screen gives the logits of LABELS; the classifier those, and then a novelty distance."""
 
     def __init__(self, folder: Path, runtime: Runtime | None = None) -> None:
         self.folder = folder
@@ -34,6 +35,7 @@ class Model:
             self.runtime.load(self.card.checked_file(folder, name + self.runtime.suffix))
             for name in NETWORKS
         )
+        self.colours = np.load(self.card.checked_file(folder, COLOURS_FILE))
         self.finder = Finder(finder, self.card.finder_cell_px)
 
     def with_thresholds(self, *, call: float | None, review: float | None) -> "Model":
@@ -47,26 +49,29 @@ class Model:
 
     def classify(self, crops: np.ndarray) -> list[Prediction]:
         """For the cells of a field. Only those that the screen doubts reach the classifier."""
-        limits, screened = self.card.thresholds, self.screen(crops)
-        probabilities = calibrated(screened[:, :-1], self.card.calibration["screen"])
+        limits, rare = self.card.thresholds, rarity(crops, self.colours)
+        probabilities = calibrated(self.screen(crops), self.card.calibration["screen"])
         predictions = cleared(probabilities, limits)
-        passed = doubted(
-            probabilities, screened[:, -1], limits.screen_parasite, limits.screen_novelty
-        )
-        if passed.any():
-            outputs = from_four_sides(self.classifier, crops[passed])
-            closer = calibrated(outputs[:, :-1], self.card.calibration["field"])
-            for index, said in zip(
-                np.flatnonzero(passed), triage(closer, outputs[:, -1], limits), strict=True
-            ):
+        passed = np.flatnonzero(doubted(probabilities, limits.screen) | (rare > limits.rarity))
+        if passed.size:
+            closer = self._look_closely(crops[passed], rare[passed], self.card.calibration["field"])
+            for index, said in zip(passed, closer, strict=True):
                 predictions[index] = said
         return predictions
 
     def classify_singles(self, crops: np.ndarray) -> list[Prediction]:
         """For cells that someone picked out, of which far more are infected than in a field."""
+        return self._look_closely(
+            crops, rarity(crops, self.colours), self.card.calibration["cutout"]
+        )
+
+    def _look_closely(
+        self, crops: np.ndarray, rare: np.ndarray, calibration: Calibration
+    ) -> list[Prediction]:
         outputs = from_four_sides(self.classifier, crops)
-        probabilities = calibrated(outputs[:, :-1], self.card.calibration["cutout"])
-        return triage(probabilities, outputs[:, -1], self.card.thresholds)
+        return triage(
+            calibrated(outputs[:, :-1], calibration), outputs[:, -1], rare, self.card.thresholds
+        )
 
 
 @cache

@@ -17,34 +17,28 @@ def calibrated(logits: np.ndarray, calibration: Calibration) -> np.ndarray:
     return odds / odds.sum(axis=1, keepdims=True)
 
 
-def doubted(
-    probabilities: np.ndarray, novelty: np.ndarray, parasite: float, unusual: float
-) -> np.ndarray:
+def doubted(probabilities: np.ndarray, limit: float) -> np.ndarray:
     """Which cells the screen passes on: all but the plainly healthy red cells."""
-    suspect = probabilities[:, STAGE_COLUMNS].sum(axis=1) >= parasite
-    return suspect | (probabilities[:, 0] < 0.5) | (novelty > unusual)
+    return (probabilities[:, STAGE_COLUMNS].sum(axis=1) >= limit) | (probabilities[:, 0] < 0.5)
 
 
 def cleared(probabilities: np.ndarray, thresholds: Thresholds) -> list[Prediction]:
     """For cells that the screen cleared. Their p_parasitized is kept below any flagged cell's."""
-    scaled = probabilities * np.where(
-        _IS_STAGE, min(1, thresholds.review / thresholds.screen_parasite), 1
-    )
+    scaled = probabilities * np.where(_IS_STAGE, min(1, thresholds.review / thresholds.screen), 1)
     scaled[:, 0] += 1 - scaled.sum(axis=1)
     rows = scaled.round(6).tolist()
     return [Prediction("uninfected", dict(zip(LABELS, row, strict=True)), None) for row in rows]
 
 
 def triage(
-    probabilities: np.ndarray, novelty: np.ndarray, thresholds: Thresholds
+    probabilities: np.ndarray, novelty: np.ndarray, rarity: np.ndarray, thresholds: Thresholds
 ) -> list[Prediction]:
     probabilities = probabilities.round(6)
     parasitized = probabilities[:, STAGE_COLUMNS].sum(axis=1)
     called = parasitized >= thresholds.call
     choices = np.where(called[:, None] == _IS_STAGE, probabilities, -1).argmax(axis=1)
-    reasons = np.select(
-        [called, novelty > thresholds.novelty, parasitized >= thresholds.review], [1, 2, 3]
-    )
+    unfamiliar = (novelty > thresholds.novelty) | ((rarity > thresholds.rarity) & (choices == 0))
+    reasons = np.select([called, unfamiliar, parasitized >= thresholds.review], [1, 2, 3])
     flags = (None, Flag.PARASITE, Flag.UNFAMILIAR, Flag.UNSURE)
     return [
         Prediction(LABELS[choice], dict(zip(LABELS, row, strict=True)), flags[reason])

@@ -46,8 +46,8 @@ def screen(size: int) -> keras.Model:
 def classifier(size: int) -> keras.Model:
     crop = keras.Input((size, size, 4))
     x = _convolve(_centred(crop), 24, stride=2, size=4)
-    x = _convolve(_convolve(x, 48, stride=2), 48)
-    x = _convolve(_convolve(layers.MaxPooling2D()(x), 80), 80, name=CAM_LAYER)
+    x = _convolve(_convolve(x, 48, stride=2), 48, name=CAM_LAYER)
+    x = _convolve(_convolve(layers.MaxPooling2D()(x), 80), 80)
     return _with_head(crop, _convolve(x, 112, stride=2), 64, "classifier")
 
 

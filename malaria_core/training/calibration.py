@@ -7,6 +7,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from malaria_core.inference.card import Calibration, Thresholds
+from malaria_core.inference.colours import rarity
 from malaria_core.inference.model import from_four_sides
 from malaria_core.inference.runtimes import Network
 from malaria_core.inference.triage import calibrated, doubted
@@ -14,7 +15,7 @@ from malaria_core.records import STAGE_COLUMNS
 from malaria_core.training.cell_data import Examples, centred
 
 SCREEN_PASSES = 0.06
-UNFAMILIAR_SHARE = 0.001
+UNFAMILIAR_SHARE = 0.002
 REVIEW_BUDGET = 0.018
 """Needless reviews on `val`. Parasites shown rise with it, so the threshold spends all of it."""
 _CURVE = np.geomspace(1e-4, 0.99, 60)
@@ -56,7 +57,13 @@ def call_threshold(p: np.ndarray, parasite: np.ndarray) -> float:
     return float(candidates[f1 >= f1.max() - 0.01][0])
 
 
-def choose(groups: dict[str, Examples], screen: Network, classifier: Network, size: int) -> Chosen:
+def choose(
+    groups: dict[str, Examples],
+    screen: Network,
+    classifier: Network,
+    colours: np.ndarray,
+    size: int,
+) -> Chosen:
     def pooled(single: bool) -> tuple[np.ndarray, np.ndarray]:
         chosen = [group for name, group in groups.items() if name.startswith("cells/") == single]
         parasite = np.concatenate([group.known[:, STAGE_COLUMNS].any(axis=1) for group in chosen])
@@ -65,25 +72,23 @@ def choose(groups: dict[str, Examples], screen: Network, classifier: Network, si
     (crops, parasite), (singles, single_parasite) = pooled(False), pooled(True)
     screened, outputs = screen(crops), from_four_sides(classifier, crops)
     calibration = {
-        "screen": fit_calibration(screened[:, :-1], parasite),
+        "screen": fit_calibration(screened, parasite),
         "field": fit_calibration(outputs[:, :-1], parasite),
         "cutout": fit_calibration(from_four_sides(classifier, singles)[:, :-1], single_parasite),
     }
-    first_look = calibrated(screened[:, :-1], calibration["screen"])
-    screen_parasite = float(
-        np.quantile(first_look[:, STAGE_COLUMNS].sum(axis=1), 1 - SCREEN_PASSES)
-    )
-    plain = ~doubted(first_look, screened[:, -1], screen_parasite, np.inf)
-    screen_novelty = float(np.quantile(screened[plain, -1], 0.995))
-    passed = doubted(first_look, screened[:, -1], screen_parasite, screen_novelty)
+    first_look, rare = calibrated(screened, calibration["screen"]), rarity(crops, colours)
+    screen_limit = float(np.quantile(first_look[:, STAGE_COLUMNS].sum(axis=1), 1 - SCREEN_PASSES))
+    labelled_healthy = calibrated(outputs[:, :-1], calibration["field"])[:, 0] > 0.5
+    rarest = float(np.quantile(rare[labelled_healthy], 1 - UNFAMILIAR_SHARE))
+    passed = doubted(first_look, screen_limit) | (rare > rarest)
     p = _parasitized(outputs[:, :-1], calibration["field"]) * passed
     call = call_threshold(p, parasite)
     thresholds = Thresholds(
         call=call,
         review=min(float(np.quantile(p[~parasite], 1 - REVIEW_BUDGET)), call),
         novelty=float(np.quantile(outputs[:, -1], 1 - UNFAMILIAR_SHARE)),
-        screen_parasite=screen_parasite,
-        screen_novelty=screen_novelty,
+        rarity=rarest,
+        screen=screen_limit,
     )
     return Chosen(calibration, thresholds, _validation(p, parasite, passed))
 

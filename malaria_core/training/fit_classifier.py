@@ -1,11 +1,13 @@
 """Fitting the screen and the classifier, side by side on the same batches."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 import keras
 import numpy as np
 from keras import layers, ops
 
+from malaria_core.inference.colours import rarity_table
 from malaria_core.training import architectures
 from malaria_core.training.fitting import ROUND_STEPS, fit, optimiser
 from malaria_core.training.sampler import Sampler
@@ -13,6 +15,14 @@ from malaria_core.training.sampler import Sampler
 BATCH = 64
 MINING_ROUNDS = 5
 SMOOTHING = 0.004
+
+
+@dataclass(frozen=True)
+class Fitted:
+    screen: keras.Model
+    classifier: keras.Model
+    colours: np.ndarray
+    losses: list[float]
 
 
 def partial_label_loss(known: keras.KerasTensor, logits: keras.KerasTensor) -> keras.KerasTensor:
@@ -23,9 +33,7 @@ def partial_label_loss(known: keras.KerasTensor, logits: keras.KerasTensor) -> k
     return -allowed - SMOOTHING * ops.mean(log_probabilities, axis=-1)
 
 
-def fit_classifiers(
-    sampler: Sampler, *, steps: int, seed: int, checkpoints: Path
-) -> tuple[keras.Model, keras.Model, list[float]]:
+def fit_classifiers(sampler: Sampler, *, steps: int, seed: int, checkpoints: Path) -> Fitted:
     screen, classifier = architectures.screen(sampler.size), architectures.classifier(sampler.size)
     crop = keras.Input((sampler.size, sampler.size, 4))
     both = keras.Model(crop, [screen(crop)[0], classifier(crop)[0]], name="classifiers")
@@ -33,19 +41,25 @@ def fit_classifiers(
     rounds_between = max(1, steps // ROUND_STEPS // (MINING_ROUNDS + 1))
 
     def mine(step: int) -> None:
-        if step and step // ROUND_STEPS % rounds_between == 0 and step < 0.95 * steps:
+        latest = min(step // ROUND_STEPS // rounds_between, MINING_ROUNDS)
+        if latest > sampler.times_mined:  # also true when a run resumes
+            sampler.times_mined = latest
             sampler.mine(
                 lambda crops: ops.convert_to_numpy(ops.softmax(_outputs(classifier, crops)[0]))
             )
 
     def batch(rng: np.random.Generator) -> tuple[np.ndarray, list[np.ndarray]]:
         crops, known = sampler.batch(BATCH, rng)
-        return crops, [known, known]
+        return crops.astype(np.float32), [known, known]
 
     losses = fit(both, batch, steps=steps, seed=seed, checkpoints=checkpoints, before_round=mine)
     usual, known = sampler.batch(min(12_000, steps * BATCH), np.random.default_rng(seed))
-    healthy = usual[known[:, 0] == 1]
-    return _with_novelty(screen, healthy), _with_novelty(classifier, usual), losses
+    return Fitted(
+        screen=keras.Model(screen.input, screen.output[0], name=screen.name),
+        classifier=_with_novelty(classifier, usual),
+        colours=rarity_table(usual[known[:, 0] == 1]),
+        losses=losses,
+    )
 
 
 def _outputs(model: keras.Model, crops: np.ndarray) -> list[np.ndarray]:

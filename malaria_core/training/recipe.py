@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Any
 
 import keras
+import numpy as np
 import pandas as pd
 
 from malaria_core.inference.card import Card
+from malaria_core.inference.colours import COLOURS_FILE
 from malaria_core.inference.finder import Finder
 from malaria_core.inference.model import NETWORKS
 from malaria_core.inference.runtimes import LiteNetwork
@@ -21,7 +23,7 @@ from malaria_core.training.datasets import SOURCE_TERMS, MarkedField, marked_fie
 from malaria_core.training.export import export
 from malaria_core.training.fit_classifier import fit_classifiers
 from malaria_core.training.fit_finder import fit_finder
-from malaria_core.training.sampler import Sampler
+from malaria_core.training.sampler import SHARES, Sampler
 
 CELL_PX, FINDER_CELL_PX, INPUT_SIZE = 44, 16, 64
 NOT_VALIDATED = (
@@ -87,16 +89,17 @@ def build(folder: Path, recipe: Recipe, output: Path, work: Path) -> Card:
     sampler = Sampler(
         groups, cell_px=CELL_PX, size=INPUT_SIZE, grafts=recipe.scaled(8000), seed=recipe.seed
     )
-    screen, classifier, losses = fit_classifiers(
+    fitted = fit_classifiers(
         sampler, steps=recipe.classifier_steps, seed=recipe.seed, checkpoints=own_work
     )
-    export(screen, own_work)
-    export(classifier, own_work)
+    export(fitted.screen, own_work)
+    export(fitted.classifier, own_work)
+    np.save(own_work / COLOURS_FILE, fitted.colours)
 
     training = asdict(recipe) | {
-        "examples": {name: len(group.crops) for name, group in sampler.groups.items()},
+        "examples": {name: len(group.crops) for name, group in groups.items() if name in SHARES},
         "finder_loss": [round(loss, 4) for loss in finder_losses],
-        "classifier_loss": [round(loss, 4) for loss in losses],
+        "classifier_loss": [round(loss, 4) for loss in fitted.losses],
     }
     return _publish(folder, recipe, training, own_work, output)
 
@@ -112,8 +115,9 @@ def _publish(
         films=0,
         seed=0,
     )
-    chosen = choose(validation, screen, classifier, INPUT_SIZE)
+    chosen = choose(validation, screen, classifier, np.load(work / COLOURS_FILE), INPUT_SIZE)
     files = [work / f"{name}{suffix}" for name in NETWORKS for suffix in (".keras", ".tflite")]
+    files.append(work / COLOURS_FILE)
     card = Card(
         name=f"without-{recipe.without}" if recipe.without else "shipped",
         labels=LABELS,

@@ -46,6 +46,7 @@ class Sampler:
                     for index in rng.permutation(len(cells.crops))[:grafts]
                 ]
         self.teaching = [group.crops for name, group in groups.items() if name.startswith(TEACHING)]
+        self.times_mined = 0
         self._index()
 
     def _index(self) -> None:
@@ -101,7 +102,7 @@ class Sampler:
             ),
             strict=True,
         )
-        return np.array(crops, np.float32), np.array(known, np.float32)
+        return np.array(crops), np.array(known, np.float32)
 
     def _example(self, name: str, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         if name in self.grafts:

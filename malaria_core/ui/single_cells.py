@@ -1,6 +1,5 @@
 """Classifying pictures of single cells. Nothing is stored."""
 
-import pandas as pd
 import streamlit as st
 
 from malaria_core.files import PictureFile
@@ -13,7 +12,7 @@ from malaria_core.pipeline import classify
 from malaria_core.records import Rejection
 from malaria_core.ui import context, plots
 from malaria_core.ui.cell_view import FLAG_REASONS
-from malaria_core.ui.components import data_url
+from malaria_core.ui.components import data_url, table
 from malaria_core.ui.text import headline, notice
 
 
@@ -34,18 +33,18 @@ def show_single_cells() -> None:
                 classified.append((file, result))
     if not classified:
         return
-    table, picture, bars = st.columns([5, 2, 4])
+    listing, picture, bars = st.columns([5, 2, 4])
     rows = [
-        (file.name, LABEL_NAMES[said.label], f"{said.p_parasitized:.1%}", said.review)
+        {
+            "File": file.name,
+            "Label": LABEL_NAMES[said.label],
+            "Parasite": f"{said.p_parasitized:.1%}",
+            "Review": said.flag,
+        }
         for file, said in classified
     ]
-    chosen = table.dataframe(
-        pd.DataFrame(rows, columns=["File", "Label", "Parasite", "Review"]),
-        hide_index=True,
-        on_select="rerun",
-        selection_mode="single-row",
-    )
-    file, said = classified[min([*chosen.selection.rows, 0][0], len(classified) - 1)]
+    with listing:
+        file, said = classified[table("single_cells", rows, list(range(len(rows)))) or 0]
     picture.html(
         '<img alt="The cell" style="width:100%" '
         f'src="{data_url(jpeg(shrink_to(decode(file.read()).pixels, 400)))}">'

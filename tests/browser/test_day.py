@@ -66,7 +66,7 @@ def test_upload_review_reload_and_find_the_decision(page_of, store, film, model)
         )
         assert logged.fetchall() == [("first", "trophozoite", f"={MARKUP}", model.card.identity)]
     visit(page, "/log")
-    expect(page.get_by_role("gridcell", name="trophozoite").first).to_be_attached()
+    expect(page.get_by_role("cell", name="trophozoite").first).to_be_attached()
     latest = next(
         csv.DictReader(io.StringIO(download(page, "Download CSV").path().read_text("utf-8-sig")))
     )

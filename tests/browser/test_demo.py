@@ -32,10 +32,11 @@ def demo(browser, tmp_path_factory):
 
 def test_the_demo_fills_every_page(new_page, demo):
     page = new_page(demo)
-    page.set_viewport_size({"width": 1366, "height": 1000})
     visit(page, "/")
     for state in State:
-        expect(page.get_by_role("gridcell", name=state, exact=True).first).to_be_attached()
+        expect(page.get_by_role("cell", name=state, exact=True).first).to_be_attached()
+    page.get_by_role("cell", name="May be severe").click()
+    see(page, "to decide")
     page.set_viewport_size({"width": 768, "height": 1024})
     for path, content in FILLED.items():
         visit(page, f"/{path}")
