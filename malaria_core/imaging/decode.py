@@ -11,6 +11,7 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 from malaria_core.errors import PictureError
 
 MAX_PIXELS = 250_000_000
+MAX_SIDE = 32_000
 MAX_BYTES = 1_000_000_000
 FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "HEIF")
 SUFFIXES = ("jpg", "jpeg", "png", "tif", "tiff", "bmp", "webp", "heic", "heif")
@@ -58,6 +59,8 @@ def _read(image: Image.Image, data: bytes, enough_pixels: int | None) -> Photo:
     width, height = image.size
     if width * height > MAX_PIXELS:
         raise PictureError(f"The picture has more than {MAX_PIXELS // 10**6} megapixels.")
+    if max(width, height) > MAX_SIDE:
+        raise PictureError(f"The picture is more than {MAX_SIDE:,} pixels long.")
     if image.format == "TIFF" and getattr(image, "is_animated", False):
         raise PictureError("The TIFF has several pages. Save each field as a file of its own.")
     simulated = image.info.get("comment") == SIMULATED_MARK

@@ -73,7 +73,7 @@ def needing_single_view(
     # A gallery's parasites are left unsupported when the first one's verdict is changed.
     candidates = [
         *confirmed_parasites(session, specimen_id),
-        *(cell for cell in waiting if cell.label in STAGES),
+        *(cell for cell in waiting if cell.label in STAGES and cell.verdict is None),
     ]
     return max(candidates, key=lambda cell: cell.p_parasitized or 0, default=None)
 

@@ -13,10 +13,12 @@ from malaria_core.inference.runtimes import Network
 from malaria_core.inference.triage import calibrated, doubted
 from malaria_core.records import STAGE_COLUMNS
 from malaria_core.training.cell_data import Examples, centred
+from malaria_core.training.grafts import lifted_graft, whole_cell, with_graft
 
 SCREEN_PASSES = 0.06
 UNFAMILIAR_SHARE = 0.002
-REVIEW_BUDGET = 0.018
+STAND_IN_SHARE = 0.03
+REVIEW_BUDGET = 0.02
 """Needless reviews on `val`. Parasites shown rise with it, so the threshold spends all of it."""
 _CURVE = np.geomspace(1e-4, 0.99, 60)
 
@@ -57,40 +59,82 @@ def call_threshold(p: np.ndarray, parasite: np.ndarray) -> float:
     return float(candidates[f1 >= f1.max() - 0.01][0])
 
 
+def _pooled(groups: list[Examples]) -> tuple[np.ndarray, np.ndarray]:
+    """The crops, and which hold a parasite."""
+    known = np.concatenate([group.known for group in groups])
+    return np.concatenate([group.crops for group in groups]), known[:, STAGE_COLUMNS].sum(axis=1) > 0
+
+
+def _falciparum_stand_ins(groups: dict[str, Examples], count: int, cell_px: float) -> np.ndarray:
+    """Single cells' parasites on the fields' healthy cells.
+
+    The fields of `val` hold only P. vivax, which is larger and plainer. A threshold chosen on
+    that alone is too high for small rings, and for another laboratory's stain.
+    """
+    rng, donors = np.random.default_rng(0), groups["cells/parasite"]
+    hosts = [
+        group.crops
+        for name, group in groups.items()
+        if name.endswith("/healthy") and not name.startswith("cells/")
+    ]
+    grafts = (
+        lifted_graft(donors.crops[at], donors.known[at], cell_px, rng)
+        for at in rng.integers(len(donors.crops), size=count)
+    )
+    return np.array(
+        [
+            with_graft(whole_cell(hosts[rng.integers(len(hosts))], rng), graft, rng)
+            for graft in grafts
+        ]
+    )
+
+
 def choose(
     groups: dict[str, Examples],
     screen: Network,
     classifier: Network,
     colours: np.ndarray,
+    *,
+    cell_px: float,
     size: int,
 ) -> Chosen:
-    def pooled(single: bool) -> tuple[np.ndarray, np.ndarray]:
-        chosen = [group for name, group in groups.items() if name.startswith("cells/") == single]
-        parasite = np.concatenate([group.known[:, STAGE_COLUMNS].any(axis=1) for group in chosen])
-        return np.concatenate([centred(group.crops, size) for group in chosen]), parasite
+    singles, single_parasite = _pooled([groups["cells/parasite"], groups["cells/healthy"]])
+    crops, parasite = _pooled(
+        [group for name, group in groups.items() if not name.startswith("cells/")]
+    )
+    real = slice(len(crops))
+    stand_ins = _falciparum_stand_ins(groups, round(STAND_IN_SHARE * len(crops)), cell_px)
+    crops = centred(np.concatenate([crops, stand_ins]), size)
+    parasite = np.append(parasite, [True] * len(stand_ins))
 
-    (crops, parasite), (singles, single_parasite) = pooled(False), pooled(True)
     screened, outputs = screen(crops), from_four_sides(classifier, crops)
     calibration = {
         "screen": fit_calibration(screened, parasite),
         "field": fit_calibration(outputs[:, :-1], parasite),
-        "cutout": fit_calibration(from_four_sides(classifier, singles)[:, :-1], single_parasite),
+        "cutout": fit_calibration(
+            from_four_sides(classifier, centred(singles, size))[:, :-1], single_parasite
+        ),
     }
     first_look, rare = calibrated(screened, calibration["screen"]), rarity(crops, colours)
-    screen_limit = float(np.quantile(first_look[:, STAGE_COLUMNS].sum(axis=1), 1 - SCREEN_PASSES))
-    labelled_healthy = calibrated(outputs[:, :-1], calibration["field"])[:, 0] > 0.5
-    rarest = float(np.quantile(rare[labelled_healthy], 1 - UNFAMILIAR_SHARE))
+    second_look = calibrated(outputs[:, :-1], calibration["field"])
+    screen_limit = float(
+        np.quantile(first_look[real, STAGE_COLUMNS].sum(axis=1), 1 - SCREEN_PASSES)
+    )
+    rarest = float(np.quantile(rare[second_look[:, 0] > 0.5], 1 - UNFAMILIAR_SHARE))
     passed = doubted(first_look, screen_limit) | (rare > rarest)
-    p = _parasitized(outputs[:, :-1], calibration["field"]) * passed
+    p = second_look[:, STAGE_COLUMNS].sum(axis=1) * passed
     call = call_threshold(p, parasite)
     thresholds = Thresholds(
         call=call,
         review=min(float(np.quantile(p[~parasite], 1 - REVIEW_BUDGET)), call),
-        novelty=float(np.quantile(outputs[:, -1], 1 - UNFAMILIAR_SHARE)),
+        novelty=float(np.quantile(outputs[real, -1], 1 - UNFAMILIAR_SHARE)),
         rarity=rarest,
         screen=screen_limit,
     )
-    return Chosen(calibration, thresholds, _validation(p, parasite, passed))
+    grafts = {"stand_ins": len(stand_ins), "stand_ins_called": int((p[real.stop :] >= call).sum())}
+    return Chosen(
+        calibration, thresholds, grafts | _validation(p[real], parasite[real], passed[real])
+    )
 
 
 def _validation(p: np.ndarray, parasite: np.ndarray, passed: np.ndarray) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from malaria_core.imaging.density import expand, stain_unit
+from malaria_core.imaging.density import encode, expand, stain_unit
 from malaria_core.simulation.canvas import Canvas, Dye
 from malaria_core.simulation.lookalikes import LOOKALIKES
 from malaria_core.simulation.parasites import DRAW_STAGE, stipple
@@ -66,11 +66,22 @@ def lifted_graft(
     return Graft(spot.astype(np.float16), None, known)
 
 
+def whole_cell(crops: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The largest of three, so that a graft does not land beside a sliver at the frame's edge."""
+    chosen = crops[rng.integers(len(crops), size=3)]
+    return chosen[np.count_nonzero(chosen[:, ::2, ::2, 3], axis=(1, 2)).argmax()]
+
+
 def grafted(host: np.ndarray, graft: Graft, rng: np.random.Generator) -> np.ndarray:
     density, added = expand(cv2.cvtColor(host, cv2.COLOR_RGBA2RGB)), graft.added.astype(np.float32)
     if graft.kept is None:
         return density + _recoloured(added, rng)
     return density * graft.kept.astype(np.float32) + added
+
+
+def with_graft(host: np.ndarray, graft: Graft, rng: np.random.Generator) -> np.ndarray:
+    """The host's crop with the graft on it, and no other change."""
+    return np.dstack([encode(grafted(host, graft, rng)), host[..., 3]])
 
 
 def _recoloured(added: np.ndarray, rng: np.random.Generator) -> np.ndarray:

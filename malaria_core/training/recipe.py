@@ -115,7 +115,14 @@ def _publish(
         films=0,
         seed=0,
     )
-    chosen = choose(validation, screen, classifier, np.load(work / COLOURS_FILE), INPUT_SIZE)
+    chosen = choose(
+        validation,
+        screen,
+        classifier,
+        np.load(work / COLOURS_FILE),
+        cell_px=CELL_PX,
+        size=INPUT_SIZE,
+    )
     files = [work / f"{name}{suffix}" for name in NETWORKS for suffix in (".keras", ".tflite")]
     files.append(work / COLOURS_FILE)
     card = Card(

@@ -9,7 +9,6 @@ from PIL import Image
 
 from malaria_core.errors import PictureError
 from malaria_core.imaging.decode import decode
-from malaria_core.imaging.density import encode
 from malaria_core.inference.cutting import cut_field
 from malaria_core.inference.model import Model
 from malaria_core.parallel import in_parallel
@@ -18,7 +17,7 @@ from malaria_core.progress import track
 from malaria_core.records import STAGES
 from malaria_core.training.cell_data import STORED_SIZE, centred
 from malaria_core.training.datasets import MarkedField
-from malaria_core.training.grafts import drawn_graft, grafted
+from malaria_core.training.grafts import drawn_graft, with_graft
 from malaria_core.training.matching import pair
 from malaria_core.training.scoring import Figure, Scored, share
 
@@ -101,8 +100,9 @@ def graft_figures(fields: list[MarkedField], model: Model) -> dict[str, Figure]:
         own = [field for field in fields if field.source == source]
         crops = np.concatenate(list(in_parallel(healthy_crops, own[:: 1 + len(own) // 30])))
         hosts = crops[rng.integers(len(crops), size=_PROBES)]
-        for host, graft in zip(hosts, grafts, strict=True):
-            host[..., :3] = encode(grafted(host, graft, rng))
+        hosts = np.array(
+            [with_graft(host, graft, rng) for host, graft in zip(hosts, grafts, strict=True)]
+        )
         called = sum(
             said.label in STAGES for said in model.classify(centred(hosts, card.input_size))
         )

@@ -8,7 +8,7 @@ from malaria_core.inference.runtimes import Network
 from malaria_core.records import STAGE_COLUMNS
 from malaria_core.training.augment import augment
 from malaria_core.training.cell_data import KNOWN, TEACHING, Examples, centred
-from malaria_core.training.grafts import Graft, drawn_graft, grafted, lifted_graft
+from malaria_core.training.grafts import Graft, drawn_graft, grafted, lifted_graft, whole_cell
 
 SHARES: dict[str, float] = {
     "iml/parasite": 8, "iml/healthy": 10, "iml/unmarked": 2, "iml/other": 0.5,
@@ -108,7 +108,7 @@ class Sampler:
         if name in self.grafts:
             hosts = self.hosts[rng.integers(len(self.hosts))].crops
             graft = self.grafts[name][rng.integers(len(self.grafts[name]))]
-            crop, known = _whole_cell(hosts, rng), graft.known
+            crop, known = whole_cell(hosts, rng), graft.known
             density = grafted(crop, graft, rng)
         else:
             weights = self.cumulative[name]
@@ -119,12 +119,6 @@ class Sampler:
         if not name.startswith("cells") and rng.random() < 0.08:
             density = _as_cutout(density, mask > 0, rng)
         return augment(density, mask, self.size, rng), known
-
-
-def _whole_cell(crops: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """The largest of three, so that a graft does not land beside a sliver at the frame's edge."""
-    chosen = crops[rng.integers(len(crops), size=3)]
-    return chosen[np.count_nonzero(chosen[:, ::2, ::2, 3], axis=(1, 2)).argmax()]
 
 
 def _as_cutout(density: np.ndarray, mask: np.ndarray, rng: np.random.Generator) -> np.ndarray:

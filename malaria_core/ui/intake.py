@@ -3,8 +3,12 @@
 import secrets
 from datetime import datetime
 from pathlib import Path, PurePosixPath
+from typing import Any, Literal, cast
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+from streamlit.runtime.scriptrunner import get_script_run_ctx
+from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from malaria_core.files import PictureFile, is_picture
 from malaria_core.laboratory.fields import add_fields
@@ -30,47 +34,49 @@ def take_pictures(specimen_id: int | None) -> None:
         st.session_state.pop("watch", None)
     # A fresh key empties the box once its pictures are stored.
     key = f"upload_{source}_{st.session_state.get('uploads', 0)}"
-    files: list[PictureFile] = []
+    files, box = list[PictureFile](), st.empty()
     if source == "Camera":
-        if photo := st.camera_input("Photograph the field", key=key, resolution="1080p"):
-            files = [
-                PictureFile(f"camera {datetime.now():%Y-%m-%d %H.%M.%S}.jpg", photo.getvalue())
-            ]
+        if photo := box.camera_input("Photograph the field", key=key, resolution="1080p"):
+            files = [PictureFile(f"camera {datetime.now():%Y-%m-%d %H.%M.%S}.jpg", _taken(photo))]
     elif source == "Watched folder":
         _watch(specimen_id)
     else:
-        uploads = st.file_uploader(
-            "Photographs of a thin film",
-            accept_multiple_files="directory" if source == "Folder" else True,
-            key=key,
+        many: Literal["directory", True] = "directory" if source == "Folder" else True
+        uploads = box.file_uploader(
+            "Photographs of a thin film", accept_multiple_files=many, key=key
         )
-        wanted = (
-            upload
-            for upload in uploads
-            if source == "Files" or is_picture(PurePosixPath(upload.name))
-        )
-        files = [PictureFile(upload.name, upload.getvalue()) for upload in wanted]
+        files = [PictureFile(upload.name, _taken(upload)) for upload in uploads]
+        if source == "Folder":
+            files = [file for file in files if is_picture(PurePosixPath(file.name))]
     if files:
-        _analyse(specimen_id, files)
+        _analyse(specimen_id, files, box)
     for rejection in st.session_state.get("rejected", {}).get(specimen_id, []):
         notice(f"{rejection.file} was not analysed. {rejection.reason}", "problem")
 
 
-def _analyse(specimen_id: int | None, files: list[PictureFile]) -> None:
+def _taken(upload: UploadedFile) -> bytes:
+    """Streamlit would otherwise keep a whole day's uploads in memory until the tab is closed."""
+    if run := get_script_run_ctx():
+        cast(Any, run.uploaded_file_mgr).remove_file(run.session_id, upload.file_id)
+    return upload.getvalue()
+
+
+def _analyse(specimen_id: int | None, files: list[PictureFile], box: DeltaGenerator) -> None:
+    """The progress bar takes the place of the upload box, so that nothing more is dropped on it."""
     store, user = context.store(), context.user().name
-    st.session_state["uploads"] = st.session_state.get("uploads", 0) + 1
     specimen_id = specimen_id or register(
         store, user, f"Unlabelled {datetime.now():%Y-%m-%d %H:%M} {secrets.token_hex(2)}"
     )
-    remember(specimen_id)
     rejected: list[Rejection] = []
-    st.session_state["rejected"] = {specimen_id: rejected}
-    bar, results = st.progress(0.0), add_fields(store, user, specimen_id, files)
+    state, results = st.session_state, add_fields(store, user, specimen_id, files)
     try:
+        state.update(uploads=state.get("uploads", 0) + 1, rejected={specimen_id: rejected})
+        remember(specimen_id)
+        box.progress(0.0)
         for number, result in enumerate(results, 1):
             if isinstance(result, Rejection):
                 rejected.append(result)
-            bar.progress(number / len(files), f"Analysed {number} of {len(files)}")
+            box.progress(number / len(files), f"Analysed {number} of {len(files)}")
     finally:
         # A click elsewhere interrupts the page at its next drawing; the upload must not be lost.
         rejected += [result for result in results if isinstance(result, Rejection)]
@@ -95,6 +101,6 @@ def _watch(specimen_id: int | None) -> None:
         with context.reported():
             context.user(active_now=False)
             if arrivals := st.session_state["watch"][1].arrivals():
-                _analyse(specimen_id, arrivals)
+                _analyse(specimen_id, arrivals, st.empty())
 
     poll()

@@ -9,7 +9,8 @@ function make(tag, properties, ...children) {
 
 export default function ({ data, parentElement, setTriggerValue }) {
   const root = parentElement.querySelector(".gallery");
-  const slot = (cell) => `verdict:${cell.id}:${cell.revision}`;
+  // Not by revision, so that undoing a page keeps its corrections; the picture tells stores apart.
+  const slot = (cell) => `verdict:${cell.id}:${cell.picture.length}`;
   const verdictOf = (cell) => sessionStorage.getItem(slot(cell)) ?? cell.proposed;
   const page = data.cells.map(slot).join();
   const columns = () => getComputedStyle(grid).gridTemplateColumns.split(" ").length;
