@@ -29,7 +29,7 @@ def analyse_field(data: bytes, name: str, model: Model) -> Field:
     if len(found.centres) < FEWEST_CELLS:
         raise PictureError("There are too few cells for a field. If this is one cell, classify it.")
     inside = cut.film.distance_inside(found.centres) / found.appearance.diameter
-    predictions = model.classify(cut.crops)
+    predictions = model.classify(cut.crops, found.appearance.stain)
     # The frame's own edge is sharp, so the crops that hold it are left out where they can be.
     sharpness = measure_sharpness(cut.crops[inside >= min(0.8, inside.max())])
     red_cells = np.isin([said.label for said in predictions], RED_CELL_LABELS)

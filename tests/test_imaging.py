@@ -51,9 +51,10 @@ def test_the_first_diameter_sees_through_central_pallor(radius):
     assert estimate_diameter(rings.astype(np.uint8) * 255) == pytest.approx(2 * radius, rel=0.1)
 
 
-def test_the_eyepieces_surround_is_masked_but_dark_cells_at_the_frame_are_not():
+@pytest.mark.parametrize("surround", [5, 65])
+def test_the_eyepieces_surround_is_masked_but_dark_cells_at_the_frame_are_not(surround):
     circle = discs([(60, 40)], 35)
-    lit = lit_area(np.dstack([np.where(circle, 220, 5).astype(np.uint8)] * 3)) > 0
+    lit = lit_area(np.dstack([np.where(circle, 220, surround).astype(np.uint8)] * 3)) > 0
     assert not (lit & ~circle).any()
     assert lit.sum() > 0.9 * circle.sum()
     cells = discs([(30, 0), (0, 40), (70, 40)], 9)

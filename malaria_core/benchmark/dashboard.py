@@ -80,7 +80,7 @@ def _open(page: Page, name: str) -> float:
 
 
 def _next_cell(page: Page) -> float:
-    page.locator(".js-plotly-plot").wait_for()
+    page.locator(".js-plotly-plot").first.wait_for()
     settle(page)
     page.wait_for_timeout(400)
     page.evaluate(_WATCH_NEXT_CELL)

@@ -1,8 +1,6 @@
 """`malaria demo`."""
 
 import os
-import signal
-import sys
 import tempfile
 from pathlib import Path
 
@@ -17,7 +15,6 @@ def demo(port: Port = 8501, browser: OpenBrowser = True) -> None:
     from malaria_core.ui.launch import launch
 
     load_model(None)
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # so that the store is still removed
     say("Making the sample specimens.")
     with tempfile.TemporaryDirectory(prefix="malaria-demo-", ignore_cleanup_errors=True) as home:
         store = Store(Path(home))

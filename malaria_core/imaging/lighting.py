@@ -25,7 +25,9 @@ def lit_area(pixels: np.ndarray) -> np.ndarray:
         large = [r for r, area in zip(regions, areas, strict=True) if area >= 0.05 * max(areas)]
         cv2.fillConvexPoly(lit, cv2.convexHull(np.concatenate(large)), 255)
     surround = value[lit == 0]
-    if surround.size < 0.01 * value.size or np.median(surround[::7]) > 0.22 * bright:
+    # Dark cells in a corner also lie outside the hull; a small surround must be darker.
+    lightest = 0.33 if surround.size > 0.1 * value.size else 0.22
+    if surround.size < 0.01 * value.size or np.median(surround[::7]) > lightest * bright:
         return np.full_like(value, 255)
     return cv2.erode(lit, np.ones((3, 3), np.uint8))
 

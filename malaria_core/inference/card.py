@@ -1,6 +1,7 @@
 """The model card: everything that running a model needs, and what was measured of it."""
 
 import hashlib
+import math
 from pathlib import Path
 from typing import Any, Literal
 
@@ -16,6 +17,18 @@ class Calibration(BaseModel, frozen=True):
     temperature: float
     parasite_offset: float
     """Added to the stages' logits: parasites are far rarer in use than in training."""
+
+
+class PaleStain(BaseModel, frozen=True):
+    """Normalising a pale film magnifies its specks, so a parasite there needs more evidence."""
+
+    below: float
+    slope: float
+    most: float
+
+    def discount(self, stain: float) -> float:
+        """What is taken off the stages' log odds, for red cells of this optical density."""
+        return min(self.most, self.slope * max(0.0, math.log(self.below / max(stain, 1e-3))))
 
 
 class Thresholds(BaseModel, frozen=True):
@@ -41,6 +54,7 @@ class Card(BaseModel, frozen=True):
     normalisation: Literal["density relative to the field's red cell"]
     gradcam_layer: str
     calibration: dict[Literal["screen", "field", "cutout"], Calibration]
+    pale_stain: PaleStain
     thresholds: Thresholds
     sha256: dict[str, str]
     sources: dict[str, str]
@@ -56,7 +70,7 @@ class Card(BaseModel, frozen=True):
     @property
     def identity(self) -> str:
         """Names all that decides a verdict: the weights, then the thresholds."""
-        return f"{self.weights_identity}/{self._digest('calibration', 'thresholds')}"
+        return f"{self.weights_identity}/{self._digest('calibration', 'pale_stain', 'thresholds')}"
 
     def _digest(self, *parts: str) -> str:
         return hashlib.sha256(self.model_dump_json(include=set(parts)).encode()).hexdigest()[:8]

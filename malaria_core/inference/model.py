@@ -1,6 +1,7 @@
 """A model ready to run: finder, screen and classifier under one card."""
 
 import copy
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
@@ -47,14 +48,17 @@ class Model:
         model.card = self.card.model_copy(update={"thresholds": chosen})
         return model
 
-    def classify(self, crops: np.ndarray) -> list[Prediction]:
+    def classify(self, crops: np.ndarray, stain: Sequence[float]) -> list[Prediction]:
         """For the cells of a field. Only those that the screen doubts reach the classifier."""
         limits, rare = self.card.thresholds, rarity(crops, self.colours)
         probabilities = calibrated(self.screen(crops), self.card.calibration["screen"])
         predictions = cleared(probabilities, limits)
         passed = np.flatnonzero(doubted(probabilities, limits.screen) | (rare > limits.rarity))
         if passed.size:
-            closer = self._look_closely(crops[passed], rare[passed], self.card.calibration["field"])
+            discount = self.card.pale_stain.discount(max(stain))
+            closer = self._look_closely(
+                crops[passed], rare[passed], self.card.calibration["field"], discount
+            )
             for index, said in zip(passed, closer, strict=True):
                 predictions[index] = said
         return predictions
@@ -62,16 +66,15 @@ class Model:
     def classify_singles(self, crops: np.ndarray) -> list[Prediction]:
         """For cells that someone picked out, of which far more are infected than in a field."""
         return self._look_closely(
-            crops, rarity(crops, self.colours), self.card.calibration["cutout"]
+            crops, rarity(crops, self.colours), self.card.calibration["cutout"], 0
         )
 
     def _look_closely(
-        self, crops: np.ndarray, rare: np.ndarray, calibration: Calibration
+        self, crops: np.ndarray, rare: np.ndarray, calibration: Calibration, discount: float
     ) -> list[Prediction]:
         outputs = from_four_sides(self.classifier, crops)
-        return triage(
-            calibrated(outputs[:, :-1], calibration), outputs[:, -1], rare, self.card.thresholds
-        )
+        probabilities = calibrated(outputs[:, :-1], calibration, discount)
+        return triage(probabilities, outputs[:, -1], rare, self.card.thresholds)
 
 
 @cache

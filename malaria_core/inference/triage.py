@@ -8,11 +8,12 @@ from malaria_core.records import LABELS, STAGE_COLUMNS, STAGES, Flag, Prediction
 _IS_STAGE = np.isin(LABELS, STAGES)
 
 
-def calibrated(logits: np.ndarray, calibration: Calibration) -> np.ndarray:
-    """Probabilities of LABELS, shape (cells, labels)."""
-    scaled = (
-        logits.astype(float) / calibration.temperature + calibration.parasite_offset * _IS_STAGE
-    )
+def calibrated(
+    logits: np.ndarray, calibration: Calibration, discount: float | np.ndarray = 0
+) -> np.ndarray:
+    """Probabilities of LABELS, shape (cells, labels). `discount` is one number, or one a cell."""
+    offset = calibration.parasite_offset - np.reshape(discount, (-1, 1))
+    scaled = logits.astype(float) / calibration.temperature + offset * _IS_STAGE
     odds = np.exp(scaled - scaled.max(axis=1, keepdims=True))
     return odds / odds.sum(axis=1, keepdims=True)
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.optimize import minimize
 
-from malaria_core.inference.card import Calibration, Thresholds
+from malaria_core.inference.card import Calibration, PaleStain, Thresholds
 from malaria_core.inference.colours import rarity
 from malaria_core.inference.model import from_four_sides
 from malaria_core.inference.runtimes import Network
@@ -15,6 +15,7 @@ from malaria_core.records import STAGE_COLUMNS
 from malaria_core.training.cell_data import Examples, centred
 from malaria_core.training.grafts import lifted_graft, whole_cell, with_graft
 
+PALE_STAIN = PaleStain(below=0.3, slope=4, most=3)
 SCREEN_PASSES = 0.06
 UNFAMILIAR_SHARE = 0.002
 STAND_IN_SHARE = 0.03
@@ -30,7 +31,9 @@ class Chosen:
     validation: dict[str, Any]
 
 
-def fit_calibration(logits: np.ndarray, parasite: np.ndarray) -> Calibration:
+def fit_calibration(
+    logits: np.ndarray, parasite: np.ndarray, discount: float | np.ndarray = 0
+) -> Calibration:
     """The temperature and offset under which parasite-or-not is likeliest."""
 
     def make(parameters: np.ndarray) -> Calibration:
@@ -39,16 +42,12 @@ def fit_calibration(logits: np.ndarray, parasite: np.ndarray) -> Calibration:
         )
 
     def surprise(parameters: np.ndarray) -> float:
-        p = _parasitized(logits, make(parameters))
+        p = calibrated(logits, make(parameters), discount)[:, STAGE_COLUMNS].sum(axis=1)
         return float(
             -np.log(np.where(parasite, p, 1 - p) + 1e-4).sum() + 0.1 * parameters @ parameters
         )
 
     return make(minimize(surprise, np.zeros(2), method="Powell").x)
-
-
-def _parasitized(logits: np.ndarray, calibration: Calibration) -> np.ndarray:
-    return calibrated(logits, calibration)[:, STAGE_COLUMNS].sum(axis=1)
 
 
 def call_threshold(p: np.ndarray, parasite: np.ndarray) -> float:
@@ -62,7 +61,9 @@ def call_threshold(p: np.ndarray, parasite: np.ndarray) -> float:
 def _pooled(groups: list[Examples]) -> tuple[np.ndarray, np.ndarray]:
     """The crops, and which hold a parasite."""
     known = np.concatenate([group.known for group in groups])
-    return np.concatenate([group.crops for group in groups]), known[:, STAGE_COLUMNS].sum(axis=1) > 0
+    return np.concatenate([group.crops for group in groups]), known[:, STAGE_COLUMNS].sum(
+        axis=1
+    ) > 0
 
 
 def _falciparum_stand_ins(groups: dict[str, Examples], count: int, cell_px: float) -> np.ndarray:
@@ -99,24 +100,26 @@ def choose(
     size: int,
 ) -> Chosen:
     singles, single_parasite = _pooled([groups["cells/parasite"], groups["cells/healthy"]])
-    crops, parasite = _pooled(
-        [group for name, group in groups.items() if not name.startswith("cells/")]
-    )
+    in_fields = [group for name, group in groups.items() if not name.startswith("cells/")]
+    crops, parasite = _pooled(in_fields)
     real = slice(len(crops))
     stand_ins = _falciparum_stand_ins(groups, round(STAND_IN_SHARE * len(crops)), cell_px)
     crops = centred(np.concatenate([crops, stand_ins]), size)
     parasite = np.append(parasite, [True] * len(stand_ins))
 
+    discounts = [PALE_STAIN.discount(stain) for group in in_fields for stain in group.stains]
+    discount = np.append(discounts, np.zeros(len(stand_ins)))
+
     screened, outputs = screen(crops), from_four_sides(classifier, crops)
     calibration = {
         "screen": fit_calibration(screened, parasite),
-        "field": fit_calibration(outputs[:, :-1], parasite),
+        "field": fit_calibration(outputs[:, :-1], parasite, discount),
         "cutout": fit_calibration(
             from_four_sides(classifier, centred(singles, size))[:, :-1], single_parasite
         ),
     }
     first_look, rare = calibrated(screened, calibration["screen"]), rarity(crops, colours)
-    second_look = calibrated(outputs[:, :-1], calibration["field"])
+    second_look = calibrated(outputs[:, :-1], calibration["field"], discount)
     screen_limit = float(
         np.quantile(first_look[real, STAGE_COLUMNS].sum(axis=1), 1 - SCREEN_PASSES)
     )

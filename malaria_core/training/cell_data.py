@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -34,6 +35,8 @@ class Examples:
     crops: np.ndarray
     known: np.ndarray
     """Shape (examples, labels), boolean."""
+    stains: np.ndarray
+    """For cells of real fields, the optical density of each one's field."""
 
 
 def centred(crops: np.ndarray, size: int) -> np.ndarray:
@@ -41,8 +44,13 @@ def centred(crops: np.ndarray, size: int) -> np.ndarray:
     return crops[:, margin : margin + size, margin : margin + size]
 
 
-Example = tuple[str, np.ndarray, str]
-"""Its group (source/kind), its crop, and a key of KNOWN."""
+class Example(NamedTuple):
+    group: str
+    """source/kind"""
+    crop: np.ndarray
+    known: str
+    """A key of KNOWN."""
+    stain: float = np.nan
 
 
 def gather(
@@ -59,9 +67,13 @@ def gather(
 
     def from_field(field: MarkedField) -> list[Example]:
         try:
-            return list(_label_field(cut(field.path.read_bytes()), field))
+            own = cut(field.path.read_bytes())
         except PictureError:
             return []
+        return [
+            example._replace(stain=max(own.found.appearance.stain))
+            for example in _label_field(own, field)
+        ]
 
     def from_film(index: int) -> list[Example]:
         film = random_film(seed * 100_000 + 50_000 + index, 1.2 * cell_px)
@@ -71,28 +83,30 @@ def gather(
         labels = [film.objects[mark].label for mark in marks[marks >= 0]]
         crops = field.crops[marks >= 0]
         return [
-            (f"simulated/{_kind(name)}", crop, name)
+            Example(f"simulated/{_kind(name)}", crop, name)
             for crop, name in zip(crops, labels, strict=True)
         ]
 
     def from_single(row: tuple) -> list[Example]:
         label = "parasitized" if row[1] else "uninfected"
         crop = cut_single(row[0].read_bytes(), finder, cell_px, STORED_SIZE)
-        return [(f"cells/{_kind(label)}", crop, label)]
+        return [Example(f"cells/{_kind(label)}", crop, label)]
 
     undisputed = list(singles[~singles["disputed"]].itertuples(index=False))
-    groups: dict[str, list[tuple[np.ndarray, str]]] = defaultdict(list)
+    groups: dict[str, list[Example]] = defaultdict(list)
     for results, total, name in (
         (in_parallel(from_field, fields), len(fields), "Cutting fields"),
         (in_parallel(from_film, range(films)), films, "Cutting simulated films"),
         (in_parallel(from_single, undisputed), len(undisputed), "Cutting single cells"),
     ):
         for examples in track(results, name, total):
-            for group, crop, known in examples:
-                groups[group].append((crop, known))
+            for example in examples:
+                groups[example.group].append(example)
     return {
         group: Examples(
-            np.array([crop for crop, _ in rows]), np.array([KNOWN[key] for _, key in rows])
+            np.array([example.crop for example in rows]),
+            np.array([KNOWN[example.known] for example in rows]),
+            np.array([example.stain for example in rows]),
         )
         for group, rows in sorted(groups.items())
     }
@@ -107,7 +121,9 @@ def _kind(label: str) -> str:
 def _label_field(cut: CutField, field: MarkedField) -> Iterator[Example]:
     centres, diameter = cut.found.centres, cut.found.appearance.diameter
     if not len(field.labels):
-        yield from ((f"{TEACHING}{field.path.name}", crop, "parasitized") for crop in cut.crops)
+        yield from (
+            Example(f"{TEACHING}{field.path.name}", crop, "parasitized") for crop in cut.crops
+        )
         return
     marks = pair(centres, field.centres, field.diameter)
     suspect = field.centres[np.isin(field.labels, (*PARASITE_MARKS, "difficult"))]
@@ -123,4 +139,4 @@ def _label_field(cut: CutField, field: MarkedField) -> Iterator[Example]:
             label = "other" if small[index] and not at_edge[index] else "no parasite"
         if label != "difficult":
             kind = "unmarked" if label == "no parasite" else _kind(label)
-            yield f"{field.source}/{kind}", crop, label
+            yield Example(f"{field.source}/{kind}", crop, label)

@@ -17,7 +17,7 @@ from malaria_core.inference.model import NETWORKS
 from malaria_core.inference.runtimes import LiteNetwork
 from malaria_core.records import LABELS
 from malaria_core.training.architectures import CAM_LAYER
-from malaria_core.training.calibration import choose
+from malaria_core.training.calibration import PALE_STAIN, choose
 from malaria_core.training.cell_data import gather
 from malaria_core.training.datasets import SOURCE_TERMS, MarkedField, marked_fields, single_cells
 from malaria_core.training.export import export
@@ -135,6 +135,7 @@ def _publish(
         normalisation="density relative to the field's red cell",
         gradcam_layer=CAM_LAYER,
         calibration=chosen.calibration,
+        pale_stain=PALE_STAIN,
         thresholds=chosen.thresholds,
         sha256={file.name: hashlib.sha256(file.read_bytes()).hexdigest() for file in files},
         sources={name: terms for name, terms in SOURCE_TERMS.items() if name != recipe.without},

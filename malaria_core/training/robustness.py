@@ -38,6 +38,7 @@ CHANGES: dict[str, Change] = {
     "recoloured": lambda pixels, places: (cv2.LUT(pixels, _WARM_LAMP), places),
 }
 _PROBES = 300
+_ONE_STAIN = (1.0, 1.0, 1.0)  # the grafts are of one strength, so no source gets a discount
 
 
 def flip_figures(scored: list[Scored], model: Model) -> dict[str, Figure]:
@@ -104,7 +105,8 @@ def graft_figures(fields: list[MarkedField], model: Model) -> dict[str, Figure]:
             [with_graft(host, graft, rng) for host, graft in zip(hosts, grafts, strict=True)]
         )
         called = sum(
-            said.label in STAGES for said in model.classify(centred(hosts, card.input_size))
+            said.label in STAGES
+            for said in model.classify(centred(hosts, card.input_size), _ONE_STAIN)
         )
         figures[f"Simulated parasites called on cells of {source}"] = share(called, _PROBES)
     return figures

@@ -75,7 +75,9 @@ class Sampler:
         ):
             if sum(map(len, parts)):
                 crops = np.concatenate(parts)
-                self.groups[f"cdc/{kind}"] = Examples(crops, np.tile(KNOWN[known], (len(crops), 1)))
+                self.groups[f"cdc/{kind}"] = Examples(
+                    crops, np.tile(KNOWN[known], (len(crops), 1)), np.full(len(crops), np.nan)
+                )
         self._index()
 
     def mine(self, probabilities: Network) -> None:

@@ -1,5 +1,7 @@
 """Starting the dashboard's server in this process."""
 
+import importlib
+import signal
 import socket
 import sys
 import threading
@@ -25,11 +27,15 @@ def _announce(port: int, open_browser: bool) -> None:
     print(f"The dashboard is at http://{HOST}:{port} (Ctrl+C stops it).", file=sys.stderr)
     if open_browser:
         webbrowser.open(f"http://{HOST}:{port}")
+    # Imported while the user signs in, these do not slow the first visit to a page.
+    for module in ("quality", "second_reads"):
+        importlib.import_module(f"malaria_core.laboratory.{module}")
 
 
 def launch(port: int, *, open_browser: bool) -> None:
     if _answers(port):
         raise MalariaError(f"Port {port} is in use. Choose another with --port.")
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # so that temporary files are removed
     threading.Thread(target=_announce, args=(port, open_browser), daemon=True).start()
     arguments = [
         "run",

@@ -22,10 +22,9 @@ def show_single(row: CellRow, *, first_parasite: bool) -> None:
     portrait = cell_picture(store, row.field, row.x, row.y)
     notice(_caption(row, first_parasite), "warning" if first_parasite else "info")
     close, around, evidence = st.columns([4, 4, 5], wrap=False)
-    heat = None
+    bars, heat = evidence.container(height=200, border=False), None
     if row.number is not None:
         with evidence:
-            plots.probability_bars(cells[row.number].prediction.probabilities, "bars", 200)
             heat = _gradcam(row, cells, row.number)
     with close:
         cell_view.enlarged(portrait, heat)
@@ -56,6 +55,9 @@ def show_single(row: CellRow, *, first_parasite: bool) -> None:
         max_chars=500,
         label_visibility="collapsed",
     )
+    if row.number is not None:
+        with bars:  # last, because a plot takes longer to draw than all the rest
+            plots.probability_bars(cells[row.number].prediction.probabilities, "bars", 195)
 
 
 def _caption(row: CellRow, first_parasite: bool) -> str:
