@@ -62,11 +62,12 @@ def test_gradcams_peak_lies_on_the_parasite(model):
     from malaria_core.inference.gradcam import GradCam
 
     gradcam, card, misses, from_middle = GradCam(SHIPPED_MODEL), model.card, [], []
-    for seed in range(4):
+    for seed in range(6):
         film = simulate(Scene(800, 800, 64, objects={"ring": 14}, dirt=0), seed)
         found = cut_field(film.jpeg(), model.finder, card.cell_px, card.input_size).found
-        rings = np.array([truth.parasite for truth in film.objects if truth.parasite])
-        hosts = np.array([(truth.x, truth.y) for truth in film.objects if truth.parasite])
+        single = [truth for truth in film.objects if len(truth.parasites) == 1]
+        rings = np.array([truth.parasites[0] for truth in single])
+        hosts = np.array([(truth.x, truth.y) for truth in single])
         cells = np.linalg.norm(hosts[:, None] - found.centres, axis=2).argmin(axis=1)
         maps = gradcam.field_maps(
             film.jpeg(), found.appearance, found.centres[cells], found.outlines[cells]
@@ -82,6 +83,7 @@ def test_gradcams_peak_lies_on_the_parasite(model):
             )
             from_middle.append(np.linalg.norm(ring - centre) / 64)
     # Only rings well off the middle count, so that a map which always points there fails.
-    off_centre = np.array(misses)[np.array(from_middle) > 0.22]
+    # The largest ring's radius is 0.2 diameters.
+    off_centre = np.array(misses)[np.array(from_middle) > 0.27]
     assert len(off_centre) >= 15
-    assert np.mean(off_centre < 0.2) >= 0.75
+    assert np.mean(off_centre < 0.22) >= 0.85

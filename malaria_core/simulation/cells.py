@@ -7,8 +7,8 @@ from malaria_core.simulation.canvas import Canvas, Dye, Point
 from malaria_core.simulation.parasites import MIDDLE
 
 
-def draw(canvas: Canvas, label: str, *, pallor: float, oddness: float) -> Point | None:
-    """Draw an object of this label; return where its parasite lies, if it has one."""
+def draw(canvas: Canvas, label: str, *, pallor: float, oddness: float) -> list[Point]:
+    """Draw an object of this label; return where its parasites lie."""
     if label == "leukocyte":
         _white_cell(canvas)
     elif label == "other":
@@ -25,7 +25,7 @@ def draw(canvas: Canvas, label: str, *, pallor: float, oddness: float) -> Point 
             canvas.dyes[Dye.HAEMOGLOBIN] *= canvas.between(0.5, 1)
             parasites.stipple(canvas)
         return parasites.DRAW_STAGE[label](canvas, 0.92 * radius)
-    return None
+    return []
 
 
 def _red_cell(canvas: Canvas, radius: float, pallor: float, oddness: float) -> None:

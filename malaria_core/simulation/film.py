@@ -40,7 +40,7 @@ class Truth:
     label: str
     x: int
     y: int
-    parasite: Point | None
+    parasites: tuple[Point, ...]
 
 
 @dataclass(frozen=True)
@@ -71,12 +71,11 @@ def simulate(scene: Scene, seed: int) -> SimulatedFilm:
     objects: list[Truth] = []
     for label, x, y in _lay_out(scene, rng):
         canvas = Canvas(rng, scene.diameter)
-        parasite = draw(canvas, label, pallor=pallor, oddness=scene.oddness)
+        parasites = draw(canvas, label, pallor=pallor, oddness=scene.oddness)
         if label == "uninfected" and canvas.chance(scene.dirt):
             LOOKALIKES[rng.integers(len(LOOKALIKES))](canvas)
-        if parasite:
-            parasite = (x + parasite[0] * scene.diameter, y + parasite[1] * scene.diameter)
-        objects.append(Truth(label, x, y, parasite))
+        places = tuple((x + dx * scene.diameter, y + dy * scene.diameter) for dx, dy in parasites)
+        objects.append(Truth(label, x, y, places))
         window = np.s_[y + margin // 2 :, x + margin // 2 :]
         patch, own = density[window][:margin, :margin], np.tensordot(canvas.dyes, palette, (0, 0))
         patch += own - 0.45 * np.minimum(patch, own)  # cells flatten where they overlap

@@ -7,10 +7,10 @@ from malaria_core.simulation.canvas import Canvas, Dye, Point
 MIDDLE = (0.0, 0.0)
 
 
-def ring(canvas: Canvas, room: float) -> Point:
-    """One to three signet rings. `room` is the host's radius; returns where the first lies."""
+def ring(canvas: Canvas, room: float) -> list[Point]:
+    """One to three signet rings. `room` is the host's radius; returns where each lies."""
     count = canvas.rng.choice([1, 2, 3], p=[0.82, 0.14, 0.04])
-    return [_signet(canvas, room) for _ in range(count)][0]  # noqa: RUF015
+    return [_signet(canvas, room) for _ in range(count)]
 
 
 def _signet(canvas: Canvas, room: float) -> Point:
@@ -36,7 +36,7 @@ def _signet(canvas: Canvas, room: float) -> Point:
     return centre
 
 
-def trophozoite(canvas: Canvas, room: float) -> Point:
+def trophozoite(canvas: Canvas, room: float) -> list[Point]:
     """Amoeboid, compact or a band across the cell."""
     centre = canvas.near(MIDDLE, 0, 0.25 * room)
     if canvas.chance(0.2):
@@ -56,10 +56,10 @@ def trophozoite(canvas: Canvas, room: float) -> Point:
         canvas.near(centre, 0.05, 0.4 * room), canvas.between(0.055, 0.1), stretch=1.5
     )
     canvas.dyes[Dye.CHROMATIN] += nucleus * canvas.between(0.6, 1.4)
-    return centre
+    return [centre]
 
 
-def schizont(canvas: Canvas, room: float) -> Point:
+def schizont(canvas: Canvas, room: float) -> list[Point]:
     """Merozoites round a clump of pigment."""
     radius = room * canvas.between(0.7, 0.95)
     _cytoplasm(canvas, canvas.blob(MIDDLE, radius) * canvas.between(0.4, 0.9), pigment=4)
@@ -75,10 +75,10 @@ def schizont(canvas: Canvas, room: float) -> Point:
         canvas.near(MIDDLE, 0, 0.3 * radius), canvas.between(0.06, 0.13), wobble=0.2
     )
     canvas.dyes[Dye.PIGMENT] += clump * canvas.mottle(0.05, 0.4) * canvas.between(0.5, 1.3)
-    return MIDDLE
+    return [MIDDLE]
 
 
-def gametocyte(canvas: Canvas, room: float) -> Point:
+def gametocyte(canvas: Canvas, room: float) -> list[Point]:
     """The round form, which fills its cell and has scattered pigment."""
     body = canvas.blob(MIDDLE, room * canvas.between(0.8, 0.97), wobble=0.04)
     _cytoplasm(canvas, body, pigment=int(canvas.rng.integers(25, 70)))
@@ -86,10 +86,10 @@ def gametocyte(canvas: Canvas, room: float) -> Point:
     canvas.dyes[Dye.CHROMATIN] += (
         nucleus * body * canvas.mottle(0.07, 0.3) * canvas.between(0.3, 0.8)
     )
-    return MIDDLE
+    return [MIDDLE]
 
 
-def crescent(canvas: Canvas) -> Point:
+def crescent(canvas: Canvas) -> list[Point]:
     """The gametocyte of P. falciparum, with the ghost of its host in the hollow."""
     along, across = canvas.turned()
     length, width = canvas.between(0.55, 0.85), canvas.between(0.15, 0.29)
@@ -103,7 +103,7 @@ def crescent(canvas: Canvas) -> Point:
     middle = body * np.exp(-((along / canvas.between(0.15, 0.3)) ** 2))
     canvas.dyes[Dye.CHROMATIN] += middle * canvas.between(0.3, 0.9) + body * canvas.between(0, 0.35)
     canvas.dyes[Dye.PIGMENT] += canvas.dots(middle, int(canvas.rng.integers(10, 30)), 0.028)
-    return MIDDLE
+    return [MIDDLE]
 
 
 def _cytoplasm(canvas: Canvas, body: np.ndarray, *, pigment: int) -> None:

@@ -19,7 +19,7 @@ PALE_STAIN = PaleStain(below=0.3, slope=4, most=3)
 SCREEN_PASSES = 0.06
 UNFAMILIAR_SHARE = 0.002
 STAND_IN_SHARE = 0.03
-REVIEW_BUDGET = 0.02
+REVIEW_BUDGET = 0.018
 """Needless reviews on `val`. Parasites shown rise with it, so the threshold spends all of it."""
 _CURVE = np.geomspace(1e-4, 0.99, 60)
 
@@ -51,11 +51,11 @@ def fit_calibration(
 
 
 def call_threshold(p: np.ndarray, parasite: np.ndarray) -> float:
-    """The lowest threshold whose F1 is near the best: a miss costs more than a review."""
+    """The middle of the thresholds whose F1 is near the best, which is steadier than the best."""
     candidates = np.linspace(0.2, 0.8, 25)
     called = p >= candidates[:, None]
     f1 = 2 * (called & parasite).sum(axis=1) / (called.sum(axis=1) + parasite.sum())
-    return float(candidates[f1 >= f1.max() - 0.01][0])
+    return round(float(np.median(candidates[f1 >= f1.max() - 0.01])), 4)
 
 
 def _pooled(groups: list[Examples]) -> tuple[np.ndarray, np.ndarray]:
