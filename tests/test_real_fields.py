@@ -9,7 +9,7 @@ from malaria_core.training.datasets import marked_fields, single_cells
 from malaria_core.training.evaluation import score_fields
 
 # Hits, misses and false alarms in each source's first few fields of `test`.
-PINNED = {}
+PINNED = {"iml": (13, 0, 4), "bbbc041": (9, 2, 4), "nlm": (2, 0, 3), "txl": (0, 0, 0)}
 
 
 @pytest.mark.parametrize("source", PINNED)

@@ -1,5 +1,6 @@
 """The `malaria` command. Each command imports what it needs only when it runs."""
 
+import gc
 import os
 import sys
 
@@ -30,6 +31,8 @@ app.add_typer(users.app, name="users")
 def main() -> None:
     # Fields run side by side, and threads within NumPy's small products only get in their way.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # At its default pace, the collector takes a tenth of the start-up to find nothing.
+    gc.set_threshold(50_000)
     try:
         app()
     except MalariaError as error:

@@ -46,7 +46,10 @@ def bench(
     else:
         print_table(
             ["Timing", "Value", "Unit"],
-            ([name, f"{value:.{1 if value < 100 else 0}f}", unit] for name, value, unit in timings),
+            (
+                [name, f"{value:.3g}" if value < 100 else f"{value:.0f}", unit]
+                for name, value, unit in timings
+            ),
         )
 
 

@@ -79,7 +79,8 @@ class SeenCells:
             repeats.flagged.update(
                 np.flatnonzero((distances < 0.4) & earlier.flagged[twins]).tolist()
             )
-        self._remember(cells, places, landmarks, middles, arms)
+        if not repeats.counted.issuperset(np.flatnonzero(landmarks).tolist()):
+            self._remember(cells, places, landmarks, middles, arms)
         return repeats
 
     def _remember(

@@ -28,6 +28,7 @@ def take_pictures(specimen_id: int | None) -> None:
         ["Files", "Folder", "Camera", "Watched folder"],
         default="Files",
         required=True,
+        wrap=True,
         label_visibility="collapsed",
     )
     if source != "Watched folder":
