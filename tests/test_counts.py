@@ -59,7 +59,7 @@ def test_the_provisional_range():
         4876, [flagged("ring")] * 3 + [flagged("gametocyte")] + [flagged("uninfected")] * 120
     )
     assert undecided.headline == "Provisional: 0% to 0.08%"
-    assert "120 more cells are uncertain" in undecided.details[0]
+    assert "Other cells to decide: 120" in undecided.details[0]
     assert undecided.parasitaemia is None
 
 

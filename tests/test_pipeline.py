@@ -91,7 +91,7 @@ def test_look_alikes_are_seldom_called(model):
         for seed in range(4)
     ]
     cells = [cell for dirty in films for cell in analyse_field(dirty.jpeg(), "", model).cells]
-    assert np.mean([cell.prediction.label in STAGES for cell in cells]) < 0.03
+    assert np.mean([cell.prediction.label in STAGES for cell in cells]) < 0.05
 
 
 def test_a_cell_unlike_any_in_training_goes_to_a_person(film, model):

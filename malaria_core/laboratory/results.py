@@ -96,8 +96,8 @@ class Result:
         if self.provisional:
             lines.append(
                 f"{tally.parasitized} confirmed and {tally.called} called by the model in "
-                f"{tally.red_cells:,} red cells; "
-                f"{tally.undecided - tally.called} more cells are uncertain or at an edge."
+                f"{tally.red_cells:,} red cells. "
+                f"Other cells to decide: {tally.undecided - tally.called}."
             )
             if self.enough_cells:
                 low, high = map(

@@ -17,6 +17,13 @@ def see(page, text):
     settle(page)
 
 
+def verdict_key(page, key):
+    """A cell's text is drawn a moment before its buttons, which hold the keys."""
+    expect(page.get_by_role("button", name="Unsure")).to_be_visible()
+    page.wait_for_timeout(300)
+    page.keyboard.press(key)
+
+
 def choose(page, label, option):
     page.get_by_role("combobox", name=label).click()
     page.get_by_role("option", name=option, exact=True).click()

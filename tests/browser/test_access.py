@@ -7,7 +7,7 @@ from malaria_core.benchmark.browser import server, settle
 from malaria_core.laboratory import accounts
 from malaria_core.laboratory.fields import fields_of
 from malaria_core.paths import APP_ROOT
-from tests.browser.actions import download, press, see, visit
+from tests.browser.actions import download, press, see, verdict_key, visit
 from tests.browser.conftest import PASSWORD
 from tests.support import BOSS, FIRST, SECOND, entry, signed_specimen, specimen_with
 
@@ -76,7 +76,7 @@ def test_an_open_page_stops_working_when_its_sign_in_ends(page_of, store):
     visit(page, f"/review?specimen={specimen_id}")
     see(page, "confirmed singly")
     accounts.change_user(store, BOSS, "leaver", supervisor=False, may_sign=False, active=False)
-    page.keyboard.press("1")
+    verdict_key(page, "1")
     page.wait_for_url("**/sign-in")
     assert entry(store, specimen_id).result.tally.undecided == 1
 

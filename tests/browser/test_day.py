@@ -16,7 +16,7 @@ from malaria_core.laboratory.settings import change_settings
 from malaria_core.pipeline import analyse_field
 from malaria_core.simulation.film import Scene, simulate
 from malaria_core.store.database import DATABASE_FILE
-from tests.browser.actions import choose, download, press, see, upload, visit
+from tests.browser.actions import choose, download, press, see, upload, verdict_key, visit
 from tests.support import (
     BOSS,
     FIRST,
@@ -49,7 +49,8 @@ def test_upload_review_reload_and_find_the_decision(page_of, store, film, model)
     press(page, re.compile(r"Review \d+ cells"))
     see(page, "flagged because the model calls it a parasite")
     expect(page.locator(".js-plotly-plot").first).to_contain_text("Trophozoite")
-    page.keyboard.press("g")
+    expect(page.get_by_role("switch", name="Grad-CAM")).to_be_attached()
+    verdict_key(page, "g")
     expect(page.get_by_alt_text("Grad-CAM")).to_be_visible(timeout=120_000)
     page.keyboard.press("n")
     page.keyboard.type(f"={MARKUP}")
@@ -85,7 +86,7 @@ def test_from_registration_to_a_signed_pdf_and_its_amendment(page_of, store):
     press(page, re.compile(r"Review \d+ cells"))
     see(page, "A first parasite is confirmed singly")
     specimen_id = specimen_in(page)
-    page.keyboard.press("1")
+    verdict_key(page, "1")
     see(page, "1 confirmed")
     while left := len(waiting(store, specimen_id)):
         press(page, "Confirm these")
@@ -121,7 +122,7 @@ def test_100_flagged_cells_take_at_most_40_actions(page_of, store):
     page, actions = page_of(FIRST), 1
     visit(page, f"/review?specimen={specimen_id}")
     see(page, "confirmed singly")
-    page.keyboard.press("1")
+    verdict_key(page, "1")
     see(page, "99 to decide")
     while left := waiting(store, specimen_id):
         expect(page.locator(f'figure[data-cell="{left[0].id}"]')).to_be_visible()
@@ -169,7 +170,7 @@ def test_a_click_on_the_field_adds_a_missed_parasite(page_of, store):
     visit(page, f"/analyse?specimen={specimen_id}")
     page.locator("svg polygon").nth(7).click()
     see(page, "picked out by a person")
-    page.keyboard.press("3")
+    verdict_key(page, "3")
     see(page, "Parasites seen in 1 of 60 red cells")
     with store.read() as session:
         target = cells_of(session, fields_of(session, specimen_id)[0])[7]
@@ -189,6 +190,7 @@ def test_fields_arrive_from_a_watched_folder_and_the_camera(page_of, store, film
     (tmp_path / "new.jpg").write_bytes(film.jpeg())
     expect(page.locator("svg polygon").first).to_be_visible()
     page.get_by_text("Camera").click()
+    page.wait_for_function("document.querySelector('video')?.currentTime > 0.5")
     press(page, "Take Photo")
     see(page, re.compile("camera .* was not analysed"))  # Chromium's test pattern is no film
 
@@ -219,7 +221,7 @@ def test_blind_audits_reach_the_quality_page(page_of, store):
     page = page_of(BOSS)
     visit(page, "/blind_reads?task=Audit cells")
     see(page, "Audit 1:")
-    page.keyboard.press("u")
+    verdict_key(page, "u")
     see(page, "Audit 2:")
     page.get_by_text("Audit a field").click()
     page.get_by_role("img", name="The field").click()

@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 
 from malaria_core.benchmark.browser import server
 from malaria_core.laboratory.worklist import State
-from tests.browser.actions import see, upload, visit
+from tests.browser.actions import see, upload, verdict_key, visit
 from tests.support import encoded
 
 FILLED = {
@@ -57,7 +57,7 @@ def test_no_verdict_needs_scrolling(new_page, demo):
             expect(button).to_be_in_viewport(ratio=1)
             box = button.bounding_box()
             assert box["y"] + box["height"] <= page.locator(".footer").bounding_box()["y"]
-        page.keyboard.press("1")
+        verdict_key(page, "1")
 
 
 def test_single_cells_are_classified(new_page, demo, film):
