@@ -63,6 +63,19 @@ def test_other_formats_give_the_same_parasites(film, model, kind, mode):
     assert called(paired(film, field, 64)) == parasites(film)
 
 
+@pytest.mark.parametrize("level", [0, 60, 255])
+def test_a_border_changes_no_count(film, model, level):
+    framed = np.pad(film.pixels, ((150, 150), (150, 150), (0, 0)), constant_values=level)
+    plain, bordered = (
+        analyse_field(encoded(pixels, "JPEG", quality=92), "", model).cells
+        for pixels in (film.pixels, framed)
+    )
+    assert sum(cell.counted for cell in bordered) == pytest.approx(
+        sum(cell.counted for cell in plain), abs=2
+    )
+    assert sum(cell.prediction.label in STAGES for cell in bordered) == len(parasites(film))
+
+
 def test_small_cells_in_a_large_jpeg_are_read_at_full_size(model):
     small = simulate(Scene(900, 900, 40, objects={"ring": 4}, dirt=0), 3)
     framed = np.pad(small.pixels, ((0, 3100), (0, 3100), (0, 0)))
@@ -110,6 +123,7 @@ def test_a_cell_unlike_any_in_training_goes_to_a_person(film, model):
     ("spoil", "reason"),
     [
         (lambda pixels: pixels // 12, "too dark"),
+        (lambda pixels: cv2.convertScaleAbs(pixels, alpha=3.5), "too bright"),
         (lambda pixels: cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), "no colour"),
         (lambda pixels: cv2.GaussianBlur(pixels, (0, 0), 7), "out of focus"),
         (lambda pixels: cv2.resize(pixels, None, fx=0.14, fy=0.14), "too small"),

@@ -12,7 +12,7 @@ GLASS_LEVEL = 200
 
 
 def lit_area(pixels: np.ndarray) -> np.ndarray:
-    """255 inside the eyepiece's circle, 0 on its dark surround; all 255 where there is none."""
+    """255 inside the eyepiece's circle, 0 on its dark surround or on a white margin."""
     value = np.maximum.reduce(cv2.split(pixels))
     bright = int(quantiles(value, 0.97)[0])
     regions, _ = cv2.findContours(
@@ -28,8 +28,20 @@ def lit_area(pixels: np.ndarray) -> np.ndarray:
     # Dark cells in a corner also lie outside the hull; a small surround must be darker.
     lightest = 0.33 if surround.size > 0.1 * value.size else 0.22
     if surround.size < 0.01 * value.size or np.median(surround[::7]) > lightest * bright:
-        return np.full_like(value, 255)
+        return _inside_white_border(pixels)
     return cv2.erode(lit, np.ones((3, 3), np.uint8))
+
+
+def _inside_white_border(pixels: np.ndarray) -> np.ndarray:
+    """An editor's white margin would be taken for the glass, unless the glass is as white."""
+    coloured = 255 - cv2.inRange(pixels, np.full(3, 250), np.full(3, 255))
+    left, top, width, height = cv2.boundingRect(coloured)
+    box = np.s_[top : top + height, left : left + width]
+    if width * height in (0, coloured.size) or coloured[box].mean() < 250:
+        return np.full_like(coloured, 255)
+    inside = np.zeros_like(coloured)
+    inside[box] = 255
+    return cv2.erode(inside, np.ones((3, 3), np.uint8))
 
 
 def glass_colour(pixels: np.ndarray, lit: np.ndarray) -> np.ndarray:

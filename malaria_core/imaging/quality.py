@@ -13,6 +13,8 @@ def check_photo(film: Film) -> None:
     lit = film.lit > 0
     if quantiles(film.overview, 0.99, lit).max() < 35:
         raise PictureError("The picture is too dark. Turn up the lamp and photograph it again.")
+    if quantiles(film.overview, 0.04, lit).min() >= 250:
+        raise PictureError("The picture is too bright. Turn down the lamp and photograph it again.")
     red, green, blue = cv2.split(film.overview)
     if quantiles(cv2.max(cv2.absdiff(red, green), cv2.absdiff(blue, green)), 0.995, lit)[0] < 3:
         raise PictureError("The picture has no colour. Photograph a Giemsa-stained film in colour.")
