@@ -3,7 +3,7 @@
 import streamlit as st
 
 from malaria_core.laboratory import audits, second_reads
-from malaria_core.laboratory.fields import cells_of, fields_of
+from malaria_core.laboratory.fields import cells_of, included_fields
 from malaria_core.laboratory.pictures import cell_picture
 from malaria_core.laboratory.specimens import SPECIES
 from malaria_core.ui import cell_view, context
@@ -27,7 +27,7 @@ def read_specimen() -> None:
                 "signed."
             )
             return
-        fields = [field for field in fields_of(session, specimen.id) if not field.excluded]
+        fields = included_fields(session, specimen.id)
     st.session_state["reading"] = specimen.id
     side, main = st.columns([2, 5], gap="medium")
     with side:

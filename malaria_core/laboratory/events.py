@@ -1,11 +1,12 @@
 """The event log, and the checks that every logged action makes."""
 
+from datetime import datetime, timedelta
 from typing import Any
 
 from sqlalchemy.orm import Session
 
 from malaria_core.errors import RuleError
-from malaria_core.store.tables import Event, User
+from malaria_core.store.tables import Event, User, now
 
 LONGEST_TEXT = 500
 
@@ -35,6 +36,12 @@ def required(text: str, what: str, longest: int = LONGEST_TEXT) -> str:
     if not text.strip():
         raise RuleError(f"Give {what}.")
     return tidy(text, what, longest)
+
+
+def require_past(time: datetime, what: str) -> None:
+    """With some leeway, since the ward's clock and this one may differ."""
+    if time.astimezone() > now() + timedelta(minutes=10):
+        raise RuleError(f"{what} is in the future.")
 
 
 def require_supervisor(user: User) -> None:

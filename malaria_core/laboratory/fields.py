@@ -28,6 +28,10 @@ def fields_of(session: Session, specimen_id: int) -> Sequence[FieldRow]:
     ).all()
 
 
+def included_fields(session: Session, specimen_id: int) -> list[FieldRow]:
+    return [field for field in fields_of(session, specimen_id) if not field.excluded]
+
+
 def cells_of(session: Session, field: FieldRow) -> tuple[Cell, ...]:
     archive = session.scalars(
         select(PackedCells.arrays).where(PackedCells.field_id == field.id)
@@ -132,9 +136,8 @@ class Intake:
         ids = list(session.scalars(included.order_by(FieldRow.id)))
         if ids != self.seen_ids:
             self.seen, self.seen_ids = SeenCells(), ids
-            for row in fields_of(session, self.specimen_id):
-                if not row.excluded:
-                    self.seen.add(row.digest, cells_of(session, row), row.diameter, compare=False)
+            for row in included_fields(session, self.specimen_id):
+                self.seen.add(row.digest, cells_of(session, row), row.diameter, compare=False)
 
 
 def new_cell_row(field: FieldRow, number: int, cell: Cell) -> CellRow:
@@ -158,9 +161,7 @@ def _apply(
 ) -> tuple[Cell, ...]:
     """Record which of a field's cells count, and which need no second review."""
     field.duplicates = sorted(repeats.counted)
-    cells = tuple(
-        replace(cell, duplicate=number in repeats.counted) for number, cell in enumerate(cells)
-    )
+    cells = with_duplicates(cells, repeats.counted)
     with_rows = {row.number: row for row in rows}
     field.cleared_red_cells = 0
     for number, cell in enumerate(cells):
@@ -185,13 +186,8 @@ def set_excluded(store: Store, user: User, field_id: int, reason: str, *, exclud
             session, user.name, action, specimen.id, required(reason, "a reason"), field=field_id
         )
         seen = SeenCells()
-        for row in fields_of(session, specimen.id):
-            if not row.excluded:
-                cells = cells_of(session, row)
-                _apply(
-                    seen.add(row.digest, cells, row.diameter),
-                    row,
-                    cells,
-                    cell_rows_of(session, row),
-                )
+        for row in included_fields(session, specimen.id):
+            cells = cells_of(session, row)
+            repeats = seen.add(row.digest, cells, row.diameter)
+            _apply(repeats, row, cells, cell_rows_of(session, row))
         recount(session, specimen)

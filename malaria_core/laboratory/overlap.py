@@ -151,8 +151,11 @@ def as_one_specimen(results: Iterable[Field | Rejection]) -> Iterator[Field | Re
 
 
 def with_duplicates(cells: tuple[Cell, ...], numbers: set[int]) -> tuple[Cell, ...]:
+    """The cells, with exactly those of these numbers marked as duplicates."""
     return tuple(
-        replace(cell, duplicate=True) if number in numbers else cell
+        cell
+        if cell.duplicate == (number in numbers)
+        else replace(cell, duplicate=number in numbers)
         for number, cell in enumerate(cells)
     )
 

@@ -161,8 +161,8 @@ def record(
     )
 
 
-def undo(store: Store, user: User, specimen_id: int) -> list[int]:
-    """Take back this user's last action that still stands, by new entries. Returns its cells."""
+def undo(store: Store, user: User, specimen_id: int) -> None:
+    """Take back this user's last action that still stands, by new entries."""
     with store.write() as session:
         specimen = changeable(session, specimen_id)
         log = session.scalars(
@@ -195,7 +195,6 @@ def undo(store: Store, user: User, specimen_id: int) -> list[int]:
             )
             cell.seen_singly = bool(earlier) and earlier[-1].how != "gallery"
         recount(session, specimen)
-        return [entry.cell_id for entry in entries]
 
 
 def cell_at(cells: Sequence[Cell], x: float, y: float, diameter: float) -> int | None:

@@ -3,14 +3,14 @@
 import random
 import uuid
 from collections import Counter
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from malaria_core.errors import ConflictError, RuleError
-from malaria_core.laboratory.events import log_event, required, tidy
-from malaria_core.laboratory.fields import fields_of, warnings_of
+from malaria_core.laboratory.events import log_event, require_past, required, tidy
+from malaria_core.laboratory.fields import included_fields, warnings_of
 from malaria_core.laboratory.pdf import MOST_THUMBNAILS, render_pdf
 from malaria_core.laboratory.pictures import cell_picture
 from malaria_core.laboratory.report import Call, Report
@@ -35,8 +35,7 @@ def _events(session: Session, specimen_id: int, action: str) -> list[Event]:
 
 
 def record_call(store: Store, user: User, specimen_id: int, told: str, at: datetime) -> None:
-    if at.astimezone() > now() + timedelta(minutes=10):
-        raise RuleError("The time of the call is in the future.")
+    require_past(at, "The time of the call")
     with store.write() as session:
         changeable(session, specimen_id)
         told = required(told, "the name of the person told", 80)
@@ -126,7 +125,7 @@ def _require_signer(user: User) -> None:
 
 
 def specimen_warnings(session: Session, specimen: Specimen) -> list[str]:
-    included = [field for field in fields_of(session, specimen.id) if not field.excluded]
+    included = included_fields(session, specimen.id)
     counts = Counter(
         warning for field in included for warning in warnings_of(session, specimen, field)
     )
@@ -137,7 +136,7 @@ def _compose(
     session: Session, specimen: Specimen, result: Result, user: User, comment: str
 ) -> Report:
     tally = result.tally
-    fields = [field for field in fields_of(session, specimen.id) if not field.excluded]
+    fields = included_fields(session, specimen.id)
     amendments = _events(session, specimen.id, _AMENDMENT)
     return Report(
         id=uuid.uuid4(),

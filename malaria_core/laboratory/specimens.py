@@ -1,14 +1,14 @@
 """A specimen's life: registered, corrected, counted, locked or voided."""
 
 from dataclasses import asdict
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from malaria_core.errors import RuleError
 from malaria_core.laboratory.counts import count
-from malaria_core.laboratory.events import log_event, required, tidy
+from malaria_core.laboratory.events import log_event, require_past, required, tidy
 from malaria_core.store.database import Store
 from malaria_core.store.tables import CellRow, FieldRow, Specimen, User, now
 
@@ -106,8 +106,7 @@ def _describe(
     accession = required(accession, "an accession number", _LONGEST_IDENTIFIER)
     if by_accession(session, accession) not in (None, specimen):
         raise RuleError("Another specimen has this accession number.")
-    if taken_at.astimezone() > now() + timedelta(minutes=10):
-        raise RuleError("The time taken is in the future.")
+    require_past(taken_at, "The time taken")
     if red_cells_per_ul is not None and not 300_000 <= red_cells_per_ul <= 10_000_000:
         raise RuleError("The red-cell count must be from 0.3 to 10 million per µL.")
     specimen.accession = accession
