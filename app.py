@@ -19,6 +19,8 @@ def main() -> None:
     ]
     supervision = [
         st.Page("pages/quality.py", title="Quality"),
+        st.Page("pages/models.py", title="Models"),
+        st.Page("pages/records.py", title="Records"),
         st.Page("pages/settings.py", title="Settings"),
         st.Page("pages/users.py", title="Users"),
     ]

@@ -1,6 +1,7 @@
 """Work spread over the cores. Decoding, OpenCV and LiteRT all release the interpreter's lock."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -24,3 +25,17 @@ def in_parallel(
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+
+
+def yield_to_parent() -> None:
+    """For a helper process: let the pages go first, and end when the program does."""
+    import multiprocessing
+
+    def end_with_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(0)
+
+    if hasattr(os, "nice"):
+        os.nice(10)
+    threading.Thread(target=end_with_parent, daemon=True).start()

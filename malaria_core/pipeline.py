@@ -1,20 +1,23 @@
 """Picture in, analysis out: the one path for pages, commands and evaluation."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
 from malaria_core.errors import PictureError
 from malaria_core.files import PictureFile
 from malaria_core.imaging.drawing import portrait
-from malaria_core.imaging.quality import judge_field, measure_sharpness
+from malaria_core.imaging.quality import ONE_CELL, Signs, judge_field, measure_sharpness
 from malaria_core.inference.cutting import cut_field, cut_single
 from malaria_core.inference.model import Model, shipped_model
-from malaria_core.parallel import in_parallel
+from malaria_core.parallel import WORKERS, in_parallel
 from malaria_core.records import RED_CELL_LABELS, Cell, Field, Prediction, Rejection
 
 FEWEST_CELLS = 3
+NARROWEST = 2.3
+"""In red-cell diameters. A narrower picture is of one cell, with slivers of its neighbours."""
 EDGE_MARGIN = 0.45
 """A cell counts when its centre is this many red-cell diameters inside the lit area.
 
@@ -26,16 +29,16 @@ def analyse_field(data: bytes, name: str, model: Model) -> Field:
     """Raises PictureError for a picture that cannot be analysed."""
     cut = cut_field(data, model.finder, model.card.cell_px, model.card.input_size)
     found, limit = cut.found, (cut.photo.width - 1, cut.photo.height - 1)
-    if len(found.centres) < FEWEST_CELLS:
-        raise PictureError("There are too few cells for a field. If this is one cell, classify it.")
     inside = cut.film.distance_inside(found.centres) / found.appearance.diameter
+    if len(inside) < FEWEST_CELLS or cut.film.extent.max() < NARROWEST * found.appearance.diameter:
+        raise PictureError(ONE_CELL)
     predictions = model.classify(cut.crops, found.appearance.stain)
     # The frame's own edge is sharp, so the crops that hold it are left out where they can be.
     sharpness = measure_sharpness(cut.crops[inside >= min(0.8, inside.max())])
     red_cells = np.isin([said.label for said in predictions], RED_CELL_LABELS)
-    warnings = judge_field(
-        found.appearance, sharpness, np.average(red_cells, weights=found.regions.areas)
-    )
+    red_share = np.average(red_cells, weights=found.regions.areas)
+    signs = Signs(found.appearance, sharpness, red_share, found.certainty, found.coverage(cut.film))
+    warnings = judge_field(cut.film, signs)
     centres = np.rint(found.centres).clip(0, limit).astype(int).tolist()
     outlines = np.rint(found.outlines).clip(0, limit).astype(np.int32)
     cells = []
@@ -57,19 +60,37 @@ def analyse_field(data: bytes, name: str, model: Model) -> Field:
     )
 
 
+@dataclass(frozen=True)
+class Engine:
+    """Where fields are analysed, and how many at a time."""
+
+    analyse_field: Callable[[bytes, str, Model], Field]
+    workers: int
+
+
+LOCAL = Engine(analyse_field, WORKERS)
+
+
 def analyse(
-    files: Iterable[PictureFile], model: Model | None = None
+    files: Iterable[PictureFile],
+    model: Model | None = None,
+    *,
+    engine: Engine = LOCAL,
+    keep: Callable[[Field, bytes], None] = lambda field, data: None,
 ) -> Iterator[Field | Rejection]:
-    """One result for each file, in order, several at a time."""
+    """One result for each file, in order. `keep` is handed each field with its file's bytes."""
     ready = model or shipped_model()
 
     def attempt(file: PictureFile) -> Field | Rejection:
         try:
-            return analyse_field(file.read(), file.name, ready)
+            data = file.read()
+            field = engine.analyse_field(data, file.name, ready)
         except PictureError as error:
             return Rejection(file.name, str(error))
+        keep(field, data)
+        return field
 
-    return in_parallel(attempt, files)
+    return in_parallel(attempt, files, engine.workers)
 
 
 def classify(

@@ -13,7 +13,7 @@ from malaria_core.store.tables import FieldRow
 from malaria_core.ui import context
 from malaria_core.ui.components import data_url
 from malaria_core.ui.field_view import outlined_field
-from malaria_core.ui.intake import take_pictures
+from malaria_core.ui.intake import show_progress, show_rejections, take_pictures
 from malaria_core.ui.single_cells import show_single_cells
 from malaria_core.ui.specimen_bar import choose_specimen
 from malaria_core.ui.text import headline, notice
@@ -37,7 +37,7 @@ def show_count(entry: Entry) -> None:
     if result.tally.fields:
         page, label = (
             ("review", f"Review {result.tally.undecided} cells")
-            if result.provisional
+            if result.tally.undecided
             else ("result", "Go to the result")
         )
         if st.button(label, type="primary"):
@@ -111,6 +111,9 @@ else:
             with context.reported():
                 take_pictures(chosen.specimen.id if chosen else None)
         if chosen:
+            if waiting := chosen.result.tally.waiting:
+                show_progress(chosen.specimen.id, waiting)
+            show_rejections(chosen.specimen.id)
             show_count(chosen)
     with main:
         if chosen:

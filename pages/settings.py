@@ -3,8 +3,8 @@
 import numpy as np
 import streamlit as st
 
-from malaria_core.inference.model import shipped_model
 from malaria_core.laboratory.events import require_supervisor
+from malaria_core.laboratory.models import current_model
 from malaria_core.laboratory.quality import recent_probabilities
 from malaria_core.laboratory.settings import change_settings, read_settings
 from malaria_core.ui import context, plots
@@ -12,7 +12,8 @@ from malaria_core.ui.text import notice
 
 store, user = context.store(), context.user()
 require_supervisor(user)
-settings, card = read_settings(store), shipped_model().card
+settings, model = read_settings(store), current_model(store, own_thresholds=True)
+card = model.card
 context.show_message()
 thresholds, rules = st.columns(2, gap="large")
 
@@ -37,17 +38,17 @@ with thresholds:
         0.05,
         placeholder=f"{card.thresholds.call:.2f}",
     )
-    chosen = shipped_model().with_thresholds(call=call, review=review).card.thresholds
-    curve = card.validation["review_curve"]
-    shown, needless = (
-        float(np.interp(chosen.review, curve["threshold"], curve[name]))
-        for name in ("shown", "needless")
-    )
-    plots.review_curve(curve, needless, shown)
-    notice(
-        f"On the model's validation fields this shows {shown:.1%} of "
-        f"{card.validation['parasites']} parasites, for {needless:.1%} needless reviews."
-    )
+    chosen = model.with_thresholds(call=call, review=review).card.thresholds
+    if curve := card.validation.get("review_curve"):
+        shown, needless = (
+            float(np.interp(chosen.review, curve["threshold"], curve[name]))
+            for name in ("shown", "needless")
+        )
+        plots.review_curve(curve, needless, shown)
+        notice(
+            f"On the model's validation fields this shows {shown:.1%} of "
+            f"{card.validation['parasites']} parasites, for {needless:.1%} needless reviews."
+        )
     with store.read() as session:
         recent = recent_probabilities(session)
     if recent.size:

@@ -11,6 +11,7 @@ from malaria_core.ui.text import duration, local_time, notice
 
 NEXT_PAGE = {
     State.NEEDS_FIELDS: "analyse",
+    State.ANALYSING: "analyse",
     State.TO_REVIEW: "review",
     State.WITH_SUPERVISOR: "review",
 }

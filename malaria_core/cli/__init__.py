@@ -6,7 +6,22 @@ import sys
 
 import typer
 
-from malaria_core.cli import analyze, bench, classify, demo, evaluate, serve, train, users
+from malaria_core.cli import (
+    adapt,
+    analyze,
+    bench,
+    classify,
+    compare,
+    data,
+    demo,
+    doctor,
+    evaluate,
+    records,
+    serve,
+    train,
+    users,
+)
+from malaria_core.cli.common import say
 from malaria_core.errors import MalariaError
 
 app = typer.Typer(
@@ -22,9 +37,18 @@ for command in (
     classify.classify,
     evaluate.evaluate,
     train.train,
+    compare.compare,
+    adapt.adapt,
     bench.bench,
+    records.verify,
+    records.backup,
+    records.restore,
+    records.export,
+    records.erase,
+    doctor.doctor,
 ):
     app.command()(command)
+app.add_typer(data.app, name="data")
 app.add_typer(users.app, name="users")
 
 
@@ -33,8 +57,10 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # At its default pace, the collector takes a tenth of the start-up to find nothing.
     gc.set_threshold(50_000)
+    # A Windows pipe has no letter for κ or µ, nor for many a file's name.
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
         app()
     except MalariaError as error:
-        print(f"Error: {error}", file=sys.stderr)
+        say(f"Error: {error}")
         sys.exit(2)

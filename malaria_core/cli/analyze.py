@@ -1,15 +1,17 @@
 """`malaria analyze`."""
 
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from malaria_core.cli.common import AsJson, ModelFolder, Paths, load_model, pictures_in
+from malaria_core.cli.common import AsJson, ModelFolder, Paths, announce, load_model, pictures_in
 
 if TYPE_CHECKING:
     from malaria_core.files import PictureFile
+    from malaria_core.pipeline import Engine
     from malaria_core.records import Field, Rejection
 
 
@@ -26,6 +28,9 @@ def analyze(
         str | None, typer.Option(help="Store the fields under this accession number.")
     ] = None,
     model: ModelFolder = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Spread the work over a Dask cluster.")
+    ] = None,
 ) -> None:
     """Analyse photographs of a thin film as one specimen."""
     from malaria_core import pipeline
@@ -35,29 +40,44 @@ def analyze(
 
     if specimen is not None and model:
         raise typer.BadParameter("stored fields use the laboratory's model", param_hint="--model")
-    files, loaded = pictures_in(paths), load_model(model)
-    results = (
-        as_one_specimen(pipeline.analyse(files, loaded))
-        if specimen is None
-        else _stored(specimen, files)
-    )
-    if csv:
-        results = field_output.also_to_csv(results, csv)
-    if annotated:
-        results = field_output.also_annotated(results, files, annotated)
-    report = field_output.print_json if as_json else field_output.print_summary
-    raise typer.Exit(1 if report(track(results, "Analysing", len(files))) else 0)
+    files, loaded = pictures_in(paths), load_model(model) if specimen is None else None
+    with _engine(scheduler) as engine:
+        results = (
+            as_one_specimen(pipeline.analyse(files, loaded, engine=engine))
+            if specimen is None
+            else _stored(specimen, files, engine)
+        )
+        if csv:
+            results = field_output.also_to_csv(results, csv)
+        if annotated:
+            results = field_output.also_annotated(results, files, annotated)
+        report = field_output.print_json if as_json else field_output.print_summary
+        rejected = report(track(results, "Analysing", len(files)))
+    raise typer.Exit(1 if rejected else 0)
 
 
-def _stored(accession: str, files: list["PictureFile"]) -> Iterator["Field | Rejection"]:
-    from malaria_core import paths
+def _engine(scheduler: str | None) -> AbstractContextManager["Engine"]:
+    from malaria_core.pipeline import LOCAL
+
+    if scheduler is None:
+        return nullcontext(LOCAL)
+    from malaria_core.cluster import cluster
+
+    return cluster(scheduler)
+
+
+def _stored(
+    accession: str, files: list["PictureFile"], engine: "Engine"
+) -> Iterator["Field | Rejection"]:
     from malaria_core.laboratory import specimens
     from malaria_core.laboratory.accounts import MACHINE
     from malaria_core.laboratory.fields import add_fields
-    from malaria_core.store.database import Store
+    from malaria_core.laboratory.models import current_model
+    from malaria_core.store.database import open_store
 
-    store = Store(paths.home())
+    store = open_store()
+    announce(current_model(store))
     with store.read() as session:
         known = specimens.by_accession(session, accession)
     specimen_id = known.id if known else specimens.register(store, MACHINE.name, accession)
-    return add_fields(store, MACHINE.name, specimen_id, files)
+    return add_fields(store, MACHINE.name, specimen_id, files, engine)

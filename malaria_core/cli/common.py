@@ -14,12 +14,16 @@ if TYPE_CHECKING:
     from malaria_core.inference.model import Model
 
 Paths = Annotated[
-    list[str], typer.Argument(metavar="PATH...", help="Pictures, or folders of them.")
+    list[str],
+    typer.Argument(metavar="PATH...", help="Pictures, or folders or ZIP archives of them."),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 ModelFolder = Annotated[
     Path | None,
     typer.Option("--model", help="A folder made by `train`, in place of the shipped model."),
+]
+WorkFolder = Annotated[
+    Path, typer.Option(file_okay=False, help="Checkpoints. A run resumes from them.")
 ]
 Port = Annotated[int, typer.Option(min=1, max=65535)]
 OpenBrowser = Annotated[bool, typer.Option(help="Open the dashboard in a browser.")]
@@ -45,7 +49,10 @@ def pictures_in(paths: list[str]) -> list["PictureFile"]:
 def load_model(folder: Path | None) -> "Model":
     from malaria_core.inference.model import Model, shipped_model
 
-    model = Model(folder) if folder else shipped_model()
+    return announce(Model(folder) if folder else shipped_model())
+
+
+def announce(model: "Model") -> "Model":
     say(f"Model {model.card.identity}, through {model.runtime.name}.")
     return model
 

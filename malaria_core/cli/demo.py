@@ -13,6 +13,7 @@ def demo(port: Port = 8501, browser: OpenBrowser = True) -> None:
     from malaria_core.store.database import Store
     from malaria_core.ui import context
     from malaria_core.ui.launch import launch
+    from malaria_core.ui.network import Listener
 
     load_model(None)
     say("Making the sample specimens.")
@@ -20,7 +21,7 @@ def demo(port: Port = 8501, browser: OpenBrowser = True) -> None:
         store = Store(Path(home))
         Demo(store).fill(_real_fields() if os.environ.get("MALARIA_DATA") else {})
         context.use_demo(store)
-        launch(port, open_browser=browser)
+        launch(Listener(port), open_browser=browser)
         store.close()
 
 

@@ -1,13 +1,43 @@
 """`malaria serve`."""
 
-from malaria_core.cli.common import OpenBrowser, Port, load_model, say
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from malaria_core.cli.common import OpenBrowser, Port, say
+from malaria_core.errors import MalariaError
 
 
-def serve(port: Port = 8501, browser: OpenBrowser = True) -> None:
+def serve(
+    port: Port = 8501,
+    browser: OpenBrowser = True,
+    host: Annotated[
+        str, typer.Option(help="This machine's address on the local network, or 0.0.0.0 for all.")
+    ] = "127.0.0.1",
+    certificate: Annotated[
+        Path | None, typer.Option(help="A PEM certificate, in place of a self-signed one.")
+    ] = None,
+    key: Annotated[Path | None, typer.Option(help="Its key, if not in the same file.")] = None,
+) -> None:
     """Open the dashboard on the laboratory's store."""
-    from malaria_core.ui import context
+    from malaria_core.inference.runtimes import best_runtime
+    from malaria_core.laboratory import accounts
+    from malaria_core.laboratory.models import promotions
+    from malaria_core.ui import context, network
     from malaria_core.ui.launch import launch
 
-    load_model(None)
-    say(f"The store is in {context.store().home}.")
-    launch(port, open_browser=browser)
+    store, shared = context.store(), host not in network.LOCAL_NAMES
+    if shared and not accounts.users(store):
+        raise MalariaError(
+            "Serving to the network needs an account first: malaria users add NAME --supervisor"
+        )
+    tls = (certificate, key or certificate) if certificate else None
+    if shared and not tls:
+        tls = network.own_certificate(store.home / "tls", network.names_of(host))
+    if tls:
+        say(f"The certificate's SHA-256 fingerprint is {network.fingerprint(*tls)}.")
+    with store.read() as session:
+        say(f"Model {(promotions(session) or ['shipped'])[-1]}, through {best_runtime().name}.")
+    say(f"The store is in {store.home}.")
+    launch(network.Listener(port, host, tls), open_browser=browser)

@@ -13,10 +13,9 @@ app = typer.Typer(help="Add a user or reset a password.", no_args_is_help=True)
 
 
 def _store() -> "Store":
-    from malaria_core import paths
-    from malaria_core.store.database import Store
+    from malaria_core.store.database import open_store
 
-    return Store(paths.home())
+    return open_store()
 
 
 def _ask_password() -> str:

@@ -1,22 +1,27 @@
 """The only decoder: a file's bytes to upright 8-bit RGB."""
 
 import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import IO, Any
 
 import cv2
 import numpy as np
 import pillow_heif
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, ImageSequence
 
 from malaria_core.errors import PictureError
 
 MAX_PIXELS = 250_000_000
 MAX_SIDE = 32_000
 MAX_BYTES = 1_000_000_000
+MAX_PAGES = 500
 FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "HEIF")
 SUFFIXES = ("jpg", "jpeg", "png", "tif", "tiff", "bmp", "webp", "heic", "heif")
 SIMULATED_MARK = b"Simulated blood film"
 
+Image.init()
 pillow_heif.register_heif_opener()
 Image.MAX_IMAGE_PIXELS = None  # MAX_PIXELS is checked instead, before any pixel is read
 
@@ -42,30 +47,87 @@ def decode(data: bytes, *, enough_pixels: int | None = None) -> Photo:
     """
     if not data:
         raise PictureError("The file is empty. Copy it from the camera again.")
+    stream = io.BytesIO(data)
+    with _opened(stream) as image:
+        first, *others = _pages(image)
+        if others:
+            raise PictureError("The TIFF has several pages. Give it as a file, to have each read.")
+        return _read(image, stream, first, enough_pixels)
+
+
+def is_readable(start: bytes) -> bool:
+    """Whether a file that starts so claims to be in one of the formats."""
+    tests = (Image.OPEN[name][1] for name in FORMATS)
+    return any(accepts and accepts(start) is True for accepts in tests)
+
+
+def suffix_of(data: bytes) -> str:
+    with _opened(io.BytesIO(data)) as image:
+        return str(image.format).lower()
+
+
+def pages_of(stream: IO[bytes]) -> list[int]:
+    with _opened(stream) as image:
+        return _pages(image)
+
+
+def page_as_png(stream: IO[bytes], page: int) -> bytes:
+    """One page of a TIFF, without loss, as a picture that can be stored alone."""
+    with _opened(stream) as image:
+        pixels = _read(image, stream, page, None).pixels
+    return cv2.imencode(".png", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))[1].tobytes()
+
+
+@contextmanager
+def _opened(stream: IO[bytes]) -> Iterator[Image.Image]:
+    stream.seek(0)
+    claimed = is_readable(stream.read(32))
     try:
-        with Image.open(io.BytesIO(data), formats=FORMATS) as image:
-            return _read(image, data, enough_pixels)
-    except UnidentifiedImageError as error:
-        raise PictureError(
-            "The file is not a JPEG, PNG, TIFF, BMP, WebP or HEIC picture."
-        ) from error
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, cv2.error) as error:
+        with Image.open(stream, formats=FORMATS) as image:
+            yield image
+    except (
+        OSError,
+        ValueError,
+        SyntaxError,
+        EOFError,
+        RuntimeError,
+        TypeError,
+        cv2.error,
+    ) as error:
         raise PictureError(
             "The file is cut off or damaged. Copy it from the camera again."
+            if claimed
+            else "The file is not a JPEG, PNG, TIFF, BMP, WebP or HEIC picture. Save it as one."
         ) from error
 
 
-def _read(image: Image.Image, data: bytes, enough_pixels: int | None) -> Photo:
+def _pages(image: Any) -> list[int]:
+    """Without the pages that a TIFF marks as its thumbnails."""
+    if image.format != "TIFF":
+        return [0]
+    pages = []
+    for number, page in enumerate(ImageSequence.Iterator(image)):
+        if number == MAX_PAGES:
+            raise PictureError(f"The TIFF has more than {MAX_PAGES} pages. Split it.")
+        if not page.tag_v2.get(ExifTags.Base.NewSubfileType, 0) & 1:  # type: ignore[attr-defined]
+            pages.append(number)
+    return pages or [0]
+
+
+def _read(image: Image.Image, stream: IO[bytes], page: int, enough_pixels: int | None) -> Photo:
+    if image.format == "TIFF":
+        image.seek(page)
     width, height = image.size
     if width * height > MAX_PIXELS:
-        raise PictureError(f"The picture has more than {MAX_PIXELS // 10**6} megapixels.")
+        raise PictureError(
+            f"The picture has more than {MAX_PIXELS // 10**6} megapixels. Save it smaller."
+        )
     if max(width, height) > MAX_SIDE:
-        raise PictureError(f"The picture is more than {MAX_SIDE:,} pixels long.")
-    if image.format == "TIFF" and getattr(image, "is_animated", False):
-        raise PictureError("The TIFF has several pages. Save each field as a file of its own.")
+        raise PictureError(f"The picture is more than {MAX_SIDE:,} pixels long. Save it smaller.")
     simulated = image.info.get("comment") == SIMULATED_MARK
     if image.format in ("PNG", "TIFF") and ";16" in str(getattr(image, "tile", "")):
-        pixels = _deep_pixels(data)
+        stream.seek(0)
+        pixels = _deep_pixels(stream.read(), page)
         return Photo(pixels, pixels.shape[1], pixels.shape[0], simulated)
     if enough_pixels:
         share = min(1.0, (enough_pixels / (width * height)) ** 0.5)
@@ -83,9 +145,9 @@ def _read(image: Image.Image, data: bytes, enough_pixels: int | None) -> Photo:
     return Photo(pixels, width, height, simulated)
 
 
-def _deep_pixels(data: bytes) -> np.ndarray:
+def _deep_pixels(data: bytes, page: int) -> np.ndarray:
     """Pillow keeps only the high byte, which leaves 12-bit data nearly black."""
-    deep = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR_RGB | cv2.IMREAD_ANYDEPTH)
-    if deep is None:
-        raise ValueError("unreadable 16-bit picture")
-    return (deep // 2 ** max(0, int(deep.max()).bit_length() - 8)).astype(np.uint8)
+    flags = cv2.IMREAD_COLOR_BGR | cv2.IMREAD_ANYDEPTH
+    _, pages = cv2.imdecodemulti(np.frombuffer(data, np.uint8), flags, range=(page, page + 1))
+    (deep,) = pages
+    return (deep[..., ::-1] // 2 ** max(0, int(deep.max()).bit_length() - 8)).astype(np.uint8)

@@ -1,4 +1,6 @@
-"""Refusing photographs from which any count would mislead."""
+"""Refusing photographs from which any count would mislead, and warning of doubtful ones."""
+
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -8,16 +10,46 @@ from malaria_core.imaging.film import Film
 from malaria_core.imaging.levels import quantiles
 from malaria_core.records import Appearance
 
+ONE_CELL = "This is one cell, or too few for a field. Classify it as a single cell."
+NO_SMEAR = "This does not look like a blood smear. Photograph a stained thin film, in focus."
+_TOO_BRIGHT = "The picture is too bright. Turn down the lamp and photograph it again."
+_NO_COLOUR = (
+    "The picture has no colour: it is grey, or the film is unstained. Photograph a "
+    "Giemsa-stained film in colour."
+)
+_SIDE_BY_SIDE = "Photograph a thin film, where the red cells lie side by side."
+
+
+@dataclass(frozen=True)
+class Signs:
+    """What tells a readable thin film from anything else."""
+
+    appearance: Appearance
+    sharpness: float
+    red_cell_share: float
+    certainty: float
+    """The finder's median confidence in its cells' centres: high only for separate red cells."""
+    coverage: float
+    """The share of the lit area under cells."""
+
+
+def _colourfulness(pixels: np.ndarray, lit: np.ndarray) -> int:
+    red, green, blue = cv2.split(pixels)
+    return quantiles(cv2.max(cv2.absdiff(red, green), cv2.absdiff(blue, green)), 0.995, lit)[0]
+
+
+def _brightest(film: Film) -> int:
+    return quantiles(film.overview, 0.99, film.lit > 0).max()
+
 
 def check_photo(film: Film) -> None:
     lit = film.lit > 0
-    if quantiles(film.overview, 0.99, lit).max() < 35:
+    if _brightest(film) < 35:
         raise PictureError("The picture is too dark. Turn up the lamp and photograph it again.")
     if quantiles(film.overview, 0.04, lit).min() >= 250:
-        raise PictureError("The picture is too bright. Turn down the lamp and photograph it again.")
-    red, green, blue = cv2.split(film.overview)
-    if quantiles(cv2.max(cv2.absdiff(red, green), cv2.absdiff(blue, green)), 0.995, lit)[0] < 3:
-        raise PictureError("The picture has no colour. Photograph a Giemsa-stained film in colour.")
+        raise PictureError(_TOO_BRIGHT)
+    if _colourfulness(film.overview, lit) < 3:
+        raise PictureError(_NO_COLOUR)
 
 
 def measure_sharpness(crops: np.ndarray) -> float:
@@ -33,18 +65,39 @@ def measure_sharpness(crops: np.ndarray) -> float:
     return float(1 - np.median(gentle / (steep + 1e-6)) ** 0.25)
 
 
-def judge_field(appearance: Appearance, sharpness: float, red_cell_share: float) -> tuple[str, ...]:
+def judge_field(film: Film, signs: Signs) -> tuple[str, ...]:
     """Refuse a field that cannot be read, and return the warnings of one that can."""
-    if max(appearance.stain) < 0.055 or red_cell_share < 0.4:
-        raise PictureError(
-            "This does not look like a stained thin film. Photograph a part where the red cells "
-            "lie side by side."
-        )
-    if sharpness < 0.17:
-        raise PictureError("The picture is out of focus. Focus and photograph it again.")
+    if reason := _refusal(film, signs):
+        raise PictureError(reason)
+    look = signs.appearance
     warnings = {
-        "The cells are under 28 px wide: small rings may be missed.": appearance.diameter < 28,
-        "The stain is very pale: parasites may be missed.": max(appearance.stain) < 0.1,
-        "The focus is soft: small rings may be missed.": sharpness < 0.25,
+        "The cells are under 28 px wide: small rings may be missed.": look.diameter < 28,
+        "The stain is very pale: parasites may be missed.": max(look.stain) < 0.1,
+        "The focus is soft: small rings may be missed.": signs.sharpness < 0.25,
+        "The picture is dim: parasites may be missed.": _brightest(film) < 70,
+        "The cells are crowded: some may be missed or counted as one.": signs.coverage > 0.62
+        and signs.certainty < 0.8,
     }
     return tuple(text for text, applies in warnings.items() if applies)
+
+
+def _refusal(film: Film, signs: Signs) -> str | None:
+    stain, lit = signs.appearance.stain, film.lit > 0
+    _, green, blue = stain
+    no_red_cells = signs.certainty < 0.58 or signs.red_cell_share < 0.4
+    # Under a coloured lamp, a grey film only shows as grey once the light is evened.
+    grey = min(stain) > 0.9 * max(stain) and _colourfulness(film.evened_overview(), lit) < 6
+    if min(stain) < 0.005 and quantiles(film.overview, 0.6, lit).min() >= 252:
+        return _TOO_BRIGHT
+    if signs.sharpness < 0.17:
+        return "The picture is out of focus. Focus and photograph it again."
+    # Giemsa absorbs green most; bare haemoglobin, and much of the world outside, absorb blue.
+    if no_red_cells and (blue > green + 0.02 or signs.coverage > 0.92):
+        return NO_SMEAR
+    if grey or blue > 1.6 * green + 0.02 or (max(stain) < 0.055 and not no_red_cells):
+        return _NO_COLOUR
+    if signs.coverage > 0.82 or (signs.coverage > 0.72 and 0.58 <= signs.certainty < 0.72):
+        return f"The cells are piled up, or the film is thick. {_SIDE_BY_SIDE}"
+    if no_red_cells:
+        return f"No separate red cells are seen: this is a thick film, or no smear. {_SIDE_BY_SIDE}"
+    return None

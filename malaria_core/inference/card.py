@@ -76,13 +76,16 @@ class Card(BaseModel, frozen=True):
         return hashlib.sha256(self.model_dump_json(include=set(parts)).encode()).hexdigest()[:8]
 
     def checked_file(self, folder: Path, name: str) -> Path:
-        path = folder / name
-        if not path.is_file() or hashlib.sha256(path.read_bytes()).hexdigest() != self.sha256[name]:
-            raise ModelError(f"{path} is missing or does not match its card. Install it again.")
-        return path
+        return checked_file(folder / name, self.sha256.get(name, ""))
 
     def write(self, folder: Path) -> None:
         (folder / CARD_FILE).write_text(self.model_dump_json(indent=1) + "\n", encoding="utf-8")
+
+
+def checked_file(path: Path, sha256: str) -> Path:
+    if not path.is_file() or hashlib.sha256(path.read_bytes()).hexdigest() != sha256:
+        raise ModelError(f"{path} is missing or does not match its card. Install it again.")
+    return path
 
 
 def read_card(folder: Path) -> Card:

@@ -8,13 +8,14 @@ from malaria_core.errors import PictureError
 from malaria_core.imaging.crops import cut_cells, cut_cutout, cutout_mask
 from malaria_core.imaging.decode import Photo, decode
 from malaria_core.imaging.film import Film
-from malaria_core.imaging.quality import check_photo
+from malaria_core.imaging.quality import NO_SMEAR, ONE_CELL, check_photo
 from malaria_core.inference.finder import Finder, Found
 from malaria_core.records import Appearance
 
 _ENOUGH_PIXELS = 2_500_000
 _MOST_CELLS_IN_SINGLE = 12
 _WIDEST_CELL = 300
+_LEAST_CERTAINTY = 0.3
 
 
 @dataclass(frozen=True)
@@ -30,9 +31,13 @@ def read_film(
 ) -> tuple[Photo, Film, Appearance]:
     """Decode no more of a large photograph than its cells need."""
     photo = decode(data, enough_pixels=_ENOUGH_PIXELS)
+    small = photo.width * photo.height < _WIDEST_CELL**2
+    if appearance is None and small and cutout_mask(photo.pixels) is not None:
+        raise PictureError(ONE_CELL)
     film = Film(photo)
-    check_photo(film)
-    appearance = appearance or film.first_appearance()
+    if appearance is None:
+        check_photo(film)
+        appearance = film.first_appearance()
     if photo.reduction > 1 and appearance.diameter / photo.reduction < 0.9 * cell_px:
         share = min(1.0, cell_px / appearance.diameter)
         photo = decode(data, enough_pixels=int(photo.width * photo.height * share**2))
@@ -49,6 +54,19 @@ def cut_field(data: bytes, finder: Finder, cell_px: float, size: int) -> CutFiel
     return CutField(photo, film, found, crops)
 
 
+def cut_again(
+    data: bytes,
+    appearance: Appearance,
+    centres: np.ndarray,
+    outlines: np.ndarray,
+    cell_px: float,
+    size: int,
+) -> np.ndarray:
+    """The crops of some cells of a photograph that was analysed before."""
+    _, film, _ = read_film(data, cell_px, appearance)
+    return cut_cells(film.density(appearance, cell_px), centres, outlines, size)
+
+
 def cut_single(data: bytes, finder: Finder, cell_px: float, size: int) -> np.ndarray:
     """The crop of a picture of one cell, masked on black or lying on its glass."""
     photo = decode(data, enough_pixels=_ENOUGH_PIXELS)
@@ -62,6 +80,8 @@ def cut_single(data: bytes, finder: Finder, cell_px: float, size: int) -> np.nda
     _refuse_if_field(film, finder)
     guess = Appearance(0.7 * float(film.extent.min()), film.first_appearance().stain)
     found = finder.find(film, guess)
+    if found.certainty < _LEAST_CERTAINTY:
+        raise PictureError(NO_SMEAR)
     off_centre = np.linalg.norm(found.centres - (film.origin + film.extent / 2), axis=1)
     middle = [int((off_centre / np.sqrt(found.regions.areas)).argmin())]
     density = film.density(found.appearance, cell_px)

@@ -28,6 +28,15 @@ class Found:
     landscape: Landscape
     regions: Regions
 
+    @property
+    def certainty(self) -> float:
+        """The median height of the markers' map at the cells' centres."""
+        x, y = np.rint(self.regions.centres).astype(int).T
+        return float(np.median(self.landscape.centres[y, x]))
+
+    def coverage(self, film: Film) -> float:
+        return float(np.mean(self.landscape.foreground > 0.5) / np.mean(film.lit > 0))
+
 
 @dataclass(frozen=True)
 class Finder:

@@ -53,13 +53,23 @@ class LiteNetwork:
         return interpreter.get_tensor(interpreter.get_output_details()[0]["index"])
 
 
+def load_network(path: Path) -> Any:
+    """Keras's safe mode refuses a file that holds code, such as a Lambda layer."""
+    import keras
+
+    try:
+        return keras.saving.load_model(path, compile=False, safe_mode=True)
+    except (ValueError, TypeError) as error:
+        raise ModelError(f"{path} is not a plain network, and was not loaded.") from error
+
+
 class KerasNetwork:
     BATCH = 512
 
     def __init__(self, path: Path) -> None:
         import keras
 
-        self._model = keras.saving.load_model(path, compile=False, safe_mode=True)
+        self._model = load_network(path)
         self._to_numpy = keras.ops.convert_to_numpy
         self._lock = threading.Lock()
 
@@ -93,7 +103,7 @@ def best_runtime() -> Runtime:
         if chosen not in ("litert", "keras"):
             raise ModelError(f"MALARIA_RUNTIME must be litert or keras, not {chosen}.")
         return LITERT if chosen == "litert" else KERAS
-    if _cuda_devices():
+    if cuda_devices():
         import tensorflow as tf
 
         if tf.config.list_physical_devices("GPU"):
@@ -101,7 +111,7 @@ def best_runtime() -> Runtime:
     return LITERT
 
 
-def _cuda_devices() -> int:
+def cuda_devices() -> int:
     """Ask the driver: importing TensorFlow to ask would take longer than the analysis."""
     try:
         driver = ctypes.CDLL("libcuda.so.1")

@@ -18,9 +18,13 @@ def calibrated(
     return odds / odds.sum(axis=1, keepdims=True)
 
 
+def parasitized(probabilities: np.ndarray) -> np.ndarray:
+    return probabilities[:, STAGE_COLUMNS].sum(axis=1)
+
+
 def doubted(probabilities: np.ndarray, limit: float) -> np.ndarray:
     """Which cells the screen passes on: all but the plainly healthy red cells."""
-    return (probabilities[:, STAGE_COLUMNS].sum(axis=1) >= limit) | (probabilities[:, 0] < 0.5)
+    return (parasitized(probabilities) >= limit) | (probabilities[:, 0] < 0.5)
 
 
 def cleared(probabilities: np.ndarray, thresholds: Thresholds) -> list[Prediction]:
@@ -35,11 +39,11 @@ def triage(
     probabilities: np.ndarray, novelty: np.ndarray, rarity: np.ndarray, thresholds: Thresholds
 ) -> list[Prediction]:
     probabilities = probabilities.round(6)
-    parasitized = probabilities[:, STAGE_COLUMNS].sum(axis=1)
-    called = parasitized >= thresholds.call
+    p = parasitized(probabilities)
+    called = p >= thresholds.call
     choices = np.where(called[:, None] == _IS_STAGE, probabilities, -1).argmax(axis=1)
     unfamiliar = (novelty > thresholds.novelty) | ((rarity > thresholds.rarity) & (choices == 0))
-    reasons = np.select([called, unfamiliar, parasitized >= thresholds.review], [1, 2, 3])
+    reasons = np.select([called, unfamiliar, p >= thresholds.review], [1, 2, 3])
     flags = (None, Flag.PARASITE, Flag.UNFAMILIAR, Flag.UNSURE)
     return [
         Prediction(LABELS[choice], dict(zip(LABELS, row, strict=True)), flags[reason])

@@ -69,6 +69,8 @@ class Tally:
     unsure: int = 0
     """Those of the undecided that wait for a supervisor."""
     other_organisms: int = 0
+    waiting: int = 0
+    """Pictures that are not analysed yet."""
 
     @property
     def parasitized(self) -> int:

@@ -24,9 +24,14 @@ def log_event(
     )
 
 
+def storable(text: str) -> str:
+    """A database holds neither a NUL nor the undecodable bytes that a file's name may have."""
+    return text.replace("\0", "").encode(errors="replace").decode()
+
+
 def tidy(text: str, what: str, longest: int = LONGEST_TEXT) -> str:
     """One line, without stray spaces."""
-    text = " ".join(text.split())
+    text = " ".join(storable(text).split())
     if len(text) > longest:
         raise RuleError(f"Keep {what} to {longest} characters.")
     return text

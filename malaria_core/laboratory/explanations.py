@@ -1,7 +1,6 @@
 """Grad-CAM for stored cells, from a process of its own so that no page waits for TensorFlow."""
 
 import multiprocessing
-import os
 import threading
 from collections import OrderedDict
 from concurrent.futures import Future, ProcessPoolExecutor
@@ -13,6 +12,8 @@ from typing import Any
 import numpy as np
 
 from malaria_core.errors import ModelError
+from malaria_core.laboratory.models import folder_of
+from malaria_core.parallel import yield_to_parent
 from malaria_core.records import Appearance, Cell
 from malaria_core.store.database import Store
 from malaria_core.store.tables import FieldRow
@@ -24,7 +25,7 @@ _BATCH = 16
 class Explainer:
     def __init__(self, model_folder: Path) -> None:
         self._folder, self._lock = model_folder, threading.Lock()
-        self._jobs: OrderedDict[tuple[str, int, int], tuple[Future[np.ndarray], int]] = (
+        self._jobs: OrderedDict[tuple[int, int, int], tuple[Future[np.ndarray], int]] = (
             OrderedDict()
         )
         self._start()
@@ -40,8 +41,8 @@ class Explainer:
     ) -> np.ndarray | None:
         """A cell's map for each label, or None while they are being made."""
 
-        def key(cell: Cell) -> tuple[str, int, int]:
-            return field.digest, cell.x, cell.y
+        def key(cell: Cell) -> tuple[int, int, int]:
+            return field.id, cell.x, cell.y
 
         with self._lock:
             if key(cells[number]) not in self._jobs:
@@ -66,7 +67,7 @@ class Explainer:
 
     def _submit(self, store: Store, field: FieldRow, cells: list[Cell]) -> Future[np.ndarray]:
         arguments = (
-            self._folder,
+            folder_of(store, field.model) or self._folder,
             store.pictures.original(field.digest),
             Appearance(field.diameter, tuple(field.stain)),
             np.array([(cell.x, cell.y) for cell in cells]),
@@ -87,16 +88,8 @@ def _gradcam(folder: Path) -> Any:
 
 
 def _prepare(folder: Path) -> None:
-    if hasattr(os, "nice"):
-        os.nice(10)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    yield_to_parent()
     _gradcam(folder)
-
-
-def _end_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(0)
 
 
 def _field_maps(folder: Path, *arguments: Any) -> np.ndarray:

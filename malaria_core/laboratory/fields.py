@@ -6,19 +6,19 @@ from dataclasses import replace
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from malaria_core.errors import PictureError, RuleError
+from malaria_core.errors import RuleError
 from malaria_core.files import PictureFile
-from malaria_core.laboratory.events import log_event, required
+from malaria_core.laboratory.events import log_event, required, storable
+from malaria_core.laboratory.models import current_model
 from malaria_core.laboratory.overlap import Repeats, SeenCells, with_duplicates
-from malaria_core.laboratory.settings import current_settings
 from malaria_core.laboratory.specimens import changeable, recount
-from malaria_core.parallel import in_parallel
-from malaria_core.pipeline import analyse_field
+from malaria_core.pipeline import LOCAL, Engine, analyse
 from malaria_core.records import RED_CELL_LABELS, Cell, Field, Rejection
 from malaria_core.store.database import Store
 from malaria_core.store.packing import pack, unpack
-from malaria_core.store.tables import CellRow, FieldRow, PackedCells, Specimen, User
+from malaria_core.store.tables import CellRow, Event, FieldRow, PackedCells, Specimen, User
 
+_REJECTED = "picture rejected"
 OTHER_PATIENT = "The same picture is filed under another patient, in specimen {}."
 
 
@@ -55,35 +55,43 @@ def warnings_of(session: Session, specimen: Specimen, field: FieldRow) -> list[s
     return [*field.warnings, *([OTHER_PATIENT.format(", ".join(others))] if others else [])]
 
 
+def rejections_of(session: Session, specimen_id: int) -> list[Rejection]:
+    logged = select(Event).where(Event.specimen_id == specimen_id, Event.action == _REJECTED)
+    events = session.scalars(logged.order_by(Event.id))
+    return [Rejection(event.detail["file"], event.reason) for event in events]
+
+
+def log_rejection(session: Session, user: str, specimen_id: int, rejection: Rejection) -> None:
+    log_event(
+        session, user, _REJECTED, specimen_id, rejection.reason, file=storable(rejection.file)
+    )
+
+
+def cache_portraits(store: Store, field: Field) -> None:
+    for cell in field.cells:
+        if cell.portrait:
+            store.pictures.cache(field.digest, (cell.x, cell.y), cell.portrait)
+
+
 def add_fields(
-    store: Store, user: str, specimen_id: int, files: Sequence[PictureFile]
+    store: Store, user: str, specimen_id: int, files: Sequence[PictureFile], engine: Engine = LOCAL
 ) -> Iterator[Field | Rejection]:
     """Analyse each file and store it. What has been yielded is safely stored."""
     with store.read() as session:
         changeable(session, specimen_id)
-        model = current_settings(session).model()
+    model = current_model(store)
 
-    def analyse_and_keep(file: PictureFile) -> Field | Rejection:
-        try:
-            data = file.read()
-            field = analyse_field(data, file.name, model)
-        except PictureError as error:
-            return Rejection(file.name, str(error))
+    def keep(field: Field, data: bytes) -> None:
         store.pictures.keep(field.digest, data)
-        for cell in field.cells:
-            if cell.portrait:
-                store.pictures.cache(field.digest, f"{cell.x}-{cell.y}", cell.portrait)
-        return field
+        cache_portraits(store, field)
 
     intake = Intake(user, specimen_id, model.card.identity)
-    for result in in_parallel(analyse_and_keep, files):
+    for result in analyse(files, model, engine=engine, keep=keep):
         with store.write() as session:
             if isinstance(result, Field):
                 result = intake.insert(session, result)
             else:
-                log_event(
-                    session, user, "picture rejected", specimen_id, result.reason, file=result.file
-                )
+                log_rejection(session, user, specimen_id, result)
         yield result
 
 
@@ -99,7 +107,7 @@ class Intake:
         self._catch_up(session)
         row = FieldRow(
             specimen_id=specimen.id,
-            file=field.file,
+            file=storable(field.file),
             digest=field.digest,
             width=field.width,
             height=field.height,

@@ -24,16 +24,16 @@ def _photo_of(store: Store, field: FieldRow) -> Photo:
 
 
 def field_picture(store: Store, field: FieldRow) -> bytes:
-    picture = store.pictures.cached(field.digest, "field")
+    picture = store.pictures.cached(field.digest, None)
     if not picture:
         picture = jpeg(_photo_of(store, field).pixels, 88)
-        store.pictures.cache(field.digest, "field", picture)
+        store.pictures.cache(field.digest, None, picture)
     return picture
 
 
 def cell_picture(store: Store, field: FieldRow, x: int, y: int) -> bytes:
-    picture = store.pictures.cached(field.digest, f"{x}-{y}")
+    picture = store.pictures.cached(field.digest, (x, y))
     if not picture:
         picture = portrait(_photo_of(store, field), x, y, field.diameter)
-        store.pictures.cache(field.digest, f"{x}-{y}", picture)
+        store.pictures.cache(field.digest, (x, y), picture)
     return picture

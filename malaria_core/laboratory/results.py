@@ -22,7 +22,7 @@ class Result:
 
     @property
     def provisional(self) -> bool:
-        return self.tally.undecided > 0
+        return self.tally.undecided > 0 or self.tally.waiting > 0
 
     @property
     def enough_cells(self) -> bool:
@@ -93,7 +93,7 @@ class Result:
     @property
     def details(self) -> list[str]:
         tally, lines = self.tally, []
-        if self.provisional:
+        if self.provisional and tally.fields:
             lines.append(
                 f"{tally.parasitized} confirmed and {tally.called} called by the model in "
                 f"{tally.red_cells:,} red cells. "
@@ -128,6 +128,8 @@ class Result:
     @property
     def _remarks(self) -> list[str]:
         tally, lines = self.tally, []
+        if tally.waiting:
+            lines.append(f"Pictures still to be analysed: {tally.waiting}.")
         if tally.gametocytes:
             lines.append(f"Gametocytes: {tally.gametocytes}, not in the parasitaemia.")
         if outside := sum(tally.stages_outside.values()):

@@ -5,7 +5,6 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from malaria_core.errors import RuleError
-from malaria_core.inference.model import Model, shipped_model
 from malaria_core.laboratory.counts import FEWEST_RED_CELLS
 from malaria_core.laboratory.events import log_event, require_supervisor, required
 from malaria_core.store.database import Store
@@ -26,11 +25,6 @@ class Settings(BaseModel, frozen=True, extra="forbid"):
     disagreement_p: float = Field(default=0.1, gt=0, lt=1)
     idle_minutes: int = Field(default=15, ge=1, le=720)
     watched_folder: str = ""
-
-    def model(self) -> Model:
-        return shipped_model().with_thresholds(
-            call=self.call_threshold, review=self.review_threshold
-        )
 
 
 def current_settings(session: Session) -> Settings:

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from malaria_core.errors import ConflictError, RuleError
 from malaria_core.laboratory.events import log_event, require_past, required, tidy
-from malaria_core.laboratory.fields import included_fields, warnings_of
+from malaria_core.laboratory.fields import included_fields, rejections_of, warnings_of
 from malaria_core.laboratory.pdf import MOST_THUMBNAILS, render_pdf
 from malaria_core.laboratory.pictures import cell_picture
 from malaria_core.laboratory.report import Call, Report
@@ -21,7 +21,7 @@ from malaria_core.laboratory.specimens import changeable, get_specimen
 from malaria_core.store.database import Store
 from malaria_core.store.tables import Event, ReportRow, Specimen, User, now
 
-_TELEPHONED, _AMENDMENT = "clinician telephoned", "amendment opened"
+_TELEPHONED, _SIGNED, _AMENDMENT = "clinician telephoned", "report signed", "amendment opened"
 
 
 def _events(session: Session, specimen_id: int, action: str) -> list[Event]:
@@ -50,15 +50,18 @@ def calls_about(session: Session, specimen_id: int) -> list[Call]:
     ]
 
 
+def _told_of_this_result(session: Session, specimen_id: int) -> bool:
+    """A call about a signed report stands for its amendment only if that report was severe too."""
+    calls, signed = (_events(session, specimen_id, action) for action in (_TELEPHONED, _SIGNED))
+    if any(row.content["severe"] for row in reports_of(session, specimen_id)[:1]):
+        return True
+    return any(call.id > signed[-1].id for call in calls) if signed else bool(calls)
+
+
 def reports_of(session: Session, specimen_id: int) -> list[ReportRow]:
-    """The newest first."""
-    return list(
-        session.scalars(
-            select(ReportRow)
-            .where(ReportRow.specimen_id == specimen_id)
-            .order_by(ReportRow.version.desc())
-        )
-    )
+    """The newest first, without any that was erased."""
+    own = select(ReportRow).where(ReportRow.specimen_id == specimen_id)
+    return [row for row in session.scalars(own.order_by(ReportRow.version.desc())) if row.content]
 
 
 def obstacles(session: Session, specimen: Specimen, result: Result) -> list[str]:
@@ -67,12 +70,13 @@ def obstacles(session: Session, specimen: Specimen, result: Result) -> list[str]
     too_few = f"Add fields: under {result.settings.fewest_red_cells} red cells cannot be cleared."
     checks = {
         "Give the patient's identifier.": not specimen.patient,
-        f"Decide the flagged cells: {result.tally.undecided} left.": result.provisional,
+        f"Decide the flagged cells: {result.tally.undecided} left.": result.tally.undecided > 0,
+        "Wait until every picture is analysed.": result.tally.waiting > 0,
         too_few: not seen and not result.enough_cells,
         "Confirm one parasite singly.": seen and not has_single_confirmation(session, specimen.id),
         "Enter the species, or undetermined.": seen and not specimen.species,
         "Record who was telephoned about this severe result.": result.severe
-        and not calls_about(session, specimen.id),
+        and not _told_of_this_result(session, specimen.id),
     }
     return [message for message, failed in checks.items() if failed]
 
@@ -104,7 +108,7 @@ def sign(store: Store, user: User, specimen_id: int, seen: Result, comment: str 
             specimen.signed_at = report.signed_at
             specimen.reads_due = int(random.random() < result.settings.second_read_share)
         specimen.locked, specimen.alert = True, None
-        log_event(session, user.name, "report signed", specimen_id, version=report.version)
+        log_event(session, user.name, _SIGNED, specimen_id, version=report.version)
         return report
 
 
@@ -129,7 +133,10 @@ def specimen_warnings(session: Session, specimen: Specimen) -> list[str]:
     counts = Counter(
         warning for field in included for warning in warnings_of(session, specimen, field)
     )
-    return [f"{count} of {len(included)} fields: {warning}" for warning, count in counts.items()]
+    lines = [f"{count} of {len(included)} fields: {warning}" for warning, count in counts.items()]
+    if rejected := len(rejections_of(session, specimen.id)):
+        lines.append(f"Pictures that were refused, and are not in the count: {rejected}.")
+    return lines
 
 
 def _compose(
@@ -140,7 +147,7 @@ def _compose(
     amendments = _events(session, specimen.id, _AMENDMENT)
     return Report(
         id=uuid.uuid4(),
-        version=len(reports_of(session, specimen.id)) + 1,
+        version=len(_events(session, specimen.id, _SIGNED)) + 1,
         amendment_reason=amendments[-1].reason if amendments else None,
         laboratory=result.settings.laboratory,
         accession=specimen.accession,

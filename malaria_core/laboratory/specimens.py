@@ -10,16 +10,17 @@ from malaria_core.errors import RuleError
 from malaria_core.laboratory.counts import count
 from malaria_core.laboratory.events import log_event, require_past, required, tidy
 from malaria_core.store.database import Store
-from malaria_core.store.tables import CellRow, FieldRow, Specimen, User, now
+from malaria_core.store.tables import Arrival, CellRow, FieldRow, Specimen, User, now
 
 SPECIES = ("falciparum", "vivax", "ovale", "malariae", "knowlesi", "mixed", "undetermined")
 TEST_RESULTS = ("not done", "negative", "positive")
+CORRECTED = "specimen corrected"
 _LONGEST_IDENTIFIER = 60
 
 
 def get_specimen(session: Session, specimen_id: int) -> Specimen:
     specimen = session.get(Specimen, specimen_id)
-    if specimen is None:
+    if specimen is None or specimen.erased:
         raise RuleError("There is no such specimen.")
     return specimen
 
@@ -34,7 +35,7 @@ def changeable(session: Session, specimen_id: int) -> Specimen:
 
 
 def by_accession(session: Session, accession: str) -> Specimen | None:
-    wanted = " ".join(accession.split())
+    wanted = tidy(accession, "the accession number")
     return session.scalar(
         select(Specimen).where(func.lower(Specimen.accession) == func.lower(wanted))
     )
@@ -78,7 +79,7 @@ def correct(
             log_event(
                 session,
                 user.name,
-                "specimen corrected",
+                CORRECTED,
                 specimen_id,
                 required(reason, "a reason"),
                 was=was,
@@ -136,10 +137,17 @@ def void(store: Store, user: User, specimen_id: int, reason: str) -> None:
 def recount(session: Session, specimen: Specimen) -> None:
     """Bring the specimen's tally up to date. Every change to its fields or verdicts ends so."""
     included = (FieldRow.specimen_id == specimen.id) & ~FieldRow.excluded
-    cleared = session.scalars(select(FieldRow.cleared_red_cells).where(included)).all()
+    pictures, cleared = session.execute(
+        select(func.count(FieldRow.digest.distinct()), func.sum(FieldRow.cleared_red_cells)).where(
+            included
+        )
+    ).one()
+    waiting = select(func.count(Arrival.id)).where(Arrival.specimen_id == specimen.id)
     cells = session.execute(
         select(CellRow.label, CellRow.verdict, CellRow.counted, CellRow.queued)
         .join(FieldRow)
         .where(included)
     )
-    specimen.tally = asdict(count(len(cleared), sum(cleared), cells))
+    specimen.tally = asdict(count(pictures, cleared or 0, cells)) | {
+        "waiting": session.scalar(waiting)
+    }

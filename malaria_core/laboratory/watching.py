@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from malaria_core.errors import RuleError
-from malaria_core.files import PictureFile, find_pictures
+from malaria_core.files import PictureFile, pictures_below, unpacked
 
 
 class FolderWatch:
@@ -16,23 +16,23 @@ class FolderWatch:
         self._previous = self._look()
         self._taken = dict(self._previous)
 
-    def _look(self) -> dict[str, tuple[int, int]]:
+    def _look(self) -> dict[Path, tuple[int, int]]:
         states = {}
-        for file in find_pictures([self._folder]):
+        for path in pictures_below(self._folder):
             try:
-                status = Path(file.name).stat()
+                status = path.stat()
             except OSError:  # renamed or removed since it was listed
                 continue
-            states[file.name] = (status.st_size, status.st_mtime_ns)
+            states[path] = (status.st_size, status.st_mtime_ns)
         return states
 
     def arrivals(self) -> list[PictureFile]:
         """New pictures that have not changed since the last call, and so are fully written."""
         previous, self._previous = self._previous, self._look()
         ready = {
-            name: state
-            for name, state in self._previous.items()
-            if state == previous.get(name) != self._taken.get(name)
+            path: state
+            for path, state in self._previous.items()
+            if state == previous.get(path) != self._taken.get(path)
         }
         self._taken |= ready
-        return [PictureFile(Path(name).name, Path(name)) for name in ready]
+        return unpacked(PictureFile(path.name, path) for path in ready)

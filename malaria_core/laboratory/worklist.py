@@ -17,6 +17,7 @@ _CLOSED_SHOWN = 200
 
 class State(StrEnum):
     NEEDS_FIELDS = "Needs fields"
+    ANALYSING = "Being analysed"
     TO_REVIEW = "To review"
     WITH_SUPERVISOR = "With a supervisor"
     TO_SIGN = "Ready to sign"
@@ -38,6 +39,8 @@ class Entry:
             return State.VOID
         if specimen.locked:
             return State.QUERIED if specimen.alert else State.SIGNED
+        if tally.waiting:
+            return State.ANALYSING
         if tally.undecided:
             return State.WITH_SUPERVISOR if tally.unsure == tally.undecided else State.TO_REVIEW
         if specimen.signed_at:
@@ -63,7 +66,10 @@ def entries(
     """The newest first."""
     settings = current_settings(session)
     found = session.scalars(
-        select(Specimen).where(*conditions).order_by(Specimen.id.desc()).limit(limit)
+        select(Specimen)
+        .where(~Specimen.erased, *conditions)
+        .order_by(Specimen.id.desc())
+        .limit(limit)
     )
     return [Entry(specimen, Result.of(specimen, settings)) for specimen in found]
 

@@ -1,47 +1,62 @@
 """Opening the store, and its transactions."""
 
+import sqlite3
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
-from alembic import command
-from alembic.config import Config
-from alembic.util import CommandError
-from sqlalchemy import URL, Connection, create_engine, event
+from sqlalchemy import event
 from sqlalchemy.exc import DatabaseError, OperationalError
 from sqlalchemy.orm import Session
 
+from malaria_core import paths
+from malaria_core.disk import private_folder
 from malaria_core.errors import StoreError
+from malaria_core.store import chain, formats
+from malaria_core.store.engines import postgresql_engine, sqlite_engine
 from malaria_core.store.pictures import Pictures
+from malaria_core.store.tables import Row
 
 DATABASE_FILE = "malaria.sqlite"
 
 
 class Store:
-    def __init__(self, home: Path) -> None:
-        self.home, self.pictures = home, Pictures(home)
-        self.engine = create_engine(
-            URL.create("sqlite", database=str(home / DATABASE_FILE)),
-            connect_args={"timeout": 30},
-            max_overflow=-1,
-        )
-        event.listen(self.engine, "connect", _configure)
-        event.listen(self.engine, "begin", _begin)
+    """Files under `home`, and a database: SQLite beside them, or PostgreSQL at `url`."""
+
+    def __init__(self, home: Path, url: str | None = None) -> None:
+        self.home, self.url, self.pictures = home, url, Pictures(home)
+        self.models, self.before_migrations = home / "models", home / "before-migrations"
+        self.engine = postgresql_engine(url) if url else sqlite_engine(home / DATABASE_FILE)
         self._writer = self.engine.execution_options(writing=True)
         try:
-            home.mkdir(mode=0o700, parents=True, exist_ok=True)
-            (home / DATABASE_FILE).touch(mode=0o600)
-            with self._writer.begin() as connection:
-                command.upgrade(migrations(connection), "head")
-        except CommandError as error:
-            raise StoreError(
-                f"The store in {home} is from a newer version. Update the program."
-            ) from error
-        except (OSError, DatabaseError) as error:
+            private_folder(home)
+            # Closing a file of an open SQLite database would release this process's locks on it.
+            if not url and not (home / DATABASE_FILE).exists():
+                (home / DATABASE_FILE).touch(mode=0o600)
+            self._bring_up_to_date()
+        except (OSError, DatabaseError, sqlite3.Error) as error:
             raise StoreError(
                 f"The store in {home} cannot be opened: {getattr(error, 'orig', error)}"
             ) from error
+
+    def _bring_up_to_date(self) -> None:
+        known = formats.known_formats()
+        with self.engine.connect() as connection:
+            if formats.format_of(connection) == known[0]:
+                return
+        with self._writer.begin() as connection:
+            found = formats.format_of(connection)
+            if found not in (None, *known):
+                raise StoreError(
+                    f"The store in {self.home} is from a newer version. Update the program."
+                )
+            if found in known[1:]:
+                copy = private_folder(self.before_migrations) / f"format-{found}.sqlite"
+                copy.unlink(missing_ok=True)  # left by a migration that was interrupted
+                formats.snapshot(self.engine, copy)
+                self.pictures.make_private()
+            formats.migrate(connection)
 
     def read(self) -> Session:
         return Session(self.engine)
@@ -49,9 +64,18 @@ class Store:
     @contextmanager
     def write(self) -> Iterator[Session]:
         """One writer at a time, so that what a transaction has checked stays true until it ends."""
+        added: dict[str, list[int]] = defaultdict(list)
+
+        def note(_: Session, row: Row) -> None:
+            added[row.__tablename__].append(row.id)
+
         try:
             with Session(self._writer, expire_on_commit=False) as session, session.begin():
+                event.listen(session, "pending_to_persistent", note)
                 yield session
+                session.flush()
+                for log in sorted(added.keys() & chain.LASTING.keys()):
+                    chain.seal(session.connection(), log, added[log])
         except OperationalError as error:
             raise StoreError(f"Nothing was saved: {error.orig}.") from error
 
@@ -59,19 +83,6 @@ class Store:
         self.engine.dispose()
 
 
-def migrations(connection: Connection) -> Config:
-    config = Config(attributes={"connection": connection})
-    config.set_main_option("script_location", "malaria_core.store:migrations")
-    return config
-
-
-def _configure(connection: Any, _: Any) -> None:
-    connection.isolation_level = None  # _begin opens transactions, in place of the driver
-    connection.executescript(
-        "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON"
-    )
-
-
-def _begin(connection: Connection) -> None:
-    writing = connection.get_execution_options().get("writing")
-    connection.exec_driver_sql("BEGIN IMMEDIATE" if writing else "BEGIN")
+def open_store() -> Store:
+    """The laboratory's own store, where MALARIA_HOME and MALARIA_DATABASE_URL put it."""
+    return Store(paths.home(), paths.database_url())

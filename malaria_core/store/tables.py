@@ -12,6 +12,7 @@ from sqlalchemy import (
     MetaData,
     TypeDecorator,
     UniqueConstraint,
+    false,
 )
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
@@ -90,6 +91,7 @@ class Specimen(Row):
     """When it was first signed."""
     locked: Mapped[bool] = mapped_column(default=False)
     void: Mapped[bool] = mapped_column(default=False)
+    erased: Mapped[bool] = mapped_column(default=False, server_default=false())
     alert: Mapped[str | None]
     """Why its signed report needs another look."""
     reads_due: Mapped[int] = mapped_column(default=0)
@@ -120,6 +122,19 @@ class FieldRow(Row):
     """The numbers of the cells that an earlier field already counts."""
     cleared_red_cells: Mapped[int] = mapped_column(default=0)
     """Counted red cells that have no row in `cells`."""
+
+
+class Arrival(Row):
+    """A stored picture that waits to be analysed."""
+
+    __tablename__ = "arrivals"
+    __table_args__ = ({"sqlite_autoincrement": True},)  # an id is never used again
+
+    specimen_id: Mapped[int] = mapped_column(ForeignKey("specimens.id"), index=True)
+    user: Mapped[str]
+    file: Mapped[str]
+    digest: Mapped[str]
+    attempts: Mapped[int] = mapped_column(default=0)
 
 
 class PackedCells(Row):
@@ -202,6 +217,19 @@ class ReportRow(Row):
     version: Mapped[int]
     content: Mapped[dict[str, Any]]
     pdf: Mapped[bytes] = mapped_column(deferred=True)
+
+
+class Link(Row):
+    """An entry's place in the hash chain (chain.py). Append-only."""
+
+    __tablename__ = "links"
+    __table_args__ = (UniqueConstraint("log", "entry_id"),)
+
+    log: Mapped[str]
+    entry_id: Mapped[int]
+    salt: Mapped[str | None]
+    text_hash: Mapped[str]
+    hash: Mapped[str]
 
 
 class Read(Row):

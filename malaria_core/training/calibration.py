@@ -10,8 +10,7 @@ from malaria_core.inference.card import Calibration, PaleStain, Thresholds
 from malaria_core.inference.colours import rarity
 from malaria_core.inference.model import from_four_sides
 from malaria_core.inference.runtimes import Network
-from malaria_core.inference.triage import calibrated, doubted
-from malaria_core.records import STAGE_COLUMNS
+from malaria_core.inference.triage import calibrated, doubted, parasitized
 from malaria_core.training.cell_data import Examples, centred
 from malaria_core.training.grafts import lifted_graft, whole_cell, with_graft
 
@@ -42,7 +41,7 @@ def fit_calibration(
         )
 
     def surprise(parameters: np.ndarray) -> float:
-        p = calibrated(logits, make(parameters), discount)[:, STAGE_COLUMNS].sum(axis=1)
+        p = parasitized(calibrated(logits, make(parameters), discount))
         return float(
             -np.log(np.where(parasite, p, 1 - p) + 1e-4).sum() + 0.1 * parameters @ parameters
         )
@@ -61,9 +60,7 @@ def call_threshold(p: np.ndarray, parasite: np.ndarray) -> float:
 def _pooled(groups: list[Examples]) -> tuple[np.ndarray, np.ndarray]:
     """The crops, and which hold a parasite."""
     known = np.concatenate([group.known for group in groups])
-    return np.concatenate([group.crops for group in groups]), known[:, STAGE_COLUMNS].sum(
-        axis=1
-    ) > 0
+    return np.concatenate([group.crops for group in groups]), parasitized(known) > 0
 
 
 def _falciparum_stand_ins(groups: dict[str, Examples], count: int, cell_px: float) -> np.ndarray:
@@ -120,12 +117,10 @@ def choose(
     }
     first_look, rare = calibrated(screened, calibration["screen"]), rarity(crops, colours)
     second_look = calibrated(outputs[:, :-1], calibration["field"], discount)
-    screen_limit = float(
-        np.quantile(first_look[real, STAGE_COLUMNS].sum(axis=1), 1 - SCREEN_PASSES)
-    )
+    screen_limit = float(np.quantile(parasitized(first_look[real]), 1 - SCREEN_PASSES))
     rarest = float(np.quantile(rare[second_look[:, 0] > 0.5], 1 - UNFAMILIAR_SHARE))
     passed = doubted(first_look, screen_limit) | (rare > rarest)
-    p = second_look[:, STAGE_COLUMNS].sum(axis=1) * passed
+    p = parasitized(second_look) * passed
     call = call_threshold(p, parasite)
     thresholds = Thresholds(
         call=call,

@@ -1,8 +1,9 @@
 """The classifier's examples, cut exactly as in use but with room to turn them."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -53,6 +54,32 @@ class Example(NamedTuple):
     stain: float = np.nan
 
 
+def field_examples(field: MarkedField, finder: Finder, cell_px: float) -> list[Example]:
+    try:
+        cut = cut_field(field.path.read_bytes(), finder, cell_px, STORED_SIZE)
+    except PictureError:
+        return []
+    stain = max(cut.found.appearance.stain)
+    return [example._replace(stain=stain) for example in _label_field(cut, field)]
+
+
+def simulated_examples(
+    finder: Finder, cell_px: float, films: int, seed: int
+) -> Iterator[list[Example]]:
+    def from_film(index: int) -> list[Example]:
+        film = random_film(seed * 100_000 + 50_000 + index, 1.2 * cell_px)
+        field = cut_field(film.jpeg(70 + index % 25), finder, cell_px, STORED_SIZE)
+        places = np.array([(truth.x, truth.y) for truth in film.objects])
+        marks = pair(field.found.centres, places, field.found.appearance.diameter * 0.6)
+        labels = [film.objects[mark].label for mark in marks[marks >= 0]]
+        return [
+            Example(f"simulated/{kind_of(name)}", crop, name)
+            for crop, name in zip(field.crops[marks >= 0], labels, strict=True)
+        ]
+
+    return in_parallel(from_film, range(films))
+
+
 def gather(
     fields: list[MarkedField],
     singles: pd.DataFrame,
@@ -62,46 +89,29 @@ def gather(
     films: int,
     seed: int,
 ) -> dict[str, Examples]:
-    def cut(data: bytes) -> CutField:
-        return cut_field(data, finder, cell_px, STORED_SIZE)
-
-    def from_field(field: MarkedField) -> list[Example]:
-        try:
-            own = cut(field.path.read_bytes())
-        except PictureError:
-            return []
-        return [
-            example._replace(stain=max(own.found.appearance.stain))
-            for example in _label_field(own, field)
-        ]
-
-    def from_film(index: int) -> list[Example]:
-        film = random_film(seed * 100_000 + 50_000 + index, 1.2 * cell_px)
-        field = cut(film.jpeg(70 + index % 25))
-        places = np.array([(truth.x, truth.y) for truth in film.objects])
-        marks = pair(field.found.centres, places, field.found.appearance.diameter * 0.6)
-        labels = [film.objects[mark].label for mark in marks[marks >= 0]]
-        crops = field.crops[marks >= 0]
-        return [
-            Example(f"simulated/{_kind(name)}", crop, name)
-            for crop, name in zip(crops, labels, strict=True)
-        ]
-
     def from_single(row: tuple) -> list[Example]:
         label = "parasitized" if row[1] else "uninfected"
         crop = cut_single(row[0].read_bytes(), finder, cell_px, STORED_SIZE)
-        return [Example(f"cells/{_kind(label)}", crop, label)]
+        return [Example(f"cells/{kind_of(label)}", crop, label)]
 
+    from_field = partial(field_examples, finder=finder, cell_px=cell_px)
     undisputed = list(singles[~singles["disputed"]].itertuples(index=False))
+    return grouped(
+        example
+        for results, total, name in (
+            (in_parallel(from_field, fields), len(fields), "Cutting fields"),
+            (simulated_examples(finder, cell_px, films, seed), films, "Cutting simulated films"),
+            (in_parallel(from_single, undisputed), len(undisputed), "Cutting single cells"),
+        )
+        for examples in track(results, name, total)
+        for example in examples
+    )
+
+
+def grouped(examples: Iterable[Example]) -> dict[str, Examples]:
     groups: dict[str, list[Example]] = defaultdict(list)
-    for results, total, name in (
-        (in_parallel(from_field, fields), len(fields), "Cutting fields"),
-        (in_parallel(from_film, range(films)), films, "Cutting simulated films"),
-        (in_parallel(from_single, undisputed), len(undisputed), "Cutting single cells"),
-    ):
-        for examples in track(results, name, total):
-            for example in examples:
-                groups[example.group].append(example)
+    for example in examples:
+        groups[example.group].append(example)
     return {
         group: Examples(
             np.array([example.crop for example in rows]),
@@ -112,7 +122,7 @@ def gather(
     }
 
 
-def _kind(label: str) -> str:
+def kind_of(label: str) -> str:
     if label in PARASITE_MARKS:
         return "parasite"
     return {"uninfected": "healthy", "leukocyte": "leukocyte"}.get(label, "other")
@@ -138,5 +148,5 @@ def _label_field(cut: CutField, field: MarkedField) -> Iterator[Example]:
         else:  # nobody marked it, so it is taken for anything but a parasite
             label = "other" if small[index] and not at_edge[index] else "no parasite"
         if label != "difficult":
-            kind = "unmarked" if label == "no parasite" else _kind(label)
+            kind = "unmarked" if label == "no parasite" else kind_of(label)
             yield Example(f"{field.source}/{kind}", crop, label)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from malaria_core.records import STAGES
+from malaria_core.training import publishers
 
 PARASITE_MARKS = (*STAGES, "parasitized")
 RED_CELL_MARKS = ("uninfected", *PARASITE_MARKS)
@@ -43,8 +44,11 @@ class MarkedField:
 
 def marked_fields(folder: Path, split: str) -> list[MarkedField]:
     """The thin-film fields of a split; those of `cdc` have no marks."""
-    fields = pd.read_csv(folder / "fields.csv").query("split == @split and source != 'thick'")
-    objects = pd.read_csv(folder / "objects.csv")
+    if (folder / "fields.csv").is_file():
+        fields, objects = pd.read_csv(folder / "fields.csv"), pd.read_csv(folder / "objects.csv")
+    else:
+        fields, objects = publishers.bbbc041_tables(folder)
+    fields = fields.query("split == @split and source != 'thick'")
     by_file = dict(iter(objects.groupby("file")))
     found = []
     for row in fields.itertuples():
@@ -73,12 +77,20 @@ def _spacing(centres: np.ndarray) -> float:
 
 
 def single_cells(folder: Path, split: str) -> pd.DataFrame:
-    """Columns `path`, `parasitized` and `disputed`."""
-    cells = pd.read_csv(folder / "cells.csv").query("split == @split")
+    """Columns `path`, `parasitized`, `disputed` and `patient`."""
+    table = folder / "cells.csv"
+    cells = pd.read_csv(table) if table.is_file() else publishers.nih_table(folder)
+    cells = cells.query("split == @split")
     return pd.DataFrame(
         {
             "path": [folder / file for file in cells["file"]],
             "parasitized": (cells["label"] == "parasitized").to_numpy(),
             "disputed": cells["disputed"].to_numpy(bool),
+            "patient": cells.get("patient", cells["file"]).to_numpy(str),
         }
     )
+
+
+def undisputed_cells(folder: Path, split: str) -> pd.DataFrame:
+    cells = single_cells(folder, split)
+    return cells[~cells["disputed"]]

@@ -9,7 +9,7 @@ from keras import layers, ops
 
 from malaria_core.inference.colours import rarity_table
 from malaria_core.training import architectures
-from malaria_core.training.fitting import ROUND_STEPS, fit, optimiser
+from malaria_core.training.fitting import ROUND_STEPS, Batches, fit, optimiser
 from malaria_core.training.sampler import Sampler
 
 BATCH = 64
@@ -33,11 +33,25 @@ def partial_label_loss(known: keras.KerasTensor, logits: keras.KerasTensor) -> k
     return -allowed - SMOOTHING * ops.mean(log_probabilities, axis=-1)
 
 
+def side_by_side(
+    screen: keras.Model, classifier: keras.Model, sampler: Sampler, steps: int, rate: float
+) -> tuple[keras.Model, Batches]:
+    """The two as one compiled model, and what draws its batches."""
+    crop = keras.Input((sampler.size, sampler.size, 4))
+    both = keras.Model(crop, [screen(crop), classifier(crop)[0]], name="classifiers")
+    both.compile(optimiser(steps, rate), [partial_label_loss] * 2, jit_compile=False)
+
+    def batch(rng: np.random.Generator) -> tuple[np.ndarray, list[np.ndarray]]:
+        crops, known = sampler.batch(BATCH, rng)
+        return crops.astype(np.float32), [known, known]
+
+    return both, batch
+
+
 def fit_classifiers(sampler: Sampler, *, steps: int, seed: int, checkpoints: Path) -> Fitted:
     screen, classifier = architectures.screen(sampler.size), architectures.classifier(sampler.size)
-    crop = keras.Input((sampler.size, sampler.size, 4))
-    both = keras.Model(crop, [screen(crop)[0], classifier(crop)[0]], name="classifiers")
-    both.compile(optimiser(steps, 4e-3), [partial_label_loss] * 2, jit_compile=False)
+    screen = keras.Model(screen.input, screen.output[0], name=screen.name)
+    both, batch = side_by_side(screen, classifier, sampler, steps, 4e-3)
     rounds_between = max(1, steps // ROUND_STEPS // (MINING_ROUNDS + 1))
 
     def mine(step: int) -> None:
@@ -48,15 +62,11 @@ def fit_classifiers(sampler: Sampler, *, steps: int, seed: int, checkpoints: Pat
                 lambda crops: ops.convert_to_numpy(ops.softmax(_outputs(classifier, crops)[0]))
             )
 
-    def batch(rng: np.random.Generator) -> tuple[np.ndarray, list[np.ndarray]]:
-        crops, known = sampler.batch(BATCH, rng)
-        return crops.astype(np.float32), [known, known]
-
     losses = fit(both, batch, steps=steps, seed=seed, checkpoints=checkpoints, before_round=mine)
     usual, known = sampler.batch(min(12_000, steps * BATCH), np.random.default_rng(seed))
     return Fitted(
-        screen=keras.Model(screen.input, screen.output[0], name=screen.name),
-        classifier=_with_novelty(classifier, usual),
+        screen=screen,
+        classifier=with_novelty(classifier, usual),
         colours=rarity_table(usual[known[:, 0] == 1]),
         losses=losses,
     )
@@ -70,7 +80,7 @@ def _outputs(model: keras.Model, crops: np.ndarray) -> list[np.ndarray]:
     return [np.concatenate(output) for output in zip(*parts, strict=True)]
 
 
-def _with_novelty(model: keras.Model, usual: np.ndarray) -> keras.Model:
+def with_novelty(model: keras.Model, usual: np.ndarray) -> keras.Model:
     """One output: the logits, then the mean squared Mahalanobis distance from the usual crops."""
     features = _outputs(model, usual)[1]
     variances, axes = np.linalg.eigh(np.cov(features.T))
@@ -78,5 +88,7 @@ def _with_novelty(model: keras.Model, usual: np.ndarray) -> keras.Model:
     whiten = layers.Dense(len(variances), name="whitened")
     logits, whitened = model.output[0], whiten(model.output[1])
     whiten.set_weights([whitening, -features.mean(axis=0) @ whitening])
-    novelty = layers.Dot(axes=1)([whitened, whitened])
-    return keras.Model(model.input, layers.Concatenate()([logits, novelty]), name=model.name)
+    novelty = layers.Dot(axes=1, name="novelty")([whitened, whitened])
+    return keras.Model(
+        model.input, layers.Concatenate(name="outputs")([logits, novelty]), name=model.name
+    )

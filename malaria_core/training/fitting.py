@@ -11,6 +11,7 @@ from malaria_core.parallel import in_parallel
 from malaria_core.progress import track
 
 ROUND_STEPS = 250
+Batches = Callable[[np.random.Generator], tuple[Any, Any]]
 
 
 def optimiser(steps: int, peak_rate: float) -> keras.optimizers.Optimizer:
@@ -25,7 +26,7 @@ def optimiser(steps: int, peak_rate: float) -> keras.optimizers.Optimizer:
 
 def fit(
     model: keras.Model,
-    batch: Callable[[np.random.Generator], tuple[Any, Any]],
+    batch: Batches,
     *,
     steps: int,
     seed: int,

@@ -87,7 +87,12 @@ def build(folder: Path, recipe: Recipe, output: Path, work: Path) -> Card:
         fields, singles, finder, cell_px=CELL_PX, films=recipe.scaled(250), seed=recipe.seed
     )
     sampler = Sampler(
-        groups, cell_px=CELL_PX, size=INPUT_SIZE, grafts=recipe.scaled(8000), seed=recipe.seed
+        groups,
+        SHARES,
+        cell_px=CELL_PX,
+        size=INPUT_SIZE,
+        grafts=recipe.scaled(8000),
+        seed=recipe.seed,
     )
     fitted = fit_classifiers(
         sampler, steps=recipe.classifier_steps, seed=recipe.seed, checkpoints=own_work

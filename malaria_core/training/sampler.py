@@ -5,7 +5,7 @@ import numpy as np
 
 from malaria_core.imaging.density import expand
 from malaria_core.inference.runtimes import Network
-from malaria_core.records import STAGE_COLUMNS
+from malaria_core.inference.triage import parasitized
 from malaria_core.training.augment import augment
 from malaria_core.training.cell_data import KNOWN, TEACHING, Examples, centred
 from malaria_core.training.grafts import Graft, drawn_graft, grafted, lifted_graft, whole_cell
@@ -29,10 +29,18 @@ _PARTLY_MARKED = ("iml", "bbbc041")
 
 class Sampler:
     def __init__(
-        self, groups: dict[str, Examples], *, cell_px: float, size: int, grafts: int, seed: int
+        self,
+        groups: dict[str, Examples],
+        shares: dict[str, float],
+        *,
+        cell_px: float,
+        size: int,
+        grafts: int,
+        seed: int,
     ) -> None:
         rng = np.random.default_rng(seed)
-        self.groups, self.size = {name: groups[name] for name in groups if name in SHARES}, size
+        self.groups = {name: groups[name] for name in groups if name in shares}
+        self.size, self._share_of = size, shares
         self.grafts: dict[str, list[Graft]] = {
             f"graft/drawn {kind}": [
                 drawn_graft(rng, cell_px, parasite=kind == "parasite") for _ in range(grafts)
@@ -51,7 +59,7 @@ class Sampler:
 
     def _index(self) -> None:
         self.names = [*self.groups, *self.grafts]
-        self.shares = np.array([SHARES[name] for name in self.names])
+        self.shares = np.array([self._share_of[name] for name in self.names], float)
         self.shares /= self.shares.sum()
         self.hosts = [
             group
@@ -66,7 +74,7 @@ class Sampler:
         """Model-labelled: a picture's likeliest cell is a parasite, its plainest half healthy."""
         infected, healthy = [], []
         for crops in self.teaching:
-            p = probabilities(centred(crops, self.size))[:, STAGE_COLUMNS].sum(axis=1)
+            p = parasitized(probabilities(centred(crops, self.size)))
             infected.append(crops[p >= min(p.max(), 0.8)])
             healthy.append(crops[p <= min(np.median(p), 0.05)])
         for kind, parts, known in (
@@ -87,10 +95,8 @@ class Sampler:
             source, kind = name.split("/")
             if kind == "parasite" and source != "cells":
                 continue
-            parasitized = probabilities(centred(group.crops, self.size))[:, STAGE_COLUMNS].sum(
-                axis=1
-            )
-            error = 1 - parasitized if kind == "parasite" else parasitized
+            p = parasitized(probabilities(centred(group.crops, self.size)))
+            error = 1 - p if kind == "parasite" else p
             weights = 1 + (10 if source == "cells" else 50) * np.minimum(error, 0.5)
             if source in _PARTLY_MARKED:
                 weights[error > 0.95] = 1  # as likely a parasite that the marks missed

@@ -76,12 +76,15 @@ def share(hits: int, total: int) -> Figure:
 
 
 def resampled(
-    statistic: Callable[[np.ndarray], float | None], rows: np.ndarray, counts: str
+    statistic: Callable[[np.ndarray], float | None],
+    rows: np.ndarray,
+    counts: str,
+    times: int = 2000,
 ) -> Figure:
     """A statistic of the sum of rows, with a 95% interval from resampling the rows."""
     if not len(rows):
         return Figure(value=None, interval=None, counts=counts)
-    draws = np.random.default_rng(0).integers(len(rows), size=(2000, len(rows)))
+    draws = np.random.default_rng(0).integers(len(rows), size=(times, len(rows)))
     values = [value for draw in draws if (value := statistic(rows[draw].sum(axis=0))) is not None]
     interval = np.percentile(values, [2.5, 97.5]).tolist() if values else None
     return Figure(value=statistic(rows.sum(axis=0)), interval=interval, counts=counts)

@@ -40,7 +40,7 @@ def enlarged(portrait: bytes, heat: np.ndarray | None = None) -> None:
         width = card.input_size / card.cell_px / _ENLARGED_SPAN
         layers += (
             f'<img alt="Grad-CAM" style="width:{width:.1%}" '
-            f'src="{data_url(_heat_png(heat), "png")}">'
+            f'src="{data_url(heat_png(heat), "png")}">'
         )
     st.html(f'<div class="portrait">{layers}</div>')
 
@@ -62,7 +62,7 @@ def thumbnails(captioned: list[tuple[str, bytes]]) -> None:
     st.html(f'<div class="thumbnails">{figures}</div>')
 
 
-def _heat_png(heat: np.ndarray) -> bytes:
+def heat_png(heat: np.ndarray) -> bytes:
     levels = cv2.resize((heat * 255).astype(np.uint8), (96, 96), interpolation=cv2.INTER_CUBIC)
     colours = cv2.applyColorMap(levels, cv2.COLORMAP_VIRIDIS)
     return cv2.imencode(".png", np.dstack([colours, (levels * 0.6).astype(np.uint8)]))[1].tobytes()

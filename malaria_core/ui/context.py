@@ -7,10 +7,10 @@ from typing import NoReturn, ParamSpec
 
 import streamlit as st
 
-from malaria_core import paths
 from malaria_core.errors import MalariaError, RuleError
 from malaria_core.laboratory import accounts
-from malaria_core.store.database import Store
+from malaria_core.laboratory.arrivals import Analyst
+from malaria_core.store.database import Store, open_store
 from malaria_core.store.tables import User
 from malaria_core.ui.text import notice
 
@@ -31,11 +31,18 @@ def is_demo() -> bool:
 
 @cache
 def _real_store() -> Store:
-    return Store(paths.home())
+    return open_store()
 
 
 def store() -> Store:
     return _demo_store or _real_store()
+
+
+@cache
+def analyst() -> Analyst:
+    started = Analyst(store())
+    started.start()
+    return started
 
 
 def token() -> str:
@@ -91,7 +98,7 @@ def done(message: str) -> NoReturn:
 
 def number_in_address(name: str) -> int | None:
     text = st.query_params.get(name, "")
-    return int(text) if text.isdecimal() and len(text) < 12 else None
+    return int(text) if text.isdecimal() and len(text) < 10 else None
 
 
 def go_to(page: str, specimen_id: int, **others: int) -> NoReturn:

@@ -14,8 +14,10 @@ from malaria_core.laboratory.accounts import signed_in_user
 from malaria_core.laboratory.pictures import field_picture
 from malaria_core.store.tables import FieldRow
 from malaria_core.ui import context
+from malaria_core.ui.network import LOCAL_NAMES
 from malaria_core.ui.sign_in import SIGN_IN, sign_in_page, sign_out
 
+ALLOWED_HOSTS = list(LOCAL_NAMES)
 _OPEN = (SIGN_IN, "/_stcore/health")
 # The browser itself then refuses any outside host, whatever finds its way into a page.
 _POLICY = (
@@ -47,6 +49,8 @@ class Gate:
 
 def _refusal(connection: HTTPConnection) -> ASGIApp | None:
     origin, path = connection.headers.get("origin"), connection.scope["path"]
+    if connection.url.scheme in ("http", "ws") and not _is_local(connection):
+        return PlainTextResponse("Other machines are served over TLS only.", 403)
     own_origin = origin is None or origin.partition("://")[2] == connection.headers.get("host")
     if own_origin and (context.is_demo() or path in _OPEN or _may_enter(connection, path)):
         return None
@@ -55,6 +59,10 @@ def _refusal(connection: HTTPConnection) -> ASGIApp | None:
     if own_origin and "text/html" in connection.headers.get("accept", ""):
         return RedirectResponse(SIGN_IN, 303)
     return PlainTextResponse("Sign in first.", 401)
+
+
+def _is_local(connection: HTTPConnection) -> bool:
+    return connection.scope["server"][0] in ("127.0.0.1", "::1")
 
 
 def _may_enter(connection: HTTPConnection, path: str) -> bool:
@@ -66,8 +74,8 @@ def _may_enter(connection: HTTPConnection, path: str) -> bool:
 
 def _field(request: Request) -> Response:
     with context.store().read() as session:
-        field = session.get(FieldRow, min(request.path_params["id"], 2**62))
-        if field is None:
+        field = session.get(FieldRow, min(request.path_params["id"], 2**31 - 1))
+        if field is None or not field.digest:
             return PlainTextResponse("There is no such field.", 404)
         return Response(field_picture(context.store(), field), media_type="image/jpeg")
 
@@ -79,6 +87,6 @@ ROUTES = [
     Route("/field/{id:int}", _field),
 ]
 MIDDLEWARE = [
-    Middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"]),
+    Middleware(TrustedHostMiddleware, allowed_hosts=ALLOWED_HOSTS),
     Middleware(Gate),
 ]

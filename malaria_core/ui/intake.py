@@ -6,19 +6,20 @@ from pathlib import Path, PurePosixPath
 from typing import Any, Literal, cast
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from malaria_core.files import PictureFile, is_picture
-from malaria_core.laboratory.fields import add_fields
+from malaria_core.files import PictureFile, is_picture, unpacked
+from malaria_core.laboratory.arrivals import submit
+from malaria_core.laboratory.fields import rejections_of
 from malaria_core.laboratory.settings import read_settings
-from malaria_core.laboratory.specimens import register
+from malaria_core.laboratory.specimens import get_specimen, register
 from malaria_core.laboratory.watching import FolderWatch
-from malaria_core.records import Rejection
 from malaria_core.ui import context
 from malaria_core.ui.specimen_bar import remember
 from malaria_core.ui.text import notice
+
+_REJECTIONS_SHOWN = 10
 
 
 def take_pictures(specimen_id: int | None) -> None:
@@ -35,24 +36,46 @@ def take_pictures(specimen_id: int | None) -> None:
         st.session_state.pop("watch", None)
     # A fresh key empties the box once its pictures are stored.
     key = f"upload_{source}_{st.session_state.get('uploads', 0)}"
-    files, box = list[PictureFile](), st.empty()
+    files = list[PictureFile]()
     if source == "Camera":
-        if photo := box.camera_input("Photograph the field", key=key, resolution="1080p"):
+        if photo := st.camera_input("Photograph the field", key=key, resolution="1080p"):
             files = [PictureFile(f"camera {datetime.now():%Y-%m-%d %H.%M.%S}.jpg", _taken(photo))]
     elif source == "Watched folder":
         _watch(specimen_id)
     else:
         many: Literal["directory", True] = "directory" if source == "Folder" else True
-        uploads = box.file_uploader(
+        uploads = st.file_uploader(
             "Photographs of a thin film", accept_multiple_files=many, key=key
         )
         files = [PictureFile(upload.name, _taken(upload)) for upload in uploads]
         if source == "Folder":
-            files = [file for file in files if is_picture(PurePosixPath(file.name))]
+            files = [file for file in files if is_picture(file, PurePosixPath(file.name))]
     if files:
-        _analyse(specimen_id, files, box)
-    for rejection in st.session_state.get("rejected", {}).get(specimen_id, []):
+        _submit(specimen_id, unpacked(files))
+
+
+@st.fragment(run_every=0.3)
+def show_progress(specimen_id: int, waiting: int) -> None:
+    """`waiting` is what the page was drawn with. It is drawn again when the last is done."""
+    with context.store().read() as session:
+        tally = get_specimen(session, specimen_id).tally
+    if not tally["waiting"]:
+        st.rerun()
+    st.progress(
+        max(0, 1 - tally["waiting"] / waiting),
+        f"Analysing: {tally['waiting']} pictures to go. You may leave this page.",
+    )
+    if problem := context.analyst().problem:
+        notice(problem, "problem")
+
+
+def show_rejections(specimen_id: int) -> None:
+    with context.store().read() as session:
+        rejections = rejections_of(session, specimen_id)
+    for rejection in rejections[-_REJECTIONS_SHOWN:]:
         notice(f"{rejection.file} was not analysed. {rejection.reason}", "problem")
+    if len(rejections) > _REJECTIONS_SHOWN:
+        st.caption("Earlier refusals are in the log, under Other events.")
 
 
 def _taken(upload: UploadedFile) -> bytes:
@@ -62,25 +85,18 @@ def _taken(upload: UploadedFile) -> bytes:
     return upload.getvalue()
 
 
-def _analyse(specimen_id: int | None, files: list[PictureFile], box: DeltaGenerator) -> None:
-    """The progress bar takes the place of the upload box, so that nothing more is dropped on it."""
+def _submit(specimen_id: int | None, files: list[PictureFile]) -> None:
+    """Nothing is drawn before the pictures are stored, so no click can come between."""
     store, user = context.store(), context.user().name
     specimen_id = specimen_id or register(
         store, user, f"Unlabelled {datetime.now():%Y-%m-%d %H:%M} {secrets.token_hex(2)}"
     )
-    rejected: list[Rejection] = []
-    state, results = st.session_state, add_fields(store, user, specimen_id, files)
     try:
-        state.update(uploads=state.get("uploads", 0) + 1, rejected={specimen_id: rejected})
-        remember(specimen_id)
-        box.progress(0.0)
-        for number, result in enumerate(results, 1):
-            if isinstance(result, Rejection):
-                rejected.append(result)
-            box.progress(number / len(files), f"Analysed {number} of {len(files)}")
+        submit(store, user, specimen_id, files)
+        context.analyst().wanted.set()
     finally:
-        # A click elsewhere interrupts the page at its next drawing; the upload must not be lost.
-        rejected += [result for result in results if isinstance(result, Rejection)]
+        st.session_state["uploads"] = st.session_state.get("uploads", 0) + 1
+        remember(specimen_id)
     st.rerun()
 
 
@@ -102,6 +118,6 @@ def _watch(specimen_id: int | None) -> None:
         with context.reported():
             context.user(active_now=False)
             if arrivals := st.session_state["watch"][1].arrivals():
-                _analyse(specimen_id, arrivals, st.empty())
+                _submit(specimen_id, arrivals)
 
     poll()

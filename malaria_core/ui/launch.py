@@ -11,36 +11,39 @@ import webbrowser
 from streamlit.web import cli
 
 from malaria_core.errors import MalariaError
+from malaria_core.laboratory.erasure import finish_erasures
 from malaria_core.paths import APP_ROOT
-
-HOST = "127.0.0.1"
-
-
-def _answers(port: int) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex((HOST, port)) == 0
+from malaria_core.ui import context, gate
+from malaria_core.ui.network import Listener
 
 
-def _announce(port: int, open_browser: bool) -> None:
-    while not _answers(port):
+def _announce(listener: Listener, open_browser: bool) -> None:
+    while not listener.answers():
         time.sleep(0.1)
-    print(f"The dashboard is at http://{HOST}:{port} (Ctrl+C stops it).", file=sys.stderr)
+    print(f"The dashboard is at {listener.url} (Ctrl+C stops it).", file=sys.stderr)
     if open_browser:
-        webbrowser.open(f"http://{HOST}:{port}")
+        webbrowser.open(listener.url)
     # Imported while the user signs in, these do not slow the first visit to a page.
-    for module in ("quality", "second_reads"):
-        importlib.import_module(f"malaria_core.laboratory.{module}")
+    for module in ("laboratory.quality", "laboratory.second_reads", "ui.comparison_view"):
+        importlib.import_module(f"malaria_core.{module}")
 
 
-def launch(port: int, *, open_browser: bool) -> None:
-    if _answers(port):
-        raise MalariaError(f"Port {port} is in use. Choose another with --port.")
+def launch(listener: Listener, *, open_browser: bool) -> None:
+    try:
+        socket.create_server((listener.host, 0)).close()
+    except OSError as error:
+        raise MalariaError(
+            f"{listener.host} is not an IPv4 address or name of this machine."
+        ) from error
+    if listener.answers():
+        raise MalariaError(f"Port {listener.port} is in use. Choose another with --port.")
+    finish_erasures(context.store())
+    context.analyst()
+    gate.ALLOWED_HOSTS[:] = listener.names
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # so that temporary files are removed
-    threading.Thread(target=_announce, args=(port, open_browser), daemon=True).start()
-    arguments = [
-        "run",
-        str(APP_ROOT / "app.py"),
-        f"--server.port={port}",
-        f"--server.address={HOST}",
-    ]
-    cli.main(arguments, standalone_mode=False)
+    threading.Thread(target=_announce, args=(listener, open_browser), daemon=True).start()
+    options = [("port", listener.port), ("address", listener.host)]
+    options += [("allowedHosts", name) for name in listener.names]
+    options += zip(("sslCertFile", "sslKeyFile"), listener.tls or (), strict=False)
+    arguments = [f"--server.{name}={value}" for name, value in options]
+    cli.main(["run", str(APP_ROOT / "app.py"), *arguments], standalone_mode=False)

@@ -14,7 +14,7 @@ from malaria_core.records import LABELS
 BLUE, ORANGE = "#0072B2", "#D55E00"
 
 
-def _show(traces: list[Any], key: str, height: int, **layout: Any) -> None:
+def show(traces: list[Any], key: str, height: int, **layout: Any) -> None:
     # Plotly's default template takes longer to copy than the rest of a review step.
     figure = go.Figure(
         traces,
@@ -38,7 +38,7 @@ def probability_bars(probabilities: dict[str, float], key: str, height: int = 23
         textposition="outside",
         hoverinfo="skip",
     )
-    _show(
+    show(
         [bars],
         key,
         height,
@@ -92,7 +92,7 @@ def parasitaemia_trend(history: list[Entry], severe_share: float) -> None:
         "line": {"dash": "dot", "color": ORANGE},
         "label": {"text": "severe", "textposition": "end"},
     }
-    _show(
+    show(
         traces, "trend", 380, shapes=[severe], legend={"orientation": "h", "y": 1.1},
         xaxis={"title": "Days since the first specimen"},
         yaxis={"title": "Parasitaemia", "tickformat": ".1%", "rangemode": "tozero"},
@@ -101,7 +101,7 @@ def parasitaemia_trend(history: list[Entry], severe_share: float) -> None:
 
 def daily_line(days: pd.DataFrame, column: str, title: str, tick_format: str) -> None:
     line = go.Scatter(x=days["day"], y=days[column], mode="lines+markers", line={"color": BLUE})
-    _show(
+    show(
         [line],
         column,
         220,
@@ -124,7 +124,7 @@ def review_curve(curve: dict[str, list[float]], needless: float, shown: float) -
             name="This one",
         ),
     ]
-    _show(
+    show(
         traces, "curve", 260, showlegend=False,
         xaxis={"title": "Needless reviews", "tickformat": ".0%", "range": [0, 0.08]},
         yaxis={"title": "Parasites shown", "tickformat": ".0%", "range": [0.6, 1.02]},

@@ -2,11 +2,11 @@
 
 import streamlit as st
 
-from malaria_core.files import PictureFile
+from malaria_core.files import PictureFile, unpacked
 from malaria_core.imaging.decode import decode
 from malaria_core.imaging.drawing import jpeg
 from malaria_core.imaging.resample import shrink_to
-from malaria_core.laboratory.settings import read_settings
+from malaria_core.laboratory.models import current_model
 from malaria_core.laboratory.verdicts import LABEL_NAMES
 from malaria_core.pipeline import classify
 from malaria_core.records import Rejection
@@ -21,11 +21,11 @@ def show_single_cells() -> None:
         "Pictures of single cells, masked on black or not. They are not stored.",
         accept_multiple_files=True,
     )
-    files = [PictureFile(upload.name, upload.getvalue()) for upload in uploads]
+    files = unpacked(PictureFile(upload.name, upload.getvalue()) for upload in uploads)
     classified = []
     with st.spinner("Classifying"):
         for file, result in zip(
-            files, classify(files, read_settings(context.store()).model()), strict=True
+            files, classify(files, current_model(context.store())), strict=True
         ):
             if isinstance(result, Rejection):
                 notice(f"{result.file} was not classified. {result.reason}", "problem")

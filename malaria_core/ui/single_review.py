@@ -3,9 +3,9 @@
 import numpy as np
 import streamlit as st
 
-from malaria_core.inference.model import shipped_model
 from malaria_core.laboratory import review
 from malaria_core.laboratory.fields import cells_of
+from malaria_core.laboratory.models import folder_of
 from malaria_core.laboratory.pictures import cell_picture
 from malaria_core.laboratory.verdicts import LABEL_NAMES, VERDICT_NAMES, proposed_verdict
 from malaria_core.records import LABELS, STAGES, Cell
@@ -88,7 +88,7 @@ def _gradcam(row: CellRow, cells: tuple[Cell, ...], number: int) -> np.ndarray |
         key=f"cam_{row.id}",
         label_visibility="collapsed",
     )
-    if row.field.model.split("/")[0] != shipped_model().card.weights_identity:
+    if not folder_of(context.store(), row.field.model):
         st.caption("This map is of today's model, not of the one that flagged the cell.")
 
     def maps() -> np.ndarray | None:

@@ -214,6 +214,8 @@ def upgrade() -> None:
     op.create_index(
         op.f("ix_decisions_specimen_id_user"), "decisions", ["specimen_id", "user"], unique=False
     )
+    if op.get_bind().dialect.name != "sqlite":
+        return
     for table in ("decisions", "events", "reports"):
         for change in ("update", "delete"):
             op.execute(

@@ -1,0 +1,88 @@
+"""Fields analysed on a Dask cluster. Pictures travel with their tasks, so no folder is shared."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+from functools import cache
+from pathlib import Path
+
+from malaria_core.disk import write_whole
+from malaria_core.errors import MalariaError, ModelError, PictureError
+from malaria_core.inference.card import Thresholds
+from malaria_core.inference.model import Model
+from malaria_core.paths import SHIPPED_MODEL, cache_folder
+from malaria_core.pipeline import Engine, analyse_field
+from malaria_core.records import Appearance, Field
+from malaria_core.store.packing import pack, unpack
+
+_WAIT_SECONDS = 30
+_MOST_IN_HAND = 128
+
+
+@contextmanager
+def cluster(address: str) -> Iterator[Engine]:
+    """Results are kept on disk until the block ends well, so a run that broke off can resume."""
+    try:
+        from distributed import Client, KilledWorker
+        from distributed.client import FutureCancelledError
+        from distributed.exceptions import WorkerStartTimeoutError
+    except ImportError as error:
+        raise MalariaError("--scheduler needs the cluster extra to be installed.") from error
+    used: set[Path] = set()
+
+    def analyse(data: bytes, name: str, model: Model) -> Field:
+        key = hashlib.sha256(model.card.identity.encode() + data).hexdigest()
+        kept = cache_folder() / "unfinished" / key
+        if not kept.exists():
+            folder = None if model.folder == SHIPPED_MODEL else model.folder.resolve()
+            arguments = (data, folder, model.card.thresholds, model.card.identity)
+            try:
+                write_whole(kept, client.submit(_on_worker, *arguments, pure=False).result())
+            except KilledWorker as error:
+                raise PictureError("Each worker that tried this picture stopped.") from error
+            except (FutureCancelledError, OSError, RuntimeError) as error:
+                raise MalariaError(
+                    f"The work on {address} broke off ({error}). The same command goes on from "
+                    f"here."
+                ) from error
+        used.add(kept)
+        return _as_field(kept.read_bytes(), name)
+
+    try:
+        client = Client(address, timeout=_WAIT_SECONDS / 3, set_as_default=False)
+        client.wait_for_workers(1, _WAIT_SECONDS)
+    except (OSError, ValueError, WorkerStartTimeoutError) as error:
+        raise MalariaError(f"No Dask scheduler with a worker answers at {address}.") from error
+    with client:
+        yield Engine(analyse, min(_MOST_IN_HAND, 2 * sum(client.nthreads().values())))
+    for kept in used:
+        kept.unlink(missing_ok=True)
+
+
+@cache
+def _model(folder: Path | None) -> Model:
+    return Model(folder or SHIPPED_MODEL)
+
+
+def _on_worker(data: bytes, folder: Path | None, thresholds: Thresholds, identity: str) -> bytes:
+    """A line of JSON, then the packed cells."""
+    model = _model(folder).with_thresholds(call=thresholds.call, review=thresholds.review)
+    if model.card.identity != identity:
+        raise ModelError("A worker has another model. Install the same version on every machine.")
+    field = analyse_field(data, "", model)
+    return json.dumps(asdict(replace(field, cells=()))).encode() + b"\n" + pack(field.cells)
+
+
+def _as_field(result: bytes, name: str) -> Field:
+    line, _, cells = result.partition(b"\n")
+    plain = json.loads(line)
+    look = plain["appearance"]
+    own = {
+        "file": name,
+        "appearance": Appearance(look["diameter"], tuple(look["stain"])),
+        "cells": unpack(cells),
+        "warnings": tuple(plain["warnings"]),
+    }
+    return Field(**plain | own)

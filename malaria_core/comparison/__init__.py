@@ -1,0 +1,1 @@
+"""Measuring every model under one protocol, and reading what was measured."""

@@ -1,0 +1,117 @@
+"""Fitting any model of the registry to labelled cells."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+from scipy.special import softmax
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+from malaria_core.errors import ModelError
+from malaria_core.papers.cells import CellSet, prepared
+from malaria_core.papers.epochs import History, fit_epochs
+from malaria_core.papers.features import cached_features, frozen_body, outputs
+from malaria_core.papers.networks import body, with_head
+from malaria_core.papers.registry import VOTERS, Settings, architecture
+from malaria_core.papers.votes import vote
+
+HEAD_RATE = 1e-3
+SVM_FEATURES = "moni"
+
+
+@dataclass(frozen=True)
+class Learnt:
+    name: str
+    settings: Settings
+    history: History = field(default_factory=list)
+    network: keras.Model | None = None
+    """Gives logits or, where there is an estimator, its features."""
+    estimator: Any = None
+    members: tuple["Learnt", ...] = ()
+    cached_logits: Callable[[np.ndarray], np.ndarray] | None = None
+    """What a frozen network gives, by way of its cached features."""
+
+    def run(self, inputs: np.ndarray) -> np.ndarray:
+        """From prepared pictures to probabilities."""
+        if self.members:
+            return vote(self.name, [member.run(inputs) for member in self.members])
+        if self.cached_logits:
+            x = self.cached_logits(inputs)
+        else:
+            x = outputs(self.network, inputs) if self.network else inputs.reshape(len(inputs), -1)
+        return softmax(x, axis=1) if self.estimator is None else self.estimator.predict_proba(x)
+
+    def probabilities(self, pictures: Sequence[np.ndarray]) -> np.ndarray:
+        return self.run(prepared(pictures, self.settings))
+
+
+def learn(name: str, train: CellSet, val: CellSet, settings: Settings, work: Path) -> Learnt:
+    """A run with the same data and settings goes on from its checkpoints in `work`."""
+    kind = architecture(name).kind
+    if settings.pretrained and kind not in ("backbone", "vote"):
+        raise ModelError(f"There are no ImageNet weights for {name}.")
+    if settings.frozen and not settings.pretrained:
+        raise ModelError("Only a pretrained backbone can be frozen.")
+    keras.utils.set_random_seed(settings.seed)
+    if kind == "vote":
+        members = tuple(learn(voter, train, val, settings, work) for voter in VOTERS)
+        return Learnt(name, settings, members=members)
+    if kind == "forest":
+        return _forest(name, train, settings)
+    if kind == "svm":
+        return _svm(name, train, learn(SVM_FEATURES, train, val, settings, work))
+    run = hashlib.sha256(f"{settings}{train.digest()}{val.digest()}".encode()).hexdigest()[:12]
+    fit = _frozen if settings.frozen else _whole
+    return fit(name, train, val, settings, work / f"{name}-{run}")
+
+
+def _whole(name: str, train: CellSet, val: CellSet, settings: Settings, folder: Path) -> Learnt:
+    network = with_head(body(name, settings), len(train.classes))
+    fitting, checking = ((prepared(part.pictures, settings), part.labels) for part in (train, val))
+    history = fit_epochs(network, fitting, checking, settings, folder)
+    return Learnt(name, settings, history, network)
+
+
+def _frozen(name: str, train: CellSet, val: CellSet, settings: Settings, folder: Path) -> Learnt:
+    """Cached features cannot be augmented."""
+
+    def features(inputs: np.ndarray) -> np.ndarray:
+        return cached_features(name, settings, inputs, folder.parent)
+
+    fitting, checking = (
+        (features(prepared(part.pictures, settings)), part.labels) for part in (train, val)
+    )
+    spread = fitting[0].var(axis=0)
+    vector = keras.Input(spread.shape)
+    x = keras.layers.Normalization(
+        mean=fitting[0].mean(axis=0), variance=spread + 0.1 * spread.mean()
+    )(vector)
+    head = with_head(keras.Model(vector, keras.layers.Dropout(0.3)(x)), len(train.classes))
+    own = replace(settings, augment=False, rate=HEAD_RATE)
+    history = fit_epochs(head, fitting, checking, own, folder)
+    backbone = frozen_body(name, settings.size, settings.precision)
+    network = keras.Model(backbone.input, keras.Model(head.input, head.output)(backbone.output))
+    return Learnt(name, own, history, network, cached_logits=lambda x: outputs(head, features(x)))
+
+
+def _forest(name: str, train: CellSet, settings: Settings) -> Learnt:
+    forest = RandomForestClassifier(100, n_jobs=-1, random_state=settings.seed)
+    forest.fit(prepared(train.pictures, settings).reshape(len(train), -1), train.labels)
+    return Learnt(name, settings, estimator=forest)
+
+
+def _svm(name: str, train: CellSet, cnn: Learnt) -> Learnt:
+    assert cnn.network
+    features = keras.Model(cnn.network.input, cnn.network.get_layer("features").output)
+    folds = min(3, *train.counts().values())
+    svm = make_pipeline(StandardScaler(), CalibratedClassifierCV(SVC(), cv=folds, ensemble=False))
+    svm.fit(outputs(features, prepared(train.pictures, cnn.settings)), train.labels)
+    return Learnt(name, cnn.settings, cnn.history, features, svm)

@@ -1,0 +1,114 @@
+"""Every model of the five papers, with the settings and the accuracy that its authors give."""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from malaria_core.errors import ModelError
+
+Task = Literal["detection", "stages"]
+Precision = Literal["float32", "mixed_bfloat16", "mixed_float16"]
+SHIPPED = "shipped"
+VOTERS = ("vgg16", "vgg19", "vgg21", "densenet201")
+PAPERS = {
+    "A": "Moni et al.",
+    "B": "Shuaibu et al.",
+    "C": "Polzer",
+    "D": "Staging P. vivax from phone photos",
+    "E": "Transfer learning and a vote",
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    size: int = 224
+    epochs: int = 30
+    rate: float = 1e-4
+    batch: int = 32
+    patience: int | None = 5
+    """Epochs without a lower validation loss before stopping."""
+    schedule: Literal["constant", "plateau", "cosine"] = "constant"
+    augment: bool = True
+    preprocess: bool = False
+    """Paper D's blur and CLAHE."""
+    pretrained: bool = False
+    frozen: bool = False
+    precision: Precision = "float32"
+    seed: int = 0
+
+
+_PAPER_SETTINGS = {
+    "A": Settings(),
+    "B": Settings(size=128, epochs=5, rate=1e-3, patience=None),
+    "C": Settings(size=64, rate=1e-3),
+    "D": Settings(schedule="plateau", preprocess=True),
+    "E": Settings(),
+}
+
+
+@dataclass(frozen=True)
+class Architecture:
+    title: str
+    kind: Literal["custom", "backbone", "forest", "svm", "vote"]
+    published: dict[str, float | None]
+    """Each paper that has it, with its accuracy in percent where the paper gives one."""
+    hub: str | None = None
+    """ImageNet weights on Hugging Face. The other backbones take Keras's own."""
+    smallest: int = 32
+    own: dict[str, float] = field(default_factory=dict)
+    """Where it departs from its paper's settings."""
+
+    def defaults(self, task: Task) -> Settings:
+        paper = "D" if task == "stages" and "D" in self.published else next(iter(self.published))
+        transfer = self.kind in ("backbone", "vote")
+        return replace(_PAPER_SETTINGS[paper], pretrained=transfer, **self.own)  # type: ignore[arg-type]
+
+
+def _backbone(
+    title: str, hub: str | None = None, smallest: int = 32, **published: float | None
+) -> Architecture:
+    return Architecture(title, "backbone", published, hub, smallest)
+
+
+_SMALL = {"size": 128, "rate": 1e-3}
+REGISTRY = {
+    "lenet5": Architecture("LeNet-5", "custom", {"A": 89.4}, own={"rate": 1e-3}),
+    "alexnet": Architecture("AlexNet", "custom", {"A": 93.2}),
+    "moni": Architecture("Moni's CNN", "custom", {"A": 99.1}, own=_SMALL),
+    "shuaibu": Architecture("Shuaibu's CNN", "custom", {"B": 95.5}),
+    "polzer": Architecture("Polzer's CNN", "custom", {"C": None}),
+    "stagecnn": Architecture("Staging CNN", "custom", {"D": 88.1}),
+    "vgg16": _backbone("VGG16", "timm/vgg16.tv_in1k", A=95.7, E=84.6),
+    "vgg19": _backbone("VGG19", A=None, E=91.9),
+    "vgg21": _backbone("VGG21", E=92.5),
+    "resnet50": _backbone("ResNet50", "timm/resnet50.a1_in1k", A=97.8, D=92.7),
+    "resnet101": _backbone("ResNet101", A=None),
+    "resnet152": _backbone("ResNet152", A=None),
+    "resnet50v2": _backbone("ResNet50V2", A=None),
+    "resnet101v2": _backbone("ResNet101V2", A=None),
+    "resnet152v2": _backbone("ResNet152V2", A=None),
+    "densenet121": _backbone("DenseNet121", "timm/densenet121.ra_in1k", A=98.3, D=92.1),
+    "densenet169": _backbone("DenseNet169", A=None),
+    "densenet201": _backbone("DenseNet201", "timm/densenet201.tv_in1k", A=None, E=93.5),
+    "inceptionv3": _backbone("InceptionV3", smallest=75, A=97.1),
+    "inceptionresnetv2": _backbone("InceptionResNetV2", smallest=75, A=None),
+    "xception": _backbone("Xception", smallest=71, D=93.5),
+    "mobilenetv2": _backbone("MobileNetV2", "timm/mobilenetv2_100.ra_in1k", A=96.5, D=89.0),
+    "efficientnetb0": _backbone("EfficientNetB0", "timm/efficientnet_b0.ra_in1k", A=98.7, D=91.2),
+    "vitb16": _backbone("ViT-B/16", "google/vit-base-patch16-224", D=93.1),
+    "randomforest": Architecture("Random forest", "forest", {"B": 49.55}),
+    "cnnsvm": Architecture("CNN features, SVM", "svm", {"E": 82.5}, own=_SMALL),
+    "majorityvote": Architecture("Majority vote", "vote", {"E": 96.94}),
+    "softvote": Architecture("Soft vote", "vote", {"E": None}),
+}
+NAMES = (SHIPPED, *REGISTRY)
+STAGE_MODELS = tuple(name for name, entry in REGISTRY.items() if "D" in entry.published)
+
+
+def architecture(name: str) -> Architecture:
+    if name not in REGISTRY:
+        raise ModelError(f"There is no model named {name}. Choose from: {' '.join(NAMES)}.")
+    return REGISTRY[name]
+
+
+def title(name: str) -> str:
+    return "Shipped model" if name == SHIPPED else REGISTRY[name].title

@@ -1,0 +1,27 @@
+"""Which model to trust, what it costs in review time, and learning from the laboratory."""
+
+import streamlit as st
+
+from malaria_core.comparison.results import conclusions, read_comparison
+from malaria_core.laboratory.events import require_supervisor
+from malaria_core.ui import adaptation_view, comparison_view, context, mistakes_view
+from malaria_core.ui.text import headline
+
+require_supervisor(context.user())
+comparison = read_comparison()
+headline("Which model, at what cost", *conclusions(comparison))
+context.show_message()
+sections = {
+    "Whole fields": lambda: comparison_view.on_fields(comparison),
+    "Ready-cut cells": lambda: comparison_view.on_cells(comparison),
+    "Curves": lambda: comparison_view.curves(comparison),
+    "Stages": lambda: comparison_view.stages(comparison),
+    "Ablations": lambda: comparison_view.ablations(comparison),
+    "Mistakes": mistakes_view.galleries,
+    "One cell": mistakes_view.one_cell,
+    "This laboratory's model": adaptation_view.show_adaptation,
+}
+for tab, show in zip(st.tabs(list(sections), on_change="rerun"), sections.values(), strict=True):
+    if tab.open:
+        with tab, context.reported():
+            show()
