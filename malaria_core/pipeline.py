@@ -9,15 +9,21 @@ import numpy as np
 from malaria_core.errors import PictureError
 from malaria_core.files import PictureFile
 from malaria_core.imaging.drawing import portrait
-from malaria_core.imaging.quality import ONE_CELL, Signs, judge_field, measure_sharpness
+from malaria_core.imaging.quality import (
+    ONE_CELL,
+    Signs,
+    judge_field,
+    measure_colour_spread,
+    measure_sharpness,
+)
 from malaria_core.inference.cutting import cut_field, cut_single
 from malaria_core.inference.model import Model, shipped_model
 from malaria_core.parallel import WORKERS, in_parallel
 from malaria_core.records import RED_CELL_LABELS, Cell, Field, Prediction, Rejection
 
 FEWEST_CELLS = 3
-NARROWEST = 2.3
-"""In red-cell diameters. A narrower picture is of one cell, with slivers of its neighbours."""
+NARROWEST, NARROWEST_PX = 2.3, 200
+"""In red-cell diameters, and in pixels. A narrower picture is of one cell and its surroundings."""
 EDGE_MARGIN = 0.45
 """A cell counts when its centre is this many red-cell diameters inside the lit area.
 
@@ -30,14 +36,22 @@ def analyse_field(data: bytes, name: str, model: Model) -> Field:
     cut = cut_field(data, model.finder, model.card.cell_px, model.card.input_size)
     found, limit = cut.found, (cut.photo.width - 1, cut.photo.height - 1)
     inside = cut.film.distance_inside(found.centres) / found.appearance.diameter
-    if len(inside) < FEWEST_CELLS or cut.film.extent.max() < NARROWEST * found.appearance.diameter:
+    narrowest = max(NARROWEST_PX, NARROWEST * found.appearance.diameter)
+    if len(inside) < FEWEST_CELLS or cut.film.extent.max() < narrowest:
         raise PictureError(ONE_CELL)
     predictions = model.classify(cut.crops, found.appearance.stain)
     # The frame's own edge is sharp, so the crops that hold it are left out where they can be.
     sharpness = measure_sharpness(cut.crops[inside >= min(0.8, inside.max())])
     red_cells = np.isin([said.label for said in predictions], RED_CELL_LABELS)
     red_share = np.average(red_cells, weights=found.regions.areas)
-    signs = Signs(found.appearance, sharpness, red_share, found.certainty, found.coverage(cut.film))
+    signs = Signs(
+        found.appearance,
+        sharpness,
+        red_share,
+        found.certainty,
+        found.coverage(cut.film),
+        measure_colour_spread(cut.crops),
+    )
     warnings = judge_field(cut.film, signs)
     centres = np.rint(found.centres).clip(0, limit).astype(int).tolist()
     outlines = np.rint(found.outlines).clip(0, limit).astype(np.int32)

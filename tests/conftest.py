@@ -1,13 +1,18 @@
 import os
+import uuid
+from contextlib import closing
 
+import psycopg
 import pytest
 from hypothesis import settings
+from sqlalchemy import make_url
 
 from malaria_core import paths
 from malaria_core.inference.model import shipped_model
 from malaria_core.simulation.film import Scene, simulate
-from malaria_core.store.database import Store
+from malaria_core.store.database import open_store
 
+os.environ.pop("MALARIA_DATABASE_URL", None)  # no test may touch a real store
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
 
@@ -15,13 +20,36 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def own_home(tmp_path, monkeypatch):
     monkeypatch.setenv("MALARIA_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def new_database(request):
+    """Gives the URL of an empty database each time it is called, or None for SQLite."""
+    if request.param == "sqlite":
+        yield lambda: None
+        return
+    if not (server := os.environ.get("MALARIA_TEST_POSTGRESQL")):
+        pytest.skip("needs a PostgreSQL server: set MALARIA_TEST_POSTGRESQL (see .ci/run)")
+    names = []
+    with psycopg.connect(server, autocommit=True) as connection:
+
+        def made():
+            names.append(f"test_{uuid.uuid4().hex}")
+            connection.execute(f"CREATE DATABASE {names[-1]}")
+            return make_url(server).set(database=names[-1]).render_as_string(hide_password=False)
+
+        yield made
+        for name in names:
+            connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
 @pytest.fixture
-def store(tmp_path):
-    opened = Store(tmp_path / "home")
-    yield opened
-    opened.close()
+def store(tmp_path, new_database, monkeypatch):
+    """On each engine in turn. Commands that a test runs open the same store."""
+    monkeypatch.setenv("MALARIA_DATABASE_URL", new_database() or "")
+    with closing(open_store()) as opened:
+        yield opened
 
 
 @pytest.fixture(scope="session")

@@ -1,16 +1,26 @@
 """Specimens whose every cell is dictated by the test, so that no model is involved."""
 
+import hashlib
 import io
+import shutil
+import subprocess
+import time
+from dataclasses import replace
 from itertools import count
 
 import numpy as np
 from PIL import Image
 
-from malaria_core.laboratory import review, signing, specimens
-from malaria_core.laboratory.fields import Intake
+from malaria_core.benchmark.analysis import COMMAND
+from malaria_core.files import PictureFile
+from malaria_core.inference.model import Model
+from malaria_core.laboratory import models, review, signing, specimens
+from malaria_core.laboratory.events import log_event
+from malaria_core.laboratory.fields import Intake, add_fields
 from malaria_core.laboratory.worklist import entries
 from malaria_core.records import LABELS, STAGES, Appearance, Cell, Field, Flag, Prediction
-from malaria_core.store.tables import Specimen, User
+from malaria_core.simulation.film import Scene, simulate
+from malaria_core.store.tables import Row, Specimen, User
 
 FIRST = User(name="first", supervisor=False, may_sign=True)
 SECOND = User(name="second", supervisor=False, may_sign=False)
@@ -18,6 +28,23 @@ THIRD = User(name="third", supervisor=False, may_sign=False)
 BOSS = User(name="boss", supervisor=True, may_sign=True)
 SQUARE = np.array([(-9, -9), (9, -9), (9, 9), (-9, 9)])
 _serial = count(1)
+
+
+def malaria(*arguments, typed=None):
+    return subprocess.run(
+        [*COMMAND, *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        input=typed,
+        start_new_session=True,
+    )
+
+
+def eventually(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
 
 
 def encoded(pixels, kind="PNG", **options):
@@ -59,9 +86,12 @@ def field_of(cells, digest=None):
 
 
 def add(store, specimen_id, field):
-    store.pictures.keep(
-        field.digest, encoded(np.full((field.height, field.width, 3), 200, np.uint8))
+    """The field gets a blank picture, of its own unless another field has the same digest."""
+    picture = (
+        encoded(np.full((field.height, field.width, 3), 200, np.uint8)) + field.digest.encode()
     )
+    field = replace(field, digest=hashlib.sha256(picture).hexdigest())
+    store.pictures.keep(field.digest, picture)
     with store.write() as session:
         Intake(FIRST.name, specimen_id, "test-model").insert(session, field)
 
@@ -111,3 +141,48 @@ def signed_specimen(store, **kinds):
     specimens.record_findings(store, FIRST, specimen_id, species="falciparum")
     sign(store, specimen_id)
     return specimen_id
+
+
+def all_rows(store):
+    with store.engine.connect() as connection:
+        return {
+            table.name: connection.execute(table.select().order_by(table.c.id)).all()
+            for table in Row.metadata.sorted_tables
+        }
+
+
+def holding(store, text):
+    """The tables and the files in which a text can be found."""
+    tables = [name for name, rows in all_rows(store).items() if text in str([*map(tuple, rows)])]
+    store.close()  # reading an open database's files would release its locks
+    files = [path for path in store.home.rglob("*") if path.is_file()]
+    return tables + [path for path in files if text.encode() in path.read_bytes()]
+
+
+def offer(store, model, source="without-iml", **candidates_errors):
+    """A candidate whose comparison is dictated."""
+    other = Model(model.folder / source).card
+    shutil.copytree(model.folder / source, store.models / other.weights_identity)
+    usual = {"not_shown": 1, "not_called": 2, "false_alarms": 5, "needless": 9}
+    candidate = models.Candidate(
+        name=other.weights_identity,
+        fitted_parasites=10,
+        held_out_specimens=1,
+        held_out_cells=900,
+        held_out_parasites=9,
+        current=models.Score(identity=models.current_model(store).card.identity, **usual),
+        candidate=models.Score(identity=other.identity, **usual | candidates_errors),
+    )
+    with store.write() as session:
+        log_event(session, "boss", models.ADAPTED, **candidate.model_dump())
+    return candidate.name
+
+
+def reviewed_film(store, seed, objects, **verdict_for):
+    """A simulated specimen whose flagged cells are decided by the simulator's truth."""
+    film = simulate(Scene(800, 700, 50, objects=objects, dirt=0), seed)
+    specimen_id = specimens.register(store, FIRST.name, f"film {seed}", f"P{seed}")
+    list(add_fields(store, FIRST.name, specimen_id, [PictureFile("a.jpg", film.jpeg())]))
+    for row in waiting(store, specimen_id):
+        label = min(film.objects, key=lambda one: np.hypot(one.x - row.x, one.y - row.y)).label
+        give(store, row, verdict_for.get(label, label))

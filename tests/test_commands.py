@@ -11,16 +11,7 @@ from malaria_core.laboratory import accounts
 from malaria_core.laboratory.worklist import worklist
 from malaria_core.paths import APP_ROOT
 from malaria_core.records import LABELS, STAGES
-
-
-def malaria(*arguments, typed=None):
-    return subprocess.run(
-        [*COMMAND, *map(str, arguments)],
-        capture_output=True,
-        text=True,
-        input=typed,
-        start_new_session=True,
-    )
+from tests.support import malaria
 
 
 @pytest.fixture

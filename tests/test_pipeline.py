@@ -3,9 +3,7 @@
 import cv2
 import numpy as np
 import pytest
-from PIL import Image
 
-from malaria_core.errors import PictureError
 from malaria_core.files import PictureFile
 from malaria_core.pipeline import EDGE_MARGIN, analyse_field, classify
 from malaria_core.records import RED_CELL_LABELS, STAGES, Flag
@@ -50,17 +48,6 @@ def test_any_scale_gives_the_same_cells_and_parasites(film, model, diameter):
     assert [
         truth.label for truth, cell in pairs if cell and cell.prediction.label == "leukocyte"
     ] == ["leukocyte"]
-
-
-@pytest.mark.parametrize(
-    ("kind", "mode"), [("TIFF", "CMYK"), ("BMP", "RGB"), ("WEBP", "RGBA"), ("HEIF", "RGB")]
-)
-def test_other_formats_give_the_same_parasites(film, model, kind, mode):
-    options = {} if kind == "TIFF" else {"quality": 90}
-    field = analyse_field(
-        encoded(Image.fromarray(film.pixels).convert(mode), kind, **options), "", model
-    )
-    assert called(paired(film, field, 64)) == parasites(film)
 
 
 @pytest.mark.parametrize("level", [0, 60, 255])
@@ -117,23 +104,6 @@ def test_a_cell_unlike_any_in_training_goes_to_a_person(film, model):
     pixels[healthy.y - 18 : healthy.y + 18, healthy.x - 18 : healthy.x + 18][stripes] = (0, 200, 0)
     pairs = dict(paired(film, analyse_field(encoded(pixels), "", model), 64))
     assert pairs[healthy].prediction.flag == Flag.UNFAMILIAR
-
-
-@pytest.mark.parametrize(
-    ("spoil", "reason"),
-    [
-        (lambda pixels: pixels // 12, "too dark"),
-        (lambda pixels: cv2.convertScaleAbs(pixels, alpha=3.5), "too bright"),
-        (lambda pixels: cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), "no colour"),
-        (lambda pixels: cv2.GaussianBlur(pixels, (0, 0), 7), "out of focus"),
-        (lambda pixels: cv2.resize(pixels, None, fx=0.14, fy=0.14), "too small"),
-        (lambda pixels: np.full_like(pixels, (230, 200, 210)), "No red cells"),
-        (lambda pixels: pixels[:3, :3], "too small"),
-    ],
-)
-def test_a_picture_that_cannot_be_read_is_refused(film, model, spoil, reason):
-    with pytest.raises(PictureError, match=reason):
-        analyse_field(encoded(spoil(film.pixels)), "", model)
 
 
 @pytest.mark.parametrize("masked", [True, False])

@@ -6,8 +6,9 @@ import pytest
 from malaria_core.errors import RuleError
 from malaria_core.laboratory import audits, quality, second_reads
 from malaria_core.laboratory.fields import cells_of
+from malaria_core.laboratory.models import current_model
 from malaria_core.laboratory.second_reads import Reading
-from malaria_core.laboratory.settings import change_settings, read_settings
+from malaria_core.laboratory.settings import change_settings
 from malaria_core.laboratory.worklist import State
 from malaria_core.store.tables import now
 from tests.support import (
@@ -107,4 +108,4 @@ def test_settings_are_a_supervisors_and_reach_the_model(store):
         with pytest.raises(RuleError, match=message):
             change_settings(store, user, reason, review_threshold=value)
     change_settings(store, BOSS, "less to review", review_threshold=0.15)
-    assert read_settings(store).model().card.thresholds.review == 0.15
+    assert current_model(store).card.thresholds.review == 0.15

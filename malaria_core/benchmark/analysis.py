@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import psutil
 
-from malaria_core.benchmark.samples import Samples
+from malaria_core.benchmark.samples import Samples, copies
 from malaria_core.files import find_pictures
 from malaria_core.laboratory.fields import add_fields
 from malaria_core.laboratory.overlap import as_one_specimen
@@ -70,14 +70,8 @@ def whole_command(photos: Samples, scratch: Path) -> Iterator[Timing]:
         seconds(lambda: _analyze(photos.paths[0])),
         "s",
     )
-    folder = scratch / "many"
-    folder.mkdir()
     for total in (20, 200):
-        for number in range(total):
-            # A last byte of its own keeps each file from the short cut for exact copies.
-            (folder / f"{number}.jpg").write_bytes(
-                photos.paths[number % len(photos.paths)].read_bytes() + bytes([number])
-            )
+        folder = copies([path.read_bytes() for path in photos.paths], total, scratch / str(total))
         start, peak = time.perf_counter(), _analyze(folder)
         yield Timing(f"{total} {photos.name}: the command", time.perf_counter() - start, "s")
         yield Timing(f"{total} {photos.name}: peak memory", peak / 1e6, "MB")

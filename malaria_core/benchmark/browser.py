@@ -5,7 +5,7 @@ import shutil
 import socket
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from playwright.sync_api import Browser, Page, sync_playwright
 
 from malaria_core.benchmark.analysis import COMMAND
 from malaria_core.errors import MalariaError
+from malaria_core.network import answers
 
 IDLE = '[data-test-script-state="notRunning"]'
 
@@ -32,24 +33,28 @@ def chromium() -> Iterator[Browser]:
 
 
 @contextmanager
-def server(home: Path, command: str = "serve") -> Iterator[str]:
+def server(
+    home: Path,
+    command: str = "serve",
+    *,
+    url: str | None = None,
+    host: str = "127.0.0.1",
+    program: Sequence[str] = COMMAND,
+) -> Iterator[str]:
     """Yields the dashboard's address."""
     with socket.socket() as spare:
         spare.bind(("127.0.0.1", 0))
-        address = spare.getsockname()
-    environment = os.environ | {"MALARIA_HOME": str(home)}
-    with subprocess.Popen(
-        [*COMMAND, command, f"--port={address[1]}", "--no-browser"], env=environment
-    ) as process:
+        address = (host, spare.getsockname()[1])
+    environment = os.environ | {"MALARIA_HOME": str(home), "MALARIA_DATABASE_URL": url or ""}
+    arguments = [command, f"--port={address[1]}", "--no-browser"]
+    arguments += [] if host == "127.0.0.1" else [f"--host={host}"]
+    with subprocess.Popen([*program, *arguments], env=environment, cwd=home.parent) as process:
         try:
-            while True:
-                with socket.socket() as probe:
-                    if probe.connect_ex(address) == 0:
-                        break
+            while not answers(*address):
                 if process.poll() is not None:
                     raise MalariaError("The dashboard's server did not start.")
                 time.sleep(0.2)
-            yield f"http://127.0.0.1:{address[1]}"
+            yield f"http{'' if host == '127.0.0.1' else 's'}://{host}:{address[1]}"
         finally:
             process.terminate()
 

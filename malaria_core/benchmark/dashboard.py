@@ -24,6 +24,9 @@ _PAGES = {
     "Blind reads": "text=No specimen waits",
     "Decision log": "text=Download CSV",
     "Quality": "text=Second reads:",
+    "Models": "text=Test fields, separated",
+    "Records": "text=Erase for good",
+    "My account": "text=Sign out",
     "Settings": "text=Save the settings",
     "Users": "text=Reset the password to",
     "Worklist": "text=Click a specimen",
@@ -41,14 +44,16 @@ _WATCH_NEXT_CELL = """() => {
 
 
 def dashboard(fields: Samples, scratch: Path, specimens: int) -> Iterator[Timing]:
-    store, password = Store(scratch / "large"), secrets.token_urlsafe()
+    store, password = Store(scratch / f"{specimens} specimens"), secrets.token_urlsafe()
     user = accounts.add_user(
         store, accounts.MACHINE, "bench", password, supervisor=True, may_sign=True
     )
     waiting, cells = fill_store(store, user, specimens)
     store.close()
     yield Timing(f"A store of {specimens:,} simulated specimens", cells / 1e6, "million cells")
+    start = time.perf_counter()
     with server(store.home) as address, chromium() as browser:
+        yield Timing("serve, and a browser, to start", time.perf_counter() - start, "s")
         page = browser.new_page(viewport={"width": 1366, "height": 768})
         sign_in(page, address, "bench", password)
         page.goto(f"{address}/review?specimen={waiting}")

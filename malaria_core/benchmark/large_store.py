@@ -1,5 +1,6 @@
 """A store as full as a busy laboratory's after months: copies of one simulated specimen."""
 
+import hashlib
 from datetime import timedelta
 from typing import Any
 
@@ -13,6 +14,7 @@ from malaria_core.laboratory.verdicts import proposed_verdict
 from malaria_core.parallel import in_parallel
 from malaria_core.progress import track
 from malaria_core.simulation.film import Scene, simulate
+from malaria_core.store import chain
 from malaria_core.store.database import Store
 from malaria_core.store.tables import CellRow, Decision, FieldRow, PackedCells, Specimen, User, now
 
@@ -21,7 +23,9 @@ _SCENE = Scene(1280, 960, 54, coverage=0.5, objects={"ring": 4, "other": 3})
 _TABLES = (Specimen, FieldRow, PackedCells, CellRow, Decision)
 
 
-def fill_store(store: Store, user: User, specimens: int) -> tuple[int, int]:
+def fill_store(
+    store: Store, user: User, specimens: int, *, with_pictures: bool = False
+) -> tuple[int, int]:
     """Returns the id of a specimen that waits for review, and the number of cells stored."""
     files = list(
         in_parallel(
@@ -46,6 +50,12 @@ def fill_store(store: Store, user: User, specimens: int) -> tuple[int, int]:
                 session.connection().execute(
                     insert(table), [_copy(row, number, table, pattern, specimens) for row in rows]
                 )
+        copied = select(Decision.id).where(Decision.specimen_id != first)
+        chain.seal(session.connection(), "decisions", session.scalars(copied))
+        for field in session.scalars(select(FieldRow)) if with_pictures else ():
+            picture = files[(field.id - 1) % _FIELDS].read() + str(field.id).encode()
+            field.digest = hashlib.sha256(picture).hexdigest()
+            store.pictures.keep(field.digest, picture)
     waiting = register(store, user.name, "WAITING", "P-0")
     list(add_fields(store, user.name, waiting, files))
     return waiting, specimens * sum(field["cells_found"] for field in pattern[FieldRow])
@@ -65,7 +75,7 @@ def _copy(
         },
         **dict.fromkeys(("at", "added_at", "taken_at", "received_at"), when),
         "accession": f"B-{number + 1}",
-        "patient": f"P-{number // 4}",
+        "patient": f"P-{number // 2}",
         "digest": f"{number}-{row['id']}",
         "locked": signed,
         "signed_at": when + timedelta(minutes=30) if signed else None,

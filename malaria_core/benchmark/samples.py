@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from itertools import cycle, islice
 from pathlib import Path
 
 from malaria_core.paths import labelled_data
@@ -33,6 +34,14 @@ def samples(scratch: Path) -> tuple[Samples, Samples]:
         for name, group in (("iml fields", fields), ("phone photos", photos))
     )
     return first, second
+
+
+def copies(pictures: list[bytes], total: int, folder: Path) -> Path:
+    """Last bytes of its own keep each file from the short cut for exact copies."""
+    folder.mkdir(parents=True)
+    for number, picture in enumerate(islice(cycle(pictures), total)):
+        (folder / f"{number}.jpg").write_bytes(picture + str(number).encode())
+    return folder
 
 
 def _simulated(name: str, scene: Scene, count: int, scratch: Path) -> Samples:

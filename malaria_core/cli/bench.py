@@ -13,15 +13,19 @@ from malaria_core.cli.common import AsJson, load_model, print_table, say
 
 def bench(
     only: Annotated[
-        Literal["all", "speed", "command", "dashboard"], typer.Option(help="Time just this part.")
+        Literal["all", "speed", "command", "growth", "dashboard"],
+        typer.Option(help="Time just this part."),
     ] = "all",
     specimens: Annotated[
-        int, typer.Option(min=2, help="The size of the dashboard's store.")
-    ] = 2000,
+        int,
+        typer.Option(
+            min=2, help="The dashboard's usual store; it is also timed on ten times that."
+        ),
+    ] = 200,
     as_json: AsJson = False,
 ) -> None:
     """Time the analysis beside the papers' recipe, the command, and the dashboard."""
-    from malaria_core.benchmark import analysis
+    from malaria_core.benchmark import analysis, growth
     from malaria_core.benchmark.samples import samples
     from malaria_core.progress import track
 
@@ -36,10 +40,12 @@ def bench(
             ]
         if only in ("all", "command"):
             parts.append(analysis.whole_command(photos, scratch))
+        if only in ("all", "growth"):
+            parts.append(growth.commands(fields, scratch))
         if only in ("all", "dashboard") and _has_browser():
             from malaria_core.benchmark.dashboard import dashboard
 
-            parts.append(dashboard(fields, scratch, specimens))
+            parts += [dashboard(fields, scratch, specimens * times) for times in growth.GROWTH]
         timings = [timing for part in track(parts, "Timing") for timing in part]
     if as_json:
         print(json.dumps({"timings": [timing._asdict() for timing in timings]}))

@@ -10,10 +10,10 @@ from malaria_core.cli.common import OpenBrowser, Port, load_model, say
 def demo(port: Port = 8501, browser: OpenBrowser = True) -> None:
     """Open the dashboard on a throw-away store of sample specimens."""
     from malaria_core.laboratory.demo import Demo
+    from malaria_core.network import Listener
     from malaria_core.store.database import Store
     from malaria_core.ui import context
     from malaria_core.ui.launch import launch
-    from malaria_core.ui.network import Listener
 
     load_model(None)
     say("Making the sample specimens.")

@@ -1,7 +1,7 @@
 """`malaria evaluate`."""
 
 import json
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -12,13 +12,23 @@ def evaluate(
     split: Annotated[Literal["train", "val", "test"], typer.Option()] = "test",
     as_json: AsJson = False,
     model: ModelFolder = None,
+    adaptation: Annotated[
+        bool, typer.Option("--adaptation", help="Instead, what adapting to a new source gains.")
+    ] = False,
 ) -> None:
     """Measure the model on the labelled data in MALARIA_DATA, from photograph to verdict."""
     from malaria_core.paths import labelled_data
     from malaria_core.records import STAGES
     from malaria_core.training import evaluation
 
-    measured = evaluation.evaluate(labelled_data(), split, load_model(model))
+    data, loaded = labelled_data(), load_model(model)
+    measured: dict[str, Any]
+    if adaptation:
+        from malaria_core.training.adaptation_trial import adaptation_figures
+
+        measured = {"split": split, "figures": adaptation_figures(data, split, loaded)}
+    else:
+        measured = evaluation.evaluate(data, split, loaded)
     if as_json:
         print(json.dumps(measured))
         return
@@ -35,7 +45,6 @@ def evaluate(
                 ]
             )
     print_table([f"Figure on {split}", "Value", "95% interval", "From"], rows)
-    print_table(
-        ["Marked \\ called", *STAGES],
-        ([stage, *row] for stage, row in zip(STAGES, measured["stage_confusion"], strict=True)),
-    )
+    if confusion := measured.get("stage_confusion"):
+        stages = ([stage, *row] for stage, row in zip(STAGES, confusion, strict=True))
+        print_table(["Marked \\ called", *STAGES], stages)

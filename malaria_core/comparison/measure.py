@@ -27,18 +27,17 @@ AS_PUBLISHED = ABLATED = "shuaibu"
 PREPROCESSED = ("stagecnn", "mobilenetv2")
 
 
-def measure(runs: Runs, out: Path, names: tuple[str, ...] = NAMES) -> None:
-    staged = [name for name in STAGE_MODELS if name in names]
+def measure(runs: Runs, out: Path) -> None:
     comparison = {
         "protocol": asdict(runs.protocol),
         "machine": f"{os.cpu_count()} cores, {platform.machine()}, {platform.system()}",
         "data": _data(runs),
         "review_shares": metrics.REVIEW_SHARES,
-        "models": [_shipped(runs) if name == SHIPPED else _row(runs, name) for name in names],
+        "models": [row(runs, name) for name in NAMES],
         "as_published": {"name": AS_PUBLISHED, **_scored(runs, runs.as_published(AS_PUBLISHED))},
-        "stages": _stages(runs, staged),
+        "stages": _stages(runs),
         "ablations": _ablations(runs),
-        "side_by_side": {name: _ship(runs, name, out) for name in SIDE_BY_SIDE if name in names},
+        "side_by_side": {name: _ship(runs, name, out) for name in SIDE_BY_SIDE},
     }
     text = json.dumps(comparison)
     rounded = json.loads(text, parse_float=lambda number: float(f"{float(number):.5g}"))
@@ -81,7 +80,9 @@ def _scored(runs: Runs, run: Run) -> dict[str, Any]:
     }
 
 
-def _row(runs: Runs, name: str) -> dict[str, Any]:
+def row(runs: Runs, name: str) -> dict[str, Any]:
+    if name == SHIPPED:
+        return _shipped(runs)
     run, entry = runs.detection(name), REGISTRY[name]
     pretrained = [bool(REGISTRY[own].hub) for own in (VOTERS if entry.kind == "vote" else [name])]
     return {
@@ -152,9 +153,11 @@ def _accuracy(run: Run) -> float:
     return float(np.mean(np.argmax(run["test"], axis=1) == run["labels"]))
 
 
-def _stages(runs: Runs, names: list[str]) -> dict[str, Any]:
+def _stages(runs: Runs) -> dict[str, Any]:
     test, seeds = runs.stages.test, range(runs.protocol.repeats)
-    repeated = {name: [_accuracy(runs.staging_again(name, at)) for at in seeds] for name in names}
+    repeated = {
+        name: [_accuracy(runs.staging_again(name, at)) for at in seeds] for name in STAGE_MODELS
+    }
     rows = [
         {
             "name": name,
@@ -165,7 +168,7 @@ def _stages(runs: Runs, names: list[str]) -> dict[str, Any]:
             "repeated": repeated[name],
             "spread": ranks.spread(repeated[name]),
         }
-        for name in names
+        for name in STAGE_MODELS
     ]
     return {"classes": test.classes, "models": rows, **ranks.rank_tests(repeated)}
 
@@ -174,7 +177,7 @@ def _ablations(runs: Runs) -> list[dict[str, Any]]:
     """Each with the usual protocol and with the one change, over the same seeds."""
     seeds, both = range(runs.protocol.ablation_repeats), (True, False)
 
-    def row(change: str, name: str, figure: str, values: list[list[float]]) -> dict[str, Any]:
+    def pair(change: str, name: str, figure: str, values: list[list[float]]) -> dict[str, Any]:
         usual, changed = values
         return {
             "change": change,
@@ -187,16 +190,16 @@ def _ablations(runs: Runs) -> list[dict[str, Any]]:
     augmented = [[runs.augmented(ABLATED, seed, augment=on) for seed in seeds] for on in both]
     return [
         *(
-            row("Without the preprocessing", name, "stage accuracy", [
+            pair("Without the preprocessing", name, "stage accuracy", [
                 [_accuracy(runs.staging_again(name, seed, preprocess=on)) for seed in seeds]
                 for on in both
             ])
             for name in PREPROCESSED
         ),
-        row("Without augmentation", ABLATED, "accuracy", [
+        pair("Without augmentation", ABLATED, "accuracy", [
             [_accuracy(run) for run in side] for side in augmented
         ]),
-        row("Split by cell, not by patient", ABLATED, "accuracy", [
+        pair("Split by cell, not by patient", ABLATED, "accuracy", [
             [_accuracy(runs.resplit(ABLATED, seed, by_patient=on)) for seed in seeds] for on in both
         ]),
     ]  # fmt: skip

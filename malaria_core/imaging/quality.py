@@ -31,6 +31,7 @@ class Signs:
     """The finder's median confidence in its cells' centres: high only for separate red cells."""
     coverage: float
     """The share of the lit area under cells."""
+    colour_spread: float
 
 
 def _colourfulness(pixels: np.ndarray, lit: np.ndarray) -> int:
@@ -50,6 +51,9 @@ def check_photo(film: Film) -> None:
         raise PictureError(_TOO_BRIGHT)
     if _colourfulness(film.overview, lit) < 3:
         raise PictureError(_NO_COLOUR)
+    # No lens gives neighbouring pixels that have nothing to do with each other.
+    if np.median(np.abs(np.diff(film.pixels[len(film.pixels) // 2, :, 1].astype(int)))) > 40:
+        raise PictureError(NO_SMEAR)
 
 
 def measure_sharpness(crops: np.ndarray) -> float:
@@ -63,6 +67,16 @@ def measure_sharpness(crops: np.ndarray) -> float:
         for sigma in (0.7, 2.0)
     )
     return float(1 - np.median(gentle / (steep + 1e-6)) ** 0.25)
+
+
+def measure_colour_spread(crops: np.ndarray) -> float:
+    """How far a typical cell's hue is from the usual one. In a film, nearly all are alike."""
+    sample = crops[:: 1 + len(crops) // 40, ::2, ::2].astype(np.float32)
+    means = (sample[..., :3] * sample[..., 3:]).sum(axis=(1, 2)) / (
+        sample[..., 3:].sum(axis=(1, 2)) + 1
+    )
+    hues = means[:, ::2] - means[:, 1:2]
+    return float(np.median(np.linalg.norm(hues - np.median(hues, axis=0), axis=1)))
 
 
 def judge_field(film: Film, signs: Signs) -> tuple[str, ...]:
@@ -84,7 +98,10 @@ def judge_field(film: Film, signs: Signs) -> tuple[str, ...]:
 def _refusal(film: Film, signs: Signs) -> str | None:
     stain, lit = signs.appearance.stain, film.lit > 0
     _, green, blue = stain
-    no_red_cells = signs.certainty < 0.58 or signs.red_cell_share < 0.4
+    # A thick film's few white cells can each pass for a red cell, but not as surely.
+    no_red_cells = (
+        signs.certainty < (0.68 if signs.coverage < 0.16 else 0.53) or signs.red_cell_share < 0.4
+    )
     # Under a coloured lamp, a grey film only shows as grey once the light is evened.
     grey = min(stain) > 0.9 * max(stain) and _colourfulness(film.evened_overview(), lit) < 6
     if min(stain) < 0.005 and quantiles(film.overview, 0.6, lit).min() >= 252:
@@ -92,11 +109,13 @@ def _refusal(film: Film, signs: Signs) -> str | None:
     if signs.sharpness < 0.17:
         return "The picture is out of focus. Focus and photograph it again."
     # Giemsa absorbs green most; bare haemoglobin, and much of the world outside, absorb blue.
+    if signs.colour_spread > 30:
+        return NO_SMEAR
     if no_red_cells and (blue > green + 0.02 or signs.coverage > 0.92):
         return NO_SMEAR
     if grey or blue > 1.6 * green + 0.02 or (max(stain) < 0.055 and not no_red_cells):
         return _NO_COLOUR
-    if signs.coverage > 0.82 or (signs.coverage > 0.72 and 0.58 <= signs.certainty < 0.72):
+    if signs.coverage > 0.82 or (signs.coverage > 0.74 and 0.53 <= signs.certainty < 0.7):
         return f"The cells are piled up, or the film is thick. {_SIDE_BY_SIDE}"
     if no_red_cells:
         return f"No separate red cells are seen: this is a thick film, or no smear. {_SIDE_BY_SIDE}"

@@ -8,14 +8,13 @@ from malaria_core.errors import PictureError
 from malaria_core.imaging.crops import cut_cells, cut_cutout, cutout_mask
 from malaria_core.imaging.decode import Photo, decode
 from malaria_core.imaging.film import Film
-from malaria_core.imaging.quality import NO_SMEAR, ONE_CELL, check_photo
+from malaria_core.imaging.quality import ONE_CELL, check_photo
 from malaria_core.inference.finder import Finder, Found
 from malaria_core.records import Appearance
 
 _ENOUGH_PIXELS = 2_500_000
 _MOST_CELLS_IN_SINGLE = 12
 _WIDEST_CELL = 300
-_LEAST_CERTAINTY = 0.3
 
 
 @dataclass(frozen=True)
@@ -80,8 +79,6 @@ def cut_single(data: bytes, finder: Finder, cell_px: float, size: int) -> np.nda
     _refuse_if_field(film, finder)
     guess = Appearance(0.7 * float(film.extent.min()), film.first_appearance().stain)
     found = finder.find(film, guess)
-    if found.certainty < _LEAST_CERTAINTY:
-        raise PictureError(NO_SMEAR)
     off_centre = np.linalg.norm(found.centres - (film.origin + film.extent / 2), axis=1)
     middle = [int((off_centre / np.sqrt(found.regions.areas)).argmin())]
     density = film.density(found.appearance, cell_px)

@@ -1,5 +1,6 @@
 """Erasing a patient: identifiers, free text, reports and pictures go; the chain stays whole."""
 
+import re
 import secrets
 import shutil
 
@@ -28,7 +29,7 @@ def erase_patient(store: Store, user: User, patient: str, reason: str) -> int:
     """Returns the number of specimens erased."""
     require_supervisor(user)
     patient, reason = required(patient, "the patient's identifier"), required(reason, "a reason")
-    if f" {patient.casefold()} " in f" {reason.casefold().strip('.')} ":
+    if re.search(rf"(?<!\w){re.escape(patient)}(?!\w)", reason, re.IGNORECASE):
         raise RuleError("The reason stays in the log, so leave the identifier out of it.")
     with store.write() as session:
         specimens = session.scalars(select(Specimen).where(Specimen.patient == patient)).all()

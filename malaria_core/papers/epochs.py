@@ -75,15 +75,6 @@ class _Checkpoints(keras.callbacks.Callback):
         self.model.stop_training = self.finished
 
 
-def compile_network(network: keras.Model, rate: Any, *, eagerly: bool = False) -> None:
-    network.compile(
-        keras.optimizers.Adam(rate),
-        keras.losses.SparseCategoricalCrossentropy(from_logits=True),
-        metrics=["accuracy"],
-        run_eagerly=eagerly,
-    )
-
-
 def fit_epochs(
     network: keras.Model, train: Labelled, val: Labelled, settings: Settings, folder: Path
 ) -> History:
@@ -96,7 +87,8 @@ def fit_epochs(
         rate = keras.optimizers.schedules.CosineDecay(
             0.0, steps - steps // 10, alpha=0.02, warmup_target=rate, warmup_steps=1 + steps // 10
         )
-    compile_network(network, rate)
+    loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
+    network.compile(keras.optimizers.Adam(rate), loss, metrics=["accuracy"])
     network.optimizer.build(network.trainable_variables)
     if not saved.finished:
         if saved.history:

@@ -96,7 +96,7 @@ def stage_cells(folder: Path, split: str, *, masked: bool = True) -> CellSet:
     fields = [field for field in marked_fields(folder, split) if field.source in MICROSCOPES]
     if not fields:
         raise DataError("The labelled data hold no staged fields. Run: malaria data fetch bbbc041")
-    runs = dict(_runs(fields)) if split == "train" else {f.path: f.path.name for f in fields}
+    runs = dict(runs_of(fields)) if split == "train" else {f.path: f.path.name for f in fields}
     rng, pictures, labels, groups = np.random.default_rng(0), [], [], []
     for scored, photo in cut_fields([field for field in fields if field.path in runs]):
         for cell, truth in zip(scored.cells, scored.truth, strict=True):
@@ -107,7 +107,7 @@ def stage_cells(folder: Path, split: str, *, masked: bool = True) -> CellSet:
     return CellSet(pictures, np.array(labels), np.array(groups), RED_CELL_LABELS)
 
 
-def _runs(fields: Iterable[MarkedField]) -> Iterator[tuple[Path, str]]:
+def runs_of(fields: Iterable[MarkedField]) -> Iterator[tuple[Path, str]]:
     for number, path in enumerate(sorted(field.path for field in fields)):
         if number % RUN:
             yield path, f"run {number // RUN}"

@@ -69,7 +69,7 @@ def restore(file: Path, store: Store, *, despite_faults: bool = False) -> Verifi
             )
         with zipfile.ZipFile(file) as archive:
             if DATABASE_FILE not in archive.namelist():
-                raise StoreError(f"{file} is not a backup of a store.")
+                raise StoreError(f"{file} is cut off, or is no backup of a store.")
             if sum(entry.file_size for entry in archive.filelist) > shutil.disk_usage(scratch).free:
                 raise StoreError(f"The disk of {store.home} has no room for this backup.")
             archive.extractall(scratch)

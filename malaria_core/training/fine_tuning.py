@@ -18,23 +18,22 @@ from malaria_core.inference.triage import calibrated, parasitized
 from malaria_core.training.calibration import REVIEW_BUDGET, SCREEN_PASSES, UNFAMILIAR_SHARE
 from malaria_core.training.cell_data import Example, Examples, centred, grouped, simulated_examples
 from malaria_core.training.export import export
-from malaria_core.training.fit_classifier import BATCH, side_by_side, with_novelty
-from malaria_core.training.fitting import fit
+from malaria_core.training.fit_classifier import BATCH, fit_side_by_side, with_novelty
 from malaria_core.training.sampler import Sampler
 
 # A laboratory has no public data at hand, so simulation keeps the rest from being forgotten.
 SHARES: dict[str, float] = {
-    "laboratory/parasite": 20, "laboratory/healthy": 8, "laboratory/leukocyte": 1,
+    "laboratory/parasite": 16, "laboratory/healthy": 12, "laboratory/leukocyte": 1,
     "laboratory/other": 1, "cleared/healthy": 40, "cleared/leukocyte": 0.5, "cleared/other": 1,
     "simulated/parasite": 5, "simulated/healthy": 2, "simulated/leukocyte": 1, "simulated/other": 1,
-    "graft/drawn parasite": 8, "graft/drawn look-alike": 8,
+    "graft/own parasite": 12, "graft/drawn parasite": 8, "graft/drawn look-alike": 8,
 }  # fmt: skip
 _USUAL_CELLS = 3000
 
 
 @dataclass(frozen=True)
 class Tuning:
-    steps: int = 500
+    steps: int = 1000
     rate: float = 1e-3
     films: int = 30
     seed: int = 0
@@ -58,8 +57,15 @@ def fine_tune(
     )
     screen, classifier = (_tunable(base, name) for name in ("screen", "classifier"))
     with tempfile.TemporaryDirectory() as scratch:
-        both, batch = side_by_side(screen, classifier, sampler, tuning.steps, tuning.rate)
-        fit(both, batch, steps=tuning.steps, seed=tuning.seed, checkpoints=Path(scratch))
+        fit_side_by_side(
+            screen,
+            classifier,
+            sampler,
+            steps=tuning.steps,
+            rate=tuning.rate,
+            seed=tuning.seed,
+            checkpoints=Path(scratch),
+        )
     rng = np.random.default_rng(tuning.seed)
     usual, known = sampler.batch(min(_USUAL_CELLS, tuning.steps * BATCH), rng)
     export(screen, folder)

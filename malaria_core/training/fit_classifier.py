@@ -9,7 +9,7 @@ from keras import layers, ops
 
 from malaria_core.inference.colours import rarity_table
 from malaria_core.training import architectures
-from malaria_core.training.fitting import ROUND_STEPS, Batches, fit, optimiser
+from malaria_core.training.fitting import ROUND_STEPS, fit, optimiser
 from malaria_core.training.sampler import Sampler
 
 BATCH = 64
@@ -33,25 +33,19 @@ def partial_label_loss(known: keras.KerasTensor, logits: keras.KerasTensor) -> k
     return -allowed - SMOOTHING * ops.mean(log_probabilities, axis=-1)
 
 
-def side_by_side(
-    screen: keras.Model, classifier: keras.Model, sampler: Sampler, steps: int, rate: float
-) -> tuple[keras.Model, Batches]:
-    """The two as one compiled model, and what draws its batches."""
+def fit_side_by_side(
+    screen: keras.Model,
+    classifier: keras.Model,
+    sampler: Sampler,
+    *,
+    steps: int,
+    rate: float,
+    seed: int,
+    checkpoints: Path,
+) -> list[float]:
     crop = keras.Input((sampler.size, sampler.size, 4))
     both = keras.Model(crop, [screen(crop), classifier(crop)[0]], name="classifiers")
     both.compile(optimiser(steps, rate), [partial_label_loss] * 2, jit_compile=False)
-
-    def batch(rng: np.random.Generator) -> tuple[np.ndarray, list[np.ndarray]]:
-        crops, known = sampler.batch(BATCH, rng)
-        return crops.astype(np.float32), [known, known]
-
-    return both, batch
-
-
-def fit_classifiers(sampler: Sampler, *, steps: int, seed: int, checkpoints: Path) -> Fitted:
-    screen, classifier = architectures.screen(sampler.size), architectures.classifier(sampler.size)
-    screen = keras.Model(screen.input, screen.output[0], name=screen.name)
-    both, batch = side_by_side(screen, classifier, sampler, steps, 4e-3)
     rounds_between = max(1, steps // ROUND_STEPS // (MINING_ROUNDS + 1))
 
     def mine(step: int) -> None:
@@ -62,7 +56,19 @@ def fit_classifiers(sampler: Sampler, *, steps: int, seed: int, checkpoints: Pat
                 lambda crops: ops.convert_to_numpy(ops.softmax(_outputs(classifier, crops)[0]))
             )
 
-    losses = fit(both, batch, steps=steps, seed=seed, checkpoints=checkpoints, before_round=mine)
+    def batch(rng: np.random.Generator) -> tuple[np.ndarray, list[np.ndarray]]:
+        crops, known = sampler.batch(BATCH, rng)
+        return crops.astype(np.float32), [known, known]
+
+    return fit(both, batch, steps=steps, seed=seed, checkpoints=checkpoints, before_round=mine)
+
+
+def fit_classifiers(sampler: Sampler, *, steps: int, seed: int, checkpoints: Path) -> Fitted:
+    screen, classifier = architectures.screen(sampler.size), architectures.classifier(sampler.size)
+    screen = keras.Model(screen.input, screen.output[0], name=screen.name)
+    losses = fit_side_by_side(
+        screen, classifier, sampler, steps=steps, rate=4e-3, seed=seed, checkpoints=checkpoints
+    )
     usual, known = sampler.batch(min(12_000, steps * BATCH), np.random.default_rng(seed))
     return Fitted(
         screen=screen,

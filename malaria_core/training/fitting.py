@@ -11,7 +11,6 @@ from malaria_core.parallel import in_parallel
 from malaria_core.progress import track
 
 ROUND_STEPS = 250
-Batches = Callable[[np.random.Generator], tuple[Any, Any]]
 
 
 def optimiser(steps: int, peak_rate: float) -> keras.optimizers.Optimizer:
@@ -26,7 +25,7 @@ def optimiser(steps: int, peak_rate: float) -> keras.optimizers.Optimizer:
 
 def fit(
     model: keras.Model,
-    batch: Batches,
+    batch: Callable[[np.random.Generator], tuple[Any, Any]],
     *,
     steps: int,
     seed: int,

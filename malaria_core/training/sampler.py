@@ -6,6 +6,7 @@ import numpy as np
 from malaria_core.imaging.density import expand
 from malaria_core.inference.runtimes import Network
 from malaria_core.inference.triage import parasitized
+from malaria_core.records import LABELS
 from malaria_core.training.augment import augment
 from malaria_core.training.cell_data import KNOWN, TEACHING, Examples, centred
 from malaria_core.training.grafts import Graft, drawn_graft, grafted, lifted_graft, whole_cell
@@ -24,7 +25,7 @@ SHARES: dict[str, float] = {
     "graft/lifted parasite": 8, "graft/lifted blemish": 3,
     "graft/drawn parasite": 5, "graft/drawn look-alike": 6,
 }  # fmt: skip
-_PARTLY_MARKED = ("iml", "bbbc041")
+_PARTLY_MARKED = ("iml", "bbbc041", "cleared")
 
 
 class Sampler:
@@ -53,6 +54,13 @@ class Sampler:
                     lifted_graft(cells.crops[index], cells.known[index], cell_px, rng)
                     for index in rng.permutation(len(cells.crops))[:grafts]
                 ]
+        if own := groups.get("laboratory/parasite"):
+            rings = np.flatnonzero(own.known[:, LABELS.index("ring")])
+            if rings.size:
+                self.grafts["graft/own parasite"] = [
+                    lifted_graft(own.crops[index], own.known[index], cell_px, rng)
+                    for index in rng.choice(rings, grafts)
+                ]
         self.teaching = [group.crops for name, group in groups.items() if name.startswith(TEACHING)]
         self.times_mined = 0
         self._index()
@@ -64,7 +72,8 @@ class Sampler:
         self.hosts = [
             group
             for name, group in self.groups.items()
-            if name.endswith("/healthy") and not name.startswith(("cells", "simulated"))
+            if name.endswith("/healthy")
+            and not name.startswith(("cells", "simulated", "laboratory"))
         ]
         self.cumulative = {
             name: np.arange(1.0, len(group.crops) + 1) for name, group in self.groups.items()

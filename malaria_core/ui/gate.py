@@ -12,9 +12,9 @@ from starlette.websockets import WebSocketClose
 
 from malaria_core.laboratory.accounts import signed_in_user
 from malaria_core.laboratory.pictures import field_picture
+from malaria_core.network import LOCAL_NAMES
 from malaria_core.store.tables import FieldRow
 from malaria_core.ui import context
-from malaria_core.ui.network import LOCAL_NAMES
 from malaria_core.ui.sign_in import SIGN_IN, sign_in_page, sign_out
 
 ALLOWED_HOSTS = list(LOCAL_NAMES)

@@ -12,9 +12,9 @@ from streamlit.web import cli
 
 from malaria_core.errors import MalariaError
 from malaria_core.laboratory.erasure import finish_erasures
+from malaria_core.network import Listener
 from malaria_core.paths import APP_ROOT
 from malaria_core.ui import context, gate
-from malaria_core.ui.network import Listener
 
 
 def _announce(listener: Listener, open_browser: bool) -> None:

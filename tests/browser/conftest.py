@@ -49,7 +49,9 @@ def new_page(browser):
 
     def opened(base_url):
         contexts.append(
-            browser.new_context(base_url=base_url, viewport={"width": 1366, "height": 768})
+            browser.new_context(
+                base_url=base_url, ignore_https_errors=True, viewport={"width": 1366, "height": 768}
+            )
         )
         page = contexts[-1].new_page()
         page.on("pageerror", faults.append)

@@ -52,7 +52,13 @@ def test_another_sites_requests_are_refused(page_of):
 
 @pytest.mark.parametrize(
     ("name", "content"),
-    [("quality", "Backlog"), ("settings", "Save the settings"), ("users", "Add the user")],
+    [
+        ("quality", "Backlog"),
+        ("models", "one to trust"),
+        ("records", "Erase a patient"),
+        ("settings", "Save the settings"),
+        ("users", "Add the user"),
+    ],
 )
 def test_supervisors_pages_are_theirs_alone(page_of, name, content):
     boss, microscopist = page_of(BOSS), page_of(FIRST)

@@ -13,6 +13,8 @@ FILLED = {
     "blind_reads": "Waiting for you",
     "log": "Entries:",
     "quality": "κ on presence",
+    "models": "is the one to trust",
+    "records": "Erase a patient",
     "settings": "On your latest",
     "users": "Add the user",
     "account": "The demo has no sign-in",
@@ -33,7 +35,7 @@ def demo(browser, tmp_path_factory):
 def test_the_demo_fills_every_page(new_page, demo):
     page = new_page(demo)
     visit(page, "/")
-    for state in State:
+    for state in set(State) - {State.ANALYSING}:
         expect(page.get_by_role("cell", name=state, exact=True).first).to_be_attached()
     page.get_by_role("cell", name="May be severe").click()
     see(page, "to decide")

@@ -37,9 +37,12 @@ class Listener:
         return f"http{'s' if self.tls else ''}://{self.names[0]}:{self.port}"
 
     def answers(self) -> bool:
-        with socket.socket() as probe:
-            host = LOCAL_NAMES[0] if self.host == EVERY_ADDRESS else self.host
-            return probe.connect_ex((host, self.port)) == 0
+        return answers(LOCAL_NAMES[0] if self.host == EVERY_ADDRESS else self.host, self.port)
+
+
+def answers(host: str, port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((host, port)) == 0
 
 
 def names_of(host: str) -> list[str]:

@@ -1,0 +1,182 @@
+"""The Models and Records pages, background analysis, the network, and outside hosts."""
+
+import sys
+from urllib.request import urlopen
+
+import psutil
+import pytest
+from playwright.sync_api import expect
+
+from malaria_core.benchmark.browser import server, sign_in
+from malaria_core.laboratory import accounts, specimens
+from malaria_core.laboratory.fields import cells_of, fields_of
+from malaria_core.paths import APP_ROOT
+from malaria_core.store.database import Store
+from tests.browser.actions import press, see, upload, visit
+from tests.browser.conftest import PASSWORD
+from tests.saved_forms import lossless_forms, lossy_forms
+from tests.support import (
+    BOSS,
+    FIRST,
+    encoded,
+    entry,
+    eventually,
+    malaria,
+    offer,
+    signed_specimen,
+    specimen_with,
+)
+
+# Runs the command, and writes down each address that it looks up or sends to, and what it imports.
+WATCHED = """
+import sys
+log = open(sys.argv.pop(1), "a", buffering=1)
+def watch(event, arguments):
+    if event in ("socket.connect", "socket.sendto") and isinstance(arguments[1], tuple):
+        print("host", arguments[1][0], file=log)
+    elif event in ("socket.getaddrinfo", "socket.gethostbyname", "socket.gethostbyaddr"):
+        print("host", arguments[0], file=log)
+    elif event == "import":
+        print("import", arguments[0], file=log)
+sys.addaudithook(watch)
+from malaria_core.cli import main
+main()
+"""
+
+
+def open_tab(page, name, content):
+    page.get_by_role("tab", name=name).click()
+    see(page, content)
+    assert page.get_by_test_id("stException").count() == 0
+
+
+def test_every_page_stays_on_this_machine_and_needs_no_tensorflow(
+    new_page, new_database, tmp_path, film
+):
+    """The browser's side is checked by `new_page`."""
+    store, log = Store(tmp_path / "own", new_database()), tmp_path / "watched"
+    accounts.add_user(store, accounts.MACHINE, "boss", PASSWORD, supervisor=True)
+    signed_specimen(store, uninfected=500, ring=2)
+    with server(
+        store.home, url=store.url, program=[sys.executable, "-c", WATCHED, str(log)]
+    ) as address:
+        page = new_page(address)
+        sign_in(page, address, "boss", PASSWORD)
+        visit(page, "/analyse")
+        upload(page, ("field.jpg", film.jpeg()))
+        see(page, "Provisional")
+        for path in (APP_ROOT / "pages").glob("*.py"):
+            visit(page, f"/{path.stem.replace('worklist', '')}?specimen=1")
+            assert page.get_by_test_id("stException").count() == 0
+        (process,) = (p for p in psutil.Process().children() if str(log) in p.cmdline())
+        peers = {
+            c.raddr.ip
+            for p in (process, *process.children())
+            for c in p.net_connections()
+            if c.raddr
+        }
+    lines = {tuple(line.split()) for line in log.read_text().splitlines()}
+    assert (
+        {"127.0.0.1"}
+        <= peers | {name for kind, name in lines if kind == "host"}
+        <= {"127.0.0.1", "localhost", "::1"}
+    )
+    assert ("import", "plotly") in lines
+    assert not lines & {("import", "tensorflow"), ("import", "keras")}
+
+
+def test_the_models_page_answers_and_shows_its_evidence(page_of, film):
+    page = page_of(BOSS)
+    visit(page, "/models")
+    see(page, "Shipped model is the one to trust")
+    plot = page.locator(".js-plotly-plot").first
+    expect(plot).to_contain_text("LeNet-5")
+    before = plot.text_content()
+    page.get_by_role("slider").press("End")
+    expect(plot).not_to_have_text(before)
+    open_tab(page, "Ready-cut cells", "are not comparable with ours")
+    open_tab(page, "Curves", "Accuracy against latency")
+    open_tab(page, "Stages", "split by runs of fields")
+    open_tab(page, "Ablations", "Split by cell, not by patient")
+    open_tab(page, "One cell", "Not stored")
+    number, ring = next((n, t) for n, t in enumerate(film.objects, 1) if t.label == "ring")
+    masked = film.pixels * (film.instances == number)[..., None]
+    upload(page, ("a.png", encoded(masked[ring.y - 36 : ring.y + 36, ring.x - 36 : ring.x + 36])))
+    expect(page.get_by_role("row").filter(has_text="%")).to_have_count(4)
+
+
+def test_the_galleries_show_mistakes_with_their_grad_cam(page_of, data):
+    page = page_of(BOSS)
+    visit(page, "/models")
+    open_tab(page, "Mistakes", "Show the mistakes of")
+    page.get_by_text("Shuaibu's CNN", exact=True).last.click()
+    expect(page.get_by_alt_text("Grad-CAM")).to_have_count(16, timeout=120_000)
+
+
+def test_a_supervisor_adapts_promotes_and_rolls_back(page_of, store, model):
+    name, page = offer(store, model), page_of(BOSS)
+    visit(page, "/models")
+    open_tab(page, "This laboratory's model", "In use: the shipped model")
+    for button, outcome in (("Promote", f"In use: {name}"), ("Roll back", "In use: the shipped")):
+        page.get_by_label("Reason for a promotion").fill("A trial")
+        press(page, button)
+        see(page, outcome)
+    press(page, "Learn from our reviews")
+    see(page, "A candidate is being fitted")
+
+
+def test_a_supervisor_backs_up_verifies_and_erases(page_of, store, tmp_path):
+    specimen_id, page = specimen_with(store, "<i>gone", uninfected=9), page_of(BOSS)
+    visit(page, "/records")
+    page.get_by_label("Folder, such as").fill(str(tmp_path))
+    press(page, "Back up")
+    see(page, "The backup is")
+    assert len(list(tmp_path.glob("malaria-backup-*.zip"))) == 1
+    for label, text in (
+        ("Patient identifier", "<i>gone"),
+        ("again", "<i>gone"),
+        ("Reason", "Asked"),
+    ):
+        page.get_by_label(label).fill(text)
+    press(page, "Erase for good")
+    see(page, "Specimens erased: 1")
+    press(page, "Verify the store")
+    see(page, "All is whole")
+    for name in ("result", "analyse", "review", "log", "quality", "patient"):
+        visit(page, f"/{name}?specimen={specimen_id}")
+        assert page.get_by_test_id("stException").count() == 0
+        assert "gone" not in page.content()
+
+
+def test_every_saved_form_is_analysed_though_the_tab_is_closed(page_of, store, film):
+    exact, near = lossless_forms(film.pixels), lossy_forms(film.pixels)
+    specimen_id, page = specimens.register(store, "first", "closed tab"), page_of(FIRST)
+    visit(page, f"/analyse?specimen={specimen_id}")
+    upload(page, *(exact | near).items())
+    eventually(lambda: entry(store, specimen_id).result.tally.waiting)
+    page.close()
+    eventually(lambda: not entry(store, specimen_id).result.tally.waiting)
+    with store.read() as session:
+        found = [
+            [(cell.x, cell.y, cell.prediction.label) for cell in cells_of(session, field)]
+            for field in fields_of(session, specimen_id)
+        ]
+    assert found[: len(exact)] == [found[0]] * len(exact)
+    assert [len(cells) for cells in found[len(exact) :]] == pytest.approx(
+        [len(found[0])] * len(near), abs=2
+    )
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="macOS has no 127.0.0.2")
+def test_the_network_is_served_only_with_accounts_and_tls(new_page, tmp_path):
+    refused = malaria("serve", "--host=127.0.0.2", "--no-browser")
+    assert (refused.returncode, "needs an account" in refused.stderr) == (2, True)
+    store = Store(tmp_path / "home")
+    accounts.add_user(store, accounts.MACHINE, "boss", PASSWORD, supervisor=True)
+    with server(store.home, host="127.0.0.2") as address:
+        page = new_page(address)
+        sign_in(page, address, "boss", PASSWORD)
+        see(page, "Register specimen")
+        assert page.evaluate("isSecureContext") and page.context.cookies()[0]["secure"]
+        with pytest.raises(OSError):
+            urlopen(address.replace("https", "http") + "/sign-in", timeout=5)
