@@ -12,14 +12,12 @@ import numpy as np
 from PIL import Image
 
 from malaria_core.benchmark.analysis import COMMAND
-from malaria_core.files import PictureFile
 from malaria_core.inference.model import Model
 from malaria_core.laboratory import models, review, signing, specimens
 from malaria_core.laboratory.events import log_event
-from malaria_core.laboratory.fields import Intake, add_fields
+from malaria_core.laboratory.fields import Intake
 from malaria_core.laboratory.worklist import entries
 from malaria_core.records import LABELS, STAGES, Appearance, Cell, Field, Flag, Prediction
-from malaria_core.simulation.film import Scene, simulate
 from malaria_core.store.tables import Row, Specimen, User
 
 FIRST = User(name="first", supervisor=False, may_sign=True)
@@ -176,13 +174,3 @@ def offer(store, model, source="without-iml", **candidates_errors):
     with store.write() as session:
         log_event(session, "boss", models.ADAPTED, **candidate.model_dump())
     return candidate.name
-
-
-def reviewed_film(store, seed, objects, **verdict_for):
-    """A simulated specimen whose flagged cells are decided by the simulator's truth."""
-    film = simulate(Scene(800, 700, 50, objects=objects, dirt=0), seed)
-    specimen_id = specimens.register(store, FIRST.name, f"film {seed}", f"P{seed}")
-    list(add_fields(store, FIRST.name, specimen_id, [PictureFile("a.jpg", film.jpeg())]))
-    for row in waiting(store, specimen_id):
-        label = min(film.objects, key=lambda one: np.hypot(one.x - row.x, one.y - row.y)).label
-        give(store, row, verdict_for.get(label, label))

@@ -5,6 +5,7 @@ import json
 import shutil
 from random import Random
 
+import cv2
 import numpy as np
 import pytest
 
@@ -16,6 +17,7 @@ from malaria_core.laboratory import audits, models, review, specimens
 from malaria_core.laboratory.fields import add_fields, fields_of
 from malaria_core.laboratory.settings import change_settings
 from malaria_core.records import STAGES
+from malaria_core.simulation.film import Scene, simulate
 from malaria_core.store.database import Store
 from malaria_core.store.tables import CellRow
 from malaria_core.store.verification import verify
@@ -29,7 +31,6 @@ from tests.support import (
     give,
     malaria,
     offer,
-    reviewed_film,
     specimen_with,
     waiting,
 )
@@ -129,17 +130,32 @@ def test_a_network_that_holds_code_is_not_loaded_even_if_its_card_matches(model,
         Model(folder, KERAS)
 
 
+def reviewed_green_rings(store, seed):
+    """In this laboratory's stain a ring is a green spot, which the model has never seen."""
+    film = simulate(Scene(800, 700, 50, objects={}, dirt=0), seed)
+    infected = [(t.x, t.y) for t in film.objects if min(t.x, t.y) > 50 and max(t.x, t.y) < 650][:6]
+    for place in infected:
+        cv2.circle(film.pixels, place, 9, (40, 200, 40), -1)
+    specimen_id = specimens.register(store, "first", f"film {seed}", f"P{seed}")
+    list(add_fields(store, "first", specimen_id, [PictureFile("a.jpg", film.jpeg())]))
+    with store.read() as session:
+        (field,) = fields_of(session, specimen_id)
+    rings = [review.Verdict(review.pick_out(store, field.id, *at), 0, "ring") for at in infected]
+    review.decide(store, FIRST, specimen_id, rings, singly=True)
+    for row in waiting(store, specimen_id):
+        give(store, row, "uninfected")
+
+
 def test_adapting_learns_what_the_laboratory_calls_a_parasite(tmp_path, model):
-    """This laboratory's reviewers reject every schizont that the model calls."""
     store = Store(tmp_path / "home")
     assert "Adapting needs" in malaria("adapt").stderr
     for seed in range(4):
-        reviewed_film(store, seed, {"ring": 5, "schizont": 8}, schizont="precipitate")
+        reviewed_green_rings(store, seed)
     candidate = models.Candidate(**json.loads(malaria("adapt", "--steps=60", "--json").stdout))
-    assert (candidate.fitted_parasites, candidate.held_out_parasites) == (15, 5)
-    assert candidate.current.false_alarms >= 8 > 2 * candidate.candidate.false_alarms
+    assert (candidate.fitted_parasites, candidate.held_out_parasites) == (18, 6)
+    assert (candidate.current.not_called > 3, candidate.candidate.not_called) == (True, 0)
     assert models.current_model(store).card.identity == model.card.identity
-    models.promote(store, BOSS, candidate.name, "Fewer false alarms")
+    models.promote(store, BOSS, candidate.name, "It finds our rings")
     assert len(models.current_model(store).card.training["specimens"]) == 3
     assert verify(store).faults == []
     assert [path for path in store.home.rglob("*") if path.stat().st_mode & 0o077] == []

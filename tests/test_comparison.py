@@ -100,7 +100,7 @@ def test_conclusions_and_ranks_follow_the_figures():
     lenet = next(row for row in changed["models"] if row["name"] == "lenet5")
     lenet |= {"accuracy": 1, "inference_ms": 1e-6}
     lenet["fields"]["missed"] = [0] * len(changed["review_shares"])
-    assert conclusions(changed)[0].startswith("LeNet-5 is the one to trust")
+    assert conclusions(changed)[0].startswith("On whole fields, the one to trust: LeNet-5.")
     assert conclusions(changed)[-1].endswith(": LeNet-5.")
     firsts = [row for place, row in ranked(changed["models"]) if place == 1]
     assert (len(firsts), lenet in firsts) == (5, True)

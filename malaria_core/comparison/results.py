@@ -56,7 +56,7 @@ def conclusions(comparison: dict[str, Any]) -> list[str]:
     ]
     own, theirs = safest["fields"], accurate["fields"]
     return [
-        f"{safest['title']} is the one to trust on whole fields. When {COMMON_BUDGET:.0%} of "
+        f"On whole fields, the one to trust: {safest['title']}. When {COMMON_BUDGET:.0%} of "
         f"healthy "
         f"cells are reviewed it misses {missed(safest)} of {comparison['data']['field_parasites']} "
         f"parasites; the next best, {runner_up['title']}, misses {missed(runner_up)}.",

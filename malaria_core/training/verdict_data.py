@@ -44,7 +44,7 @@ def split_specimens(
             .join(FieldRow)
             .where(CellRow.verdict.in_(STAGES), ~FieldRow.excluded)
             .group_by(CellRow.specimen_id)
-        ).tuples().all()
+        ).all()
     )  # fmt: skip
     patients: dict[str, list[int]] = {}
     parasites: Counter[str] = Counter()

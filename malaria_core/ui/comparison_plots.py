@@ -78,7 +78,7 @@ def training_curves(rows: list[Row]) -> None:
         "Training loss (dotted: validation)",
         legend=_BELOW,
         xaxis={"title": "Share of the run", "tickformat": ".0%"},
-        yaxis={"type": "log"},
+        yaxis={"type": "log", "dtick": 1},
     )
 
 

@@ -13,6 +13,11 @@ from malaria_core.ui.components import table
 Comparison = dict[str, Any]
 
 
+def _table(key: str, rows: tables.Table) -> None:
+    """A word joiner after its dash keeps an interval on one line."""
+    table(key, [{name: text.replace("–", "–\u2060") for name, text in row.items()} for row in rows])
+
+
 def on_fields(comparison: Comparison) -> None:
     shares, data = comparison["review_shares"], comparison["data"]
     chosen = st.select_slider(
@@ -22,7 +27,7 @@ def on_fields(comparison: Comparison) -> None:
         format_func=lambda share: f"{share:.1%} ({share * SPECIMEN_CELLS:,.0f} a specimen)",
     )
     plots.missed_at(comparison["models"], shares.index(chosen), data["field_parasites"])
-    table("on_fields", tables.on_fields(comparison))
+    _table("on_fields", tables.on_fields(comparison))
     st.caption(
         f"Test fields, separated by our watershed for every model: {data['field_parasites']} "
         f"parasites, a fixed sample of {data['field_others']:,} other cells, and "
@@ -37,7 +42,7 @@ def on_fields(comparison: Comparison) -> None:
 
 def on_cells(comparison: Comparison) -> None:
     data, full = comparison["data"], comparison["as_published"]
-    table("on_cells", tables.on_cells(comparison))
+    _table("on_cells", tables.on_cells(comparison))
     st.caption(
         f"{sum(data['detection']['test'].values()):,} undisputed NIH test cells of "
         f"{data['test_patients']} patients, split by patient; the 95% intervals resample patients. "
@@ -46,7 +51,7 @@ def on_cells(comparison: Comparison) -> None:
         + f". With its paper's own settings on {full['train_cells']:,} cells, Shuaibu's CNN "
         f"reaches {full['accuracy']:.1%}."
     )
-    table("costs", tables.costs(comparison))
+    _table("costs", tables.costs(comparison))
     protocol = comparison["protocol"]
     st.caption(
         f"Measured on {comparison['machine']}. Small networks had {protocol['small_epochs']} "
@@ -83,7 +88,7 @@ def curves(comparison: Comparison) -> None:
 
 def stages(comparison: Comparison) -> None:
     staged = comparison["stages"]
-    table("stages", tables.stages(comparison))
+    _table("stages", tables.stages(comparison))
     st.caption(
         "Paper D's seven models on P. vivax stages. These data have no patients, so they are split "
         "by runs of fields, and one slide can be on both sides. The first three figures are on "
@@ -109,7 +114,7 @@ def stages(comparison: Comparison) -> None:
 
 
 def ablations(comparison: Comparison) -> None:
-    table("ablations", tables.ablations(comparison))
+    _table("ablations", tables.ablations(comparison))
     st.caption(
         f"The mean, lowest and highest of {comparison['protocol']['ablation_repeats']} seeds. "
         "Without the preprocessing, a cell is its plain box: no blur, CLAHE or watershed mask. The "

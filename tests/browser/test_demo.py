@@ -13,7 +13,7 @@ FILLED = {
     "blind_reads": "Waiting for you",
     "log": "Entries:",
     "quality": "κ on presence",
-    "models": "is the one to trust",
+    "models": "the one to trust",
     "records": "Erase a patient",
     "settings": "On your latest",
     "users": "Add the user",

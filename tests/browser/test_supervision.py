@@ -88,7 +88,7 @@ def test_every_page_stays_on_this_machine_and_needs_no_tensorflow(
 def test_the_models_page_answers_and_shows_its_evidence(page_of, film):
     page = page_of(BOSS)
     visit(page, "/models")
-    see(page, "Shipped model is the one to trust")
+    see(page, "the one to trust: Shipped model")
     plot = page.locator(".js-plotly-plot").first
     expect(plot).to_contain_text("LeNet-5")
     before = plot.text_content()
