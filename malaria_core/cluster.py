@@ -27,6 +27,7 @@ def cluster(address: str) -> Iterator[Engine]:
     try:
         from distributed import Client, KilledWorker
         from distributed.client import FutureCancelledError
+        from distributed.comm import resolve_address
         from distributed.exceptions import WorkerStartTimeoutError
     except ImportError as error:
         raise MalariaError("--scheduler needs the cluster extra to be installed.") from error
@@ -51,6 +52,7 @@ def cluster(address: str) -> Iterator[Engine]:
         return _as_field(kept.read_bytes(), name)
 
     try:
+        resolve_address(address)
         client = Client(address, timeout=_WAIT_SECONDS / 3, set_as_default=False)
         client.wait_for_workers(1, _WAIT_SECONDS)
     except (OSError, ValueError, WorkerStartTimeoutError) as error:

@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path, PurePath, PurePosixPath
 from typing import IO
 
@@ -18,6 +18,8 @@ MAX_ENTRIES = 20_000
 MAX_UNPACKED_BYTES = 50_000_000_000
 _MAX_DIRECTORY_BYTES = 200 * MAX_ENTRIES
 _SYSTEM_FOLDERS = ("__macosx", "$recycle.bin", "system volume information", "@eadir")
+# Raw twins, thumbnails and unfinished copies: pictures by their content, but no further fields.
+_BY_PRODUCTS = ("dng", "cr2", "nef", "arw", "pef", "srw", "thm", "tmp", "part", "crdownload")
 _DAMAGED_ZIP = "The ZIP archive is cut off or damaged. Copy it again."
 
 
@@ -62,6 +64,8 @@ def is_picture(file: PictureFile, relative: PurePath) -> bool:
         return False
     if relative.suffix[1:].lower() in (*SUFFIXES, "zip"):
         return True
+    if relative.suffix[1:].lower() in _BY_PRODUCTS:
+        return False
     try:
         with file.open() as stream:
             return is_readable(stream.read(32))
@@ -73,7 +77,8 @@ def pictures_below(folder: Path) -> list[Path]:
     return [
         path
         for path in sorted(folder.rglob("*"))
-        if path.is_file() and is_picture(PictureFile("", path), path.relative_to(folder))
+        if (path.is_file() or not path.exists())
+        and is_picture(PictureFile("", path), path.relative_to(folder))
     ]
 
 
@@ -111,14 +116,24 @@ def _parts(file: PictureFile, in_archive: bool) -> list[PictureFile]:
         pages = pages_of(stream) if start in (b"II", b"MM") else []
     if len(pages) < 2:
         return [file]
+    read = partial(file.read)  # equal to no other, so a file that changed is read afresh
     return [
-        PictureFile(f"{file.name} (page {page + 1})", partial(_page, file, page)) for page in pages
+        PictureFile(f"{file.name} (page {page + 1})", partial(_page, read, page, pages[-1]))
+        for page in pages
     ]
 
 
-def _page(file: PictureFile, page: int) -> IO[bytes]:
-    with file.open() as stream:
-        return io.BytesIO(page_as_png(stream, page))
+@lru_cache(maxsize=1)
+def _held(read: Callable[[], bytes]) -> bytes:
+    """A TIFF is read once for all of its pages."""
+    return read()
+
+
+def _page(read: Callable[[], bytes], page: int, last: int) -> IO[bytes]:
+    content = _held(read)
+    if page == last:
+        _held.cache_clear()
+    return io.BytesIO(page_as_png(io.BytesIO(content), page))
 
 
 def _members(file: PictureFile, stream: IO[bytes]) -> list[PictureFile]:
@@ -131,7 +146,7 @@ def _members(file: PictureFile, stream: IO[bytes]) -> list[PictureFile]:
         archive = zipfile.ZipFile(file.content if isinstance(file.content, Path) else stream)
     except (NotImplementedError, ValueError) as error:
         raise PictureError(_DAMAGED_ZIP) from error
-    entries = sorted(archive.infolist(), key=lambda entry: _path_of(entry))
+    entries = sorted(archive.infolist(), key=_path_of)
     if len(entries) > MAX_ENTRIES:
         raise too_many
     if sum(entry.file_size for entry in entries) > MAX_UNPACKED_BYTES:

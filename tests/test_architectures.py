@@ -63,3 +63,24 @@ def test_flops_count_convolutions_products_and_attention():
     network = keras.Model(pixels, layers.Dense(2)(layers.Flatten()(attended)))
     attention = 4 * (16 * 4 * 4) + 2 * (16 * 16 * 4)
     assert flops(network) == 2 * (6 * 6 * 4 * 27 + 4 * 4 * 4 * 9 + attention + 64 * 2)
+
+
+@pytest.mark.parametrize(
+    ("name", "family"),
+    [
+        ("vgg19", "vgg19"),
+        ("resnet101", "resnet"),
+        ("densenet169", "densenet"),
+        ("xception", "xception"),
+    ],
+)
+def test_kerass_own_weights_get_the_pixels_that_they_expect(name, family):
+    from keras import applications
+
+    from malaria_core.papers.backbones import _as_keras_expects
+
+    pixels = np.random.default_rng(0).uniform(0, 255, (1, 4, 4, 3)).astype(np.float32)
+    expected = getattr(applications, family).preprocess_input(pixels.copy())
+    np.testing.assert_allclose(
+        _as_keras_expects(name, pixels, True), expected, atol=0.01 * expected.std()
+    )

@@ -1,6 +1,11 @@
+import io
+import struct
+import zlib
+
 import cv2
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 from malaria_core.errors import PictureError
@@ -46,6 +51,18 @@ def test_a_reduced_jpeg_keeps_the_upright_original_size():
 def test_12_and_16_bit_pictures_equal_the_8_bit_one(suffix, shift):
     file = cv2.imencode(suffix, PIXELS[..., ::-1].astype(np.uint16) << shift)[1].tobytes()
     np.testing.assert_array_equal(decode(file).pixels, PIXELS)
+
+
+@pytest.mark.parametrize("orientation", STORED_AS)
+def test_a_16_bit_picture_comes_out_upright(orientation):
+    stored, file = STORED_AS[orientation](PIXELS).astype(np.uint16) << 4, io.BytesIO()
+    tifffile.imwrite(file, stored, photometric="rgb", extratags=[(274, "H", 1, orientation)])
+    np.testing.assert_array_equal(decode(file.getvalue()).pixels, PIXELS)
+    png, exif = cv2.imencode(".png", stored[..., ::-1])[1].tobytes(), Image.Exif()
+    exif[0x0112] = orientation
+    chunk = b"eXIf" + exif.tobytes()[6:]
+    chunk = struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
+    np.testing.assert_array_equal(decode(png[:33] + chunk + png[33:]).pixels, PIXELS)
 
 
 def test_transparency_becomes_black():

@@ -49,6 +49,7 @@ def test_an_install_runs_outside_the_checkout(source, tmp_path, film, monkeypatc
     assert summary["parasitized"] + summary["gametocytes"] == 6
     assert "one to trust" in run(scripts / "malaria", "compare", cwd=tmp_path)
     assert (packages / "malaria_core" / "bundled" / ".streamlit" / "config.toml").exists()
+    monkeypatch.chdir(tmp_path)
     with server(tmp_path / "home", "demo", program=[str(scripts / "malaria")]) as address:
         assert urlopen(f"{address}/field/1").read(2) == b"\xff\xd8"
 

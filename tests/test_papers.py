@@ -15,6 +15,7 @@ from malaria_core.papers.cells import DETECTION_CLASSES, CellSet, split
 from malaria_core.papers.registry import Settings
 from malaria_core.papers.votes import vote
 from malaria_core.training.datasets import marked_fields, single_cells
+from malaria_core.training.publishers import patient_of
 from tests.saved_forms import zipped
 from tests.support import encoded, malaria
 
@@ -147,6 +148,8 @@ def test_fetched_sets_are_read_in_their_publishers_layouts(mirror, tmp_path, fil
     assert all(table["parasitized"].mean() == 0.5 for table in tables)
     (field,) = marked_fields(data, "test")
     assert field.centres.tolist() == [[truth.x, truth.y] for truth in film.objects]
+    figures = json.loads(malaria("evaluate", "--json").stdout)["figures"]
+    assert figures["Parasite F1: bbbc041"]["value"] == 1
     staged = sources.stage_cells(data, "test").counts()
     assert (staged["ring"], staged["schizont"]) == (3, 1)
 
@@ -157,6 +160,11 @@ def test_a_download_that_breaks_leaves_nothing_behind(mirror, tmp_path):
     run = malaria("data", "fetch", "nih", "--mirror", mirror)
     assert (run.returncode, list((tmp_path / "data").iterdir())) == (2, [])
     assert "could not be fetched" in run.stderr
+
+
+def test_an_nih_files_name_gives_its_patient(data):
+    cells = single_cells(data, "train")
+    assert [patient_of(path.name) for path in cells["path"]] == list(cells["patient"])
 
 
 def test_stage_data_are_grouped_by_runs_with_a_gap(data):

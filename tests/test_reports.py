@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+from dataclasses import replace
 
 import pytest
 from fhirclient.models.bundle import Bundle
@@ -14,8 +15,11 @@ from malaria_core.store.tables import now
 from tests.support import (
     FIRST,
     SECOND,
+    add,
     agree_with_model,
+    cell,
     entry,
+    field_of,
     give,
     sign,
     signed_specimen,
@@ -113,3 +117,27 @@ def test_typed_text_stays_text(store):
     assert (row["patient"], row["red_cells"]) == (f"'{patient}", "500")
     assert json.loads(report_json(report))["patient"] == patient
     assert '=1+1,"<b>Zoë</b>" [U+738B]' in pdf.pages[0].extract_text()
+
+
+def test_a_fields_warning_follows_it_into_every_form_of_the_report(store):
+    specimen_id = specimen_with(store, uninfected=500)
+    add(store, specimen_id, replace(field_of([cell(30, 30)]), warnings=("The focus is soft.",)))
+    report = sign(store, specimen_id)
+    with store.read() as session:
+        pdf = PdfReader(io.BytesIO(signing.reports_of(session, specimen_id)[0].pdf))
+    texts = [pdf.pages[0].extract_text(), report_csv(report).decode(), report_fhir(report).decode()]
+    assert all("1 of 2 fields: The focus is soft." in text for text in texts)
+
+
+def test_an_amendment_that_makes_a_result_severe_needs_a_call_of_its_own(store):
+    specimen_id = specimen_with(store, uninfected=500, schizont=1)
+    agree_with_model(store, specimen_id)
+    signing.record_call(store, FIRST, specimen_id, "the ward", now())
+    specimens.record_findings(store, FIRST, specimen_id, species="vivax")
+    assert not sign(store, specimen_id).severe
+    signing.open_amendment(store, FIRST, specimen_id, "PCR")
+    specimens.record_findings(store, FIRST, specimen_id, species="falciparum")
+    with pytest.raises(RuleError, match="telephoned"):
+        sign(store, specimen_id)
+    signing.record_call(store, FIRST, specimen_id, "the ward again", now())
+    assert sign(store, specimen_id).severe

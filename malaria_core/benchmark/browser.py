@@ -48,7 +48,7 @@ def server(
     environment = os.environ | {"MALARIA_HOME": str(home), "MALARIA_DATABASE_URL": url or ""}
     arguments = [command, f"--port={address[1]}", "--no-browser"]
     arguments += [] if host == "127.0.0.1" else [f"--host={host}"]
-    with subprocess.Popen([*program, *arguments], env=environment, cwd=home.parent) as process:
+    with subprocess.Popen([*program, *arguments], env=environment) as process:
         try:
             while not answers(*address):
                 if process.poll() is not None:

@@ -19,16 +19,14 @@ GROWTH = (1, 10)
 SPECIMENS, FIELDS, CELLS = 6, 20, 100
 
 
-def _timed(name: str, home: Path, *arguments: object, typed: str = "") -> Timing:
+def _timed(name: str, home: Path, *arguments: object) -> Timing:
     environment = os.environ | {"MALARIA_HOME": str(home), "MALARIA_DATABASE_URL": ""}
     start = time.perf_counter()
     subprocess.run(
         [*COMMAND, *map(str, arguments)],
         env=environment,
-        input=typed.encode(),
         capture_output=True,
         check=True,
-        start_new_session=True,  # or a password would be asked of the terminal
     )
     return Timing(name, time.perf_counter() - start, "s")
 
@@ -82,8 +80,7 @@ def _on_a_store(own: Path, specimens: int) -> Iterator[Timing]:
         ("restore", own / "restored", backup),
         ("export", home, own / "export.zip"),
         ("adapt --steps 1", home),
-        ("users add bench", home),
         ("erase P-0", home, "--reason=Bench", "--yes"),
     ):
         label = f"{name}: {specimens} specimens"
-        yield _timed(label, Path(where), *name.split(), *arguments, typed="a long password\n" * 2)
+        yield _timed(label, Path(where), *name.split(), *arguments)

@@ -1,4 +1,4 @@
-"""The pictures that are timed: real ones from MALARIA_DATA if it is set, else simulated."""
+"""The pictures that are timed: real ones from MALARIA_DATA if it has them, else simulated."""
 
 import os
 from dataclasses import dataclass
@@ -19,16 +19,18 @@ class Samples:
 
 def samples(scratch: Path) -> tuple[Samples, Samples]:
     """Microscope fields, and phone photos."""
-    if not os.environ.get("MALARIA_DATA"):
-        phone = Scene(2988, 5312, 130, eyepiece=True)
-        return _simulated("simulated fields", Scene(), 12, scratch), _simulated(
-            "simulated phone photos", phone, 2, scratch
-        )
-    test = marked_fields(labelled_data(), "test")
-    fields = [field for field in test if field.source == "iml"][:24]
-    photos = [
-        field for field in test + marked_fields(labelled_data(), "train") if field.source == "nlm"
+    marked = [
+        field
+        for split in (("test", "train") if os.environ.get("MALARIA_DATA") else ())
+        for field in marked_fields(labelled_data(), split)
     ]
+    fields, photos = ([f for f in marked if f.source == source][:24] for source in ("iml", "nlm"))
+    if not (fields and photos):
+        phone = Scene(2988, 5312, 130, eyepiece=True)
+        return (
+            _simulated("simulated fields", Scene(), 12, scratch),
+            _simulated("simulated phone photos", phone, 2, scratch),
+        )
     first, second = (
         Samples(name, [field.path for field in group], [field.diameter for field in group])
         for name, group in (("iml fields", fields), ("phone photos", photos))

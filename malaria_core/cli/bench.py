@@ -17,11 +17,8 @@ def bench(
         typer.Option(help="Time just this part."),
     ] = "all",
     specimens: Annotated[
-        int,
-        typer.Option(
-            min=2, help="The dashboard's usual store; it is also timed on ten times that."
-        ),
-    ] = 200,
+        int, typer.Option(min=2, help="The dashboard's store. A tenth of it is timed too.")
+    ] = 2000,
     as_json: AsJson = False,
 ) -> None:
     """Time the analysis beside the papers' recipe, the command, and the dashboard."""
@@ -45,7 +42,10 @@ def bench(
         if only in ("all", "dashboard") and _has_browser():
             from malaria_core.benchmark.dashboard import dashboard
 
-            parts += [dashboard(fields, scratch, specimens * times) for times in growth.GROWTH]
+            parts += [
+                dashboard(fields, scratch, size)
+                for size in sorted({max(2, specimens // 10), specimens})
+            ]
         timings = [timing for part in track(parts, "Timing") for timing in part]
     if as_json:
         print(json.dumps({"timings": [timing._asdict() for timing in timings]}))

@@ -44,8 +44,10 @@ def compare(
 
 def _measure(folder: Path, work: Path, precision: Precision) -> None:
     from malaria_core.paths import labelled_data
+    from malaria_core.training.datasets import require_cells_and_fields
 
     data = labelled_data()
+    require_cells_and_fields(data, "test")
 
     from malaria_core.comparison.measure import measure
     from malaria_core.comparison.protocol import Protocol

@@ -33,4 +33,5 @@ def _real_fields() -> dict[str, list[Path]]:
     return {
         source: [field.path for field in fields if field.source == source][:10]
         for source in ("iml", "bbbc041", "nlm")
+        if any(field.source == source for field in fields)
     }

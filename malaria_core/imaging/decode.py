@@ -21,7 +21,6 @@ FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "HEIF")
 SUFFIXES = ("jpg", "jpeg", "png", "tif", "tiff", "bmp", "webp", "heic", "heif")
 SIMULATED_MARK = b"Simulated blood film"
 
-Image.init()
 pillow_heif.register_heif_opener()
 Image.MAX_IMAGE_PIXELS = None  # MAX_PIXELS is checked instead, before any pixel is read
 
@@ -57,6 +56,7 @@ def decode(data: bytes, *, enough_pixels: int | None = None) -> Photo:
 
 def is_readable(start: bytes) -> bool:
     """Whether a file that starts so claims to be in one of the formats."""
+    Image.init()
     tests = (Image.OPEN[name][1] for name in FORMATS)
     return any(accepts and accepts(start) is True for accepts in tests)
 
@@ -81,7 +81,7 @@ def page_as_png(stream: IO[bytes], page: int) -> bytes:
 @contextmanager
 def _opened(stream: IO[bytes]) -> Iterator[Image.Image]:
     stream.seek(0)
-    claimed = is_readable(stream.read(32))
+    start = stream.read(32)
     try:
         with Image.open(stream, formats=FORMATS) as image:
             yield image
@@ -96,7 +96,7 @@ def _opened(stream: IO[bytes]) -> Iterator[Image.Image]:
     ) as error:
         raise PictureError(
             "The file is cut off or damaged. Copy it from the camera again."
-            if claimed
+            if is_readable(start)
             else "The file is not a JPEG, PNG, TIFF, BMP, WebP or HEIC picture. Save it as one."
         ) from error
 

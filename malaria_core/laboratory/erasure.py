@@ -10,6 +10,7 @@ from malaria_core.errors import RuleError
 from malaria_core.laboratory.events import log_event, require_supervisor, required
 from malaria_core.laboratory.specimens import CORRECTED
 from malaria_core.store import chain
+from malaria_core.store.backups import SCRATCH
 from malaria_core.store.database import Store
 from malaria_core.store.engines import compact
 from malaria_core.store.tables import (
@@ -23,6 +24,8 @@ from malaria_core.store.tables import (
     User,
 )
 from malaria_core.store.verification import digests_in_use
+
+_UNCLEARED = select(FieldRow).join(Specimen).where(Specimen.erased, FieldRow.digest != "")
 
 
 def erase_patient(store: Store, user: User, patient: str, reason: str) -> int:
@@ -76,11 +79,9 @@ def finish_erasures(store: Store) -> None:
         _clear_away(store, [])
 
 
-_UNCLEARED = select(FieldRow).join(Specimen).where(Specimen.erased, FieldRow.digest != "")
-
-
 def _clear_away(store: Store, others: list[str]) -> None:
-    shutil.rmtree(store.before_migrations, ignore_errors=True)
+    for copies in (store.before_migrations, *store.home.glob(f"{SCRATCH}*")):
+        shutil.rmtree(copies, ignore_errors=True)
     compact(store.engine)
     with store.write() as session:
         fields = session.scalars(_UNCLEARED).all()

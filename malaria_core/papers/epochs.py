@@ -96,7 +96,7 @@ def fit_epochs(
         with contextlib.redirect_stdout(sys.stderr):
             network.fit(
                 batches,
-                validation_data=(val[0].astype(np.float32), val[1]),
+                validation_data=val,
                 epochs=settings.epochs,
                 initial_epoch=len(saved.history),
                 callbacks=[saved],

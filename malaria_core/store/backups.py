@@ -20,12 +20,14 @@ from malaria_core.store.database import DATABASE_FILE, Store
 from malaria_core.store.tables import Event
 from malaria_core.store.verification import Verification, digests_in_use, verify
 
+SCRATCH = ".scratch-"
+
 
 @contextmanager
 def _scratch(store: Store, doing: str) -> Iterator[Path]:
     """Within the store's folder, which is private, and on the disk that has its files."""
     try:
-        with tempfile.TemporaryDirectory(prefix=".scratch-", dir=store.home) as folder:
+        with tempfile.TemporaryDirectory(prefix=SCRATCH, dir=store.home) as folder:
             yield Path(folder)
     except (OSError, sqlite3.Error, DatabaseError, zipfile.BadZipFile, zlib.error) as error:
         raise StoreError(f"The {doing} failed: {getattr(error, 'orig', error)}.") from error

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from malaria_core.errors import DataError
 from malaria_core.inference.model import Model
 from malaria_core.training.cell_data import Example, centred, field_examples
 from malaria_core.training.datasets import PARASITE_MARKS, MarkedField, marked_fields
@@ -22,6 +23,8 @@ def adaptation_figures(folder: Path, split: str, model: Model) -> dict[str, Figu
         [field for field in marked_fields(folder, name) if field.source == SOURCE]
         for name in ("train", split)
     )
+    if len(train) < FIELDS or not scored:
+        raise DataError(f"This needs the {SOURCE} fields (see data/README.md).")
     shuffled = [train[at] for at in np.random.default_rng(0).permutation(len(train))]
     richest = sorted(shuffled, key=lambda field: -np.isin(field.labels, PARASITE_MARKS).sum())
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from malaria_core.errors import DataError
 from malaria_core.records import STAGES
 from malaria_core.training import publishers
 
@@ -89,6 +90,13 @@ def single_cells(folder: Path, split: str) -> pd.DataFrame:
             "patient": cells.get("patient", cells["file"]).to_numpy(str),
         }
     )
+
+
+def require_cells_and_fields(folder: Path, split: str) -> None:
+    if not marked_fields(folder, split) or single_cells(folder, split).empty:
+        raise DataError(
+            f"This needs both single cells and fields in {split}. Run: malaria data fetch"
+        )
 
 
 def undisputed_cells(folder: Path, split: str) -> pd.DataFrame:

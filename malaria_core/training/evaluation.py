@@ -12,7 +12,12 @@ from malaria_core.inference.model import Model
 from malaria_core.pipeline import analyse, classify
 from malaria_core.progress import track
 from malaria_core.records import STAGES, Prediction
-from malaria_core.training.datasets import MarkedField, marked_fields, single_cells
+from malaria_core.training.datasets import (
+    MarkedField,
+    marked_fields,
+    require_cells_and_fields,
+    single_cells,
+)
 from malaria_core.training.robustness import flip_figures, graft_figures
 from malaria_core.training.scoring import (
     Figure,
@@ -107,6 +112,7 @@ def left_out_figures(fields: list[MarkedField], source: str, model: Model) -> di
 
 def evaluate(folder: Path, split: str, model: Model) -> dict[str, Any]:
     """Models trained without a source are scored too, if they lie in the model's folder."""
+    require_cells_and_fields(folder, split)
     fields = marked_fields(folder, split)
     scored = score_fields(fields, model)
     staged = [field for field in scored if field.marked.source in MICROSCOPES]

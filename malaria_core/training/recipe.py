@@ -19,7 +19,13 @@ from malaria_core.records import LABELS
 from malaria_core.training.architectures import CAM_LAYER
 from malaria_core.training.calibration import PALE_STAIN, choose
 from malaria_core.training.cell_data import gather
-from malaria_core.training.datasets import SOURCE_TERMS, MarkedField, marked_fields, single_cells
+from malaria_core.training.datasets import (
+    SOURCE_TERMS,
+    MarkedField,
+    marked_fields,
+    require_cells_and_fields,
+    single_cells,
+)
 from malaria_core.training.export import export
 from malaria_core.training.fit_classifier import fit_classifiers
 from malaria_core.training.fit_finder import fit_finder
@@ -66,6 +72,7 @@ def _data(folder: Path, split: str, recipe: Recipe) -> tuple[list[MarkedField], 
 
 def build(folder: Path, recipe: Recipe, output: Path, work: Path) -> Card:
     """Write a model to `output`. A run that was interrupted goes on from what is in `work`."""
+    require_cells_and_fields(folder, "train")
     keras.utils.set_random_seed(recipe.seed)
     fields, singles = _data(folder, "train", recipe)
     finder_work = (

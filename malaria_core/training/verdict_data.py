@@ -66,7 +66,7 @@ def split_specimens(
         raise RuleError(
             f"Adapting needs {FEWEST_TO_FIT} confirmed parasites to learn from, and "
             f"{FEWEST_HELD_OUT} from other patients that no model has learnt from. The fully "
-            f"reviewed specimens hold {total}, from {len(+parasites)} patients."
+            f"reviewed specimens hold {total}. Patients with any: {len(+parasites)}."
         )
     fitted, held_out = (
         [number for name, ids in patients.items() if (name in chosen) == side for number in ids]

@@ -37,7 +37,7 @@ def _picture(content: bytes) -> str:
 
 def galleries() -> None:
     if not paths.has_labelled_data():
-        notice("The galleries need the labelled data. Run `malaria data fetch nih`.")
+        notice("The galleries need the labelled data. Run: malaria data fetch nih")
         return
     name = st.segmented_control(
         "Show the mistakes of", side_by_side.runnable(), format_func=title, key="mistaken"

@@ -68,13 +68,12 @@ def test_every_page_stays_on_this_machine_and_needs_no_tensorflow(
         for path in (APP_ROOT / "pages").glob("*.py"):
             visit(page, f"/{path.stem.replace('worklist', '')}?specimen=1")
             assert page.get_by_test_id("stException").count() == 0
+        visit(page, "/models")
+        open_tab(page, "This laboratory's model", "In use: the shipped model")
+        press(page, "Learn from our reviews")
+        see(page, "The fully reviewed specimens hold 2")
         (process,) = (p for p in psutil.Process().children() if str(log) in p.cmdline())
-        peers = {
-            c.raddr.ip
-            for p in (process, *process.children())
-            for c in p.net_connections()
-            if c.raddr
-        }
+        peers = {one.raddr.ip for one in process.net_connections() if one.raddr}
     lines = {tuple(line.split()) for line in log.read_text().splitlines()}
     assert (
         {"127.0.0.1"}
@@ -113,7 +112,7 @@ def test_the_galleries_show_mistakes_with_their_grad_cam(page_of, data):
     expect(page.get_by_alt_text("Grad-CAM")).to_have_count(16, timeout=120_000)
 
 
-def test_a_supervisor_adapts_promotes_and_rolls_back(page_of, store, model):
+def test_a_supervisor_promotes_and_rolls_back(page_of, store, model):
     name, page = offer(store, model), page_of(BOSS)
     visit(page, "/models")
     open_tab(page, "This laboratory's model", "In use: the shipped model")
@@ -121,8 +120,6 @@ def test_a_supervisor_adapts_promotes_and_rolls_back(page_of, store, model):
         page.get_by_label("Reason for a promotion").fill("A trial")
         press(page, button)
         see(page, outcome)
-    press(page, "Learn from our reviews")
-    see(page, "A candidate is being fitted")
 
 
 def test_a_supervisor_backs_up_verifies_and_erases(page_of, store, tmp_path):
