@@ -46,7 +46,7 @@ def test_no_patient_is_on_both_sides_and_none_fitted_before_is_held_out(store):
         assert (sorted(fitted + held), len(held)) == (list(patients), 4)
         assert not {patients[n] for n in fitted} & {patients[n] for n in held}
         assert not set(split_specimens(session, held[:1])[1]) & {held[0]}
-        with pytest.raises(RuleError, match="hold 30[.] Patients with any: 5"):
+        with pytest.raises(RuleError, match=r"hold 30\. Patients with any: 5"):
             split_specimens(session, patients)
 
 

@@ -28,6 +28,8 @@ SHARES: dict[str, float] = {
     "simulated/parasite": 5, "simulated/healthy": 2, "simulated/leukocyte": 1, "simulated/other": 1,
     "graft/own parasite": 12, "graft/drawn parasite": 8, "graft/drawn look-alike": 8,
 }  # fmt: skip
+CALL = 0.5
+"""The base's own was chosen for other weights, and a few dozen parasites cannot choose one."""
 _USUAL_CELLS = 3000
 
 
@@ -42,7 +44,7 @@ class Tuning:
 def fine_tune(
     base: Model, examples: list[Example], folder: Path, tuning: Tuning, **training: Any
 ) -> Model:
-    """Write the tuned model to `folder`. The finder, the calibration and `call` stay the base's."""
+    """Write the tuned model to `folder`. The finder and the calibration stay the base's."""
     card = base.card
     keras.utils.set_random_seed(tuning.seed)
     films = simulated_examples(base.finder, card.cell_px, tuning.films, tuning.seed)
@@ -112,8 +114,8 @@ def _thresholds(card: Card, folder: Path, healthy: Examples) -> Thresholds:
     p = parasitized(calibrated(outputs[:, :-1], card.calibration["field"], discounts))
     rare = rarity(crops, np.load(folder / COLOURS_FILE))
     return Thresholds(
-        call=card.thresholds.call,
-        review=float(np.clip(np.quantile(p, 1 - REVIEW_BUDGET), 1e-4, card.thresholds.call)),
+        call=CALL,
+        review=float(np.clip(np.quantile(p, 1 - REVIEW_BUDGET), 1e-4, CALL)),
         screen=max(1e-6, float(np.quantile(parasitized(screened), 1 - SCREEN_PASSES))),
         novelty=float(np.quantile(outputs[:, -1], 1 - UNFAMILIAR_SHARE)),
         rarity=max(card.thresholds.rarity, float(np.quantile(rare, 1 - UNFAMILIAR_SHARE))),
