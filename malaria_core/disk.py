@@ -1,11 +1,17 @@
-"""Files that appear whole or not at all, and that only their owner can read."""
+"""Files that appear whole or not at all and that only their owner can read, and their digests."""
 
+import hashlib
 import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def private_folder(folder: Path) -> Path:

@@ -31,15 +31,12 @@ class PictureFile:
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
+        content = self.content
         try:
-            if isinstance(self.content, bytes):
-                yield io.BytesIO(self.content)
+            if isinstance(content, bytes):
+                yield io.BytesIO(content)
             else:
-                with (
-                    self.content.open("rb")
-                    if isinstance(self.content, Path)
-                    else self.content() as file
-                ):
+                with content.open("rb") if isinstance(content, Path) else content() as file:
                     yield file
         except OSError as error:
             raise PictureError(f"The file cannot be opened: {error.strerror}.") from error
@@ -50,6 +47,10 @@ class PictureFile:
         with self.open() as file:
             if isinstance(self.content, Path):
                 _require_size(self.content.stat().st_size)
+            if isinstance(
+                file, zipfile.ZipExtFile
+            ):  # at once, it would unpack past its stated size
+                return b"".join(iter(partial(file.read, 2**20), b""))
             return file.read()
 
 

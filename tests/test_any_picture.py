@@ -94,6 +94,7 @@ ARCHIVE = zipped({"a.png": encoded(NOISE[:30, :30])})
 BAD_FILES = {
     "cut off or damaged": ARCHIVE[:-30],
     "damaged. Copy it again": _claiming(ARCHIVE, 16, "<I", 0),
+    "archive is cut off": _claiming(zipped({"a.png": bytes(30_000_000)}), 24, "<I", 100_000),
     "holds no pictures": zipped({"notes.txt": b"text"}),
     "inside another": zipped({"inner.zip": ARCHIVE}),
     "has a password": _claiming(ARCHIVE, 8, "<H", 1),

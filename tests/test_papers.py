@@ -94,6 +94,23 @@ def test_an_interrupted_run_resumes_to_the_same_result(cells, tmp_path, monkeypa
     assert resumed.history[-1] == pytest.approx(whole.history[-1], abs=2e-3)
 
 
+def test_a_plateau_lowers_the_rate_and_then_stops_the_run_at_its_best_epoch(tmp_path):
+    import keras
+
+    from malaria_core.papers.epochs import fit_epochs
+
+    inputs, labels = np.eye(2, dtype=np.float32), np.arange(2)
+    network = keras.Sequential([keras.Input((2,)), keras.layers.Dense(2)])
+    settings = replace(QUICK, epochs=30, rate=0.1, schedule="plateau")
+    history = fit_epochs(network, (inputs, labels), (inputs, 1 - labels), settings, tmp_path)
+    assert len(history) == 1 + settings.patience
+    assert network.evaluate(inputs, 1 - labels)[0] == pytest.approx(
+        history[0]["val_loss"], abs=1e-3
+    )
+    steps = np.diff([epoch["val_loss"] for epoch in history])
+    assert steps[3] < 0.2 * steps[2]
+
+
 def test_the_command_trains_on_a_folder_of_classes(cells, tmp_path):
     for number, (picture, label) in enumerate(zip(cells.pictures, cells.labels, strict=True)):
         folder = tmp_path / "own" / ("Uninfected", "Parasitized")[label]

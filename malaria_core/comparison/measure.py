@@ -1,6 +1,5 @@
 """Every figure of the comparison, as one JSON file beside the small models that ship."""
 
-import hashlib
 import json
 import os
 import platform
@@ -14,6 +13,7 @@ from malaria_core.comparison import costs, metrics, ranks
 from malaria_core.comparison.protocol import group
 from malaria_core.comparison.results import COMPARISON_FILE
 from malaria_core.comparison.runs import SIDE_BY_SIDE, Run, Runs
+from malaria_core.disk import sha256_of
 from malaria_core.files import PictureFile
 from malaria_core.inference.model import shipped_model
 from malaria_core.inference.runtimes import load_network
@@ -210,8 +210,5 @@ def _ship(runs: Runs, name: str, out: Path) -> dict[str, Any]:
     export(network, out)
     return {
         "size": runs.protocol.size,
-        "sha256": {
-            suffix: hashlib.sha256((out / f"{name}{suffix}").read_bytes()).hexdigest()
-            for suffix in (".keras", ".tflite")
-        },
+        "sha256": {suffix: sha256_of(out / f"{name}{suffix}") for suffix in (".keras", ".tflite")},
     }

@@ -13,7 +13,7 @@ from malaria_core.records import Prediction
 from malaria_core.training.datasets import marked_fields, undisputed_cells
 from malaria_core.training.evaluation import INFECTED_SOURCES
 
-OWN, SMALL, DEEP, FROZEN, VOTES = GROUPS = (
+OWN, SMALL, DEEP, FROZEN, VOTES = (
     "Shipped",
     "Small, from scratch",
     "Deep, from scratch",

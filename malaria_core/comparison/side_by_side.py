@@ -15,13 +15,11 @@ from malaria_core.inference.card import checked_file
 from malaria_core.inference.cutting import cut_single
 from malaria_core.inference.model import shipped_model
 from malaria_core.inference.runtimes import LiteNetwork, load_network
-from malaria_core.papers.cells import prepared
+from malaria_core.papers.cells import CELL_PIXELS, prepared
 from malaria_core.papers.registry import SHIPPED, Settings
 from malaria_core.parallel import in_parallel
 from malaria_core.records import LABELS, STAGES
 from malaria_core.training.datasets import undisputed_cells
-
-_LARGEST_CELL_PIXELS = 250_000
 
 
 def runnable() -> list[str]:
@@ -43,7 +41,7 @@ def _input(name: str, picture: bytes) -> np.ndarray:
         model = shipped_model()
         return cut_single(picture, model.finder, model.card.cell_px, model.card.input_size)[None]
     size = read_comparison()["side_by_side"][name]["size"]
-    pixels = decode(picture, enough_pixels=_LARGEST_CELL_PIXELS).pixels
+    pixels = decode(picture, enough_pixels=CELL_PIXELS).pixels
     return prepared([pixels], Settings(size=size))
 
 

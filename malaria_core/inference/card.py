@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
+from malaria_core.disk import sha256_of
 from malaria_core.errors import ModelError
 from malaria_core.records import LABELS
 
@@ -83,7 +84,7 @@ class Card(BaseModel, frozen=True):
 
 
 def checked_file(path: Path, sha256: str) -> Path:
-    if not path.is_file() or hashlib.sha256(path.read_bytes()).hexdigest() != sha256:
+    if not path.is_file() or sha256_of(path) != sha256:
         raise ModelError(f"{path} is missing or does not match its card. Install it again.")
     return path
 

@@ -82,10 +82,11 @@ def finish_erasures(store: Store) -> None:
 def _clear_away(store: Store, others: list[str]) -> None:
     for copies in (store.before_migrations, *store.home.glob(f"{SCRATCH}*")):
         shutil.rmtree(copies, ignore_errors=True)
+    with store.write() as session:
+        digests = {*others, *(field.digest for field in session.scalars(_UNCLEARED))}
+        for digest in digests - {*digests_in_use(session)}:
+            store.pictures.remove(digest)
     compact(store.engine)
     with store.write() as session:
-        fields = session.scalars(_UNCLEARED).all()
-        for digest in {*others, *(field.digest for field in fields)} - {*digests_in_use(session)}:
-            store.pictures.remove(digest)
-        for field in fields:
+        for field in session.scalars(_UNCLEARED).all():
             field.digest = ""

@@ -11,6 +11,8 @@ from malaria_core.errors import DataError
 from malaria_core.imaging.resample import resize
 from malaria_core.papers.registry import Settings
 
+CELL_PIXELS = 250_000
+"""More than any network needs of one cell, so a large JPEG is decoded smaller."""
 DETECTION_CLASSES = ("uninfected", "parasitized")
 
 

@@ -1,6 +1,5 @@
 """Writing a fitted model to a folder, and reading it back. No file holds code or a pickle."""
 
-import hashlib
 import json
 from dataclasses import asdict
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any
 import keras
 import skops.io
 
+from malaria_core.disk import sha256_of
 from malaria_core.inference.card import checked_file
 from malaria_core.inference.runtimes import load_network
 from malaria_core.papers.learners import Learnt
@@ -44,9 +44,7 @@ def save(learnt: Learnt, folder: Path, **description: Any) -> None:
         "settings": asdict(learnt.settings),
         "history": learnt.history,
         "members": [member.name for member in learnt.members],
-        "sha256": {
-            name: hashlib.sha256((folder / name).read_bytes()).hexdigest() for name in files
-        },
+        "sha256": {name: sha256_of(folder / name) for name in files},
     }
     (folder / DESCRIPTION).write_text(json.dumps(described, indent=1), encoding="utf-8")
 

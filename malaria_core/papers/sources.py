@@ -11,7 +11,7 @@ from malaria_core.errors import DataError, PictureError
 from malaria_core.files import pictures_below
 from malaria_core.imaging.decode import Photo, decode
 from malaria_core.inference.model import shipped_model
-from malaria_core.papers.cells import DETECTION_CLASSES, CellSet, Splits
+from malaria_core.papers.cells import CELL_PIXELS, DETECTION_CLASSES, CellSet, Splits
 from malaria_core.papers.registry import Task
 from malaria_core.parallel import in_parallel
 from malaria_core.progress import track
@@ -24,7 +24,6 @@ from malaria_core.training.scoring import Scored
 RUN = 10
 """Neighbouring fields overlap, so the first of each run of this many is left out."""
 _HEALTHY_IN_EVERY = 100
-_CELL_PIXELS = 250_000
 _HEALTHY_NAMES = ("uninfected", "healthy", "normal", "negative")
 
 
@@ -68,7 +67,7 @@ def folder_cells(folder: Path) -> CellSet:
 def _decoded(paths: list[Path]) -> list[np.ndarray]:
     def read(path: Path) -> np.ndarray:
         try:
-            return decode(path.read_bytes(), enough_pixels=_CELL_PIXELS).pixels
+            return decode(path.read_bytes(), enough_pixels=CELL_PIXELS).pixels
         except PictureError as error:
             raise DataError(f"{path}: {error}") from error
 

@@ -1,5 +1,6 @@
 """Connecting to SQLite or PostgreSQL, so that both behave alike: one writer, snapshots to read."""
 
+import sqlite3
 from pathlib import Path
 from typing import Any
 
@@ -48,14 +49,19 @@ def compact(engine: Engine) -> None:
     connection.detach()
     try:
         if sqlite:
-            driver.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
+            driver.execute("VACUUM")
+            if driver.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                raise sqlite3.OperationalError("a long read is under way")
         else:
             driver.autocommit = True
             driver.execute(
                 "VACUUM FULL specimens, fields, arrivals, decisions, events, reports, links"
             )
     except engine.dialect.loaded_dbapi.Error as error:
-        raise StoreError(f"The database's files could not be rewritten: {error}.") from error
+        raise StoreError(
+            f"Erased text may linger in the database's files ({error}). Start the dashboard again "
+            "to clear it."
+        ) from error
     finally:
         connection.close()
 

@@ -1,12 +1,12 @@
 """Checking that the logs, the verdicts and the picture files are as they were written."""
 
-import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from sqlalchemy import func, select, text, union
 from sqlalchemy.orm import Session
 
+from malaria_core.disk import sha256_of
 from malaria_core.parallel import in_parallel
 from malaria_core.progress import track
 from malaria_core.store import chain
@@ -42,8 +42,7 @@ def verify(store: Store, earlier_head: str = "") -> Verification:
 
     def picture_fault(digest: str) -> str | None:
         try:
-            with store.pictures.path(digest).open("rb") as file:
-                same = hashlib.file_digest(file, "sha256").hexdigest() == digest
+            same = sha256_of(store.pictures.path(digest)) == digest
         except OSError:
             return f"Picture {digest} is missing."
         return None if same else f"Picture {digest} was changed."

@@ -1,6 +1,5 @@
 """Fitting a model's screen and classifier further, on one laboratory's cells."""
 
-import hashlib
 import shutil
 import tempfile
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from typing import Any
 import keras
 import numpy as np
 
+from malaria_core.disk import sha256_of
 from malaria_core.inference.card import Card, Thresholds
 from malaria_core.inference.colours import COLOURS_FILE, rarity, rarity_table
 from malaria_core.inference.model import Model, from_four_sides
@@ -79,9 +79,7 @@ def fine_tune(
     changes = {
         "name": "adapted",
         "thresholds": _thresholds(card, folder, groups["cleared/healthy"]),
-        "sha256": {
-            name: hashlib.sha256((folder / name).read_bytes()).hexdigest() for name in card.sha256
-        },
+        "sha256": {name: sha256_of(folder / name) for name in card.sha256},
         "sources": card.sources | {"laboratory": "This laboratory's own verdicts."},
         "training": {
             "from": card.identity,

@@ -1,6 +1,5 @@
 """Building a whole model: finder, screen and classifier, calibrated, exported and described."""
 
-import hashlib
 import shutil
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -10,6 +9,7 @@ import keras
 import numpy as np
 import pandas as pd
 
+from malaria_core.disk import sha256_of
 from malaria_core.inference.card import Card
 from malaria_core.inference.colours import COLOURS_FILE
 from malaria_core.inference.finder import Finder
@@ -149,7 +149,7 @@ def _publish(
         calibration=chosen.calibration,
         pale_stain=PALE_STAIN,
         thresholds=chosen.thresholds,
-        sha256={file.name: hashlib.sha256(file.read_bytes()).hexdigest() for file in files},
+        sha256={file.name: sha256_of(file) for file in files},
         sources={name: terms for name, terms in SOURCE_TERMS.items() if name != recipe.without},
         not_validated=NOT_VALIDATED,
         training=training,

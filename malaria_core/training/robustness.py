@@ -55,7 +55,11 @@ def flip_figures(scored: list[Scored], model: Model) -> dict[str, Figure]:
             changed, moved = change(pixels, places)
             file = io.BytesIO()
             Image.fromarray(changed).save(file, "JPEG", quality=90)
-            again = analyse_field(file.getvalue(), "", model)
+            try:
+                again = analyse_field(file.getvalue(), "", model)
+            except PictureError:
+                counts.append([0, 0, 0])
+                continue
             twins = pair(
                 moved,
                 np.array([(cell.x, cell.y) for cell in again.cells]),

@@ -13,7 +13,7 @@ from starlette.websockets import WebSocketClose
 from malaria_core.laboratory.accounts import signed_in_user
 from malaria_core.laboratory.pictures import field_picture
 from malaria_core.network import LOCAL_NAMES
-from malaria_core.store.tables import FieldRow
+from malaria_core.store.tables import FieldRow, Specimen
 from malaria_core.ui import context
 from malaria_core.ui.sign_in import SIGN_IN, sign_in_page, sign_out
 
@@ -75,7 +75,7 @@ def _may_enter(connection: HTTPConnection, path: str) -> bool:
 def _field(request: Request) -> Response:
     with context.store().read() as session:
         field = session.get(FieldRow, min(request.path_params["id"], 2**31 - 1))
-        if field is None or not field.digest:
+        if field is None or session.get_one(Specimen, field.specimen_id).erased:
             return PlainTextResponse("There is no such field.", 404)
         return Response(field_picture(context.store(), field), media_type="image/jpeg")
 

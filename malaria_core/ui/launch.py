@@ -10,7 +10,7 @@ import webbrowser
 
 from streamlit.web import cli
 
-from malaria_core.errors import MalariaError
+from malaria_core.errors import MalariaError, StoreError
 from malaria_core.laboratory.erasure import finish_erasures
 from malaria_core.network import Listener
 from malaria_core.paths import APP_ROOT
@@ -37,7 +37,10 @@ def launch(listener: Listener, *, open_browser: bool) -> None:
         ) from error
     if listener.answers():
         raise MalariaError(f"Port {listener.port} is in use. Choose another with --port.")
-    finish_erasures(context.store())
+    try:
+        finish_erasures(context.store())
+    except StoreError as error:  # the day's work must not wait for it
+        print(error, file=sys.stderr)
     context.analyst()
     gate.ALLOWED_HOSTS[:] = listener.names
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # so that temporary files are removed
