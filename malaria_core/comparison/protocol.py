@@ -35,8 +35,8 @@ class Protocol:
     """Of a field's cells without a parasite, one in this many is classified."""
     review_from: float = 0.1
     """The probability from which a paper's model sends a cell to a person."""
-    repeats: int = 10
-    ablation_repeats: int = 3
+    repeats: int = 5
+    ablation_repeats: int = 2
     precision: Precision = "float32"
     """For the deep and the frozen networks."""
 

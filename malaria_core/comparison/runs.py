@@ -13,7 +13,7 @@ from typing import Any
 import keras
 import numpy as np
 
-from malaria_core.comparison.protocol import FieldCells, Protocol, field_cells
+from malaria_core.comparison.protocol import DEEP, FieldCells, Protocol, field_cells, group
 from malaria_core.disk import write_whole
 from malaria_core.papers.cells import CellSet, Splits, split
 from malaria_core.papers.learners import learn
@@ -25,6 +25,8 @@ Run = dict[str, Any]
 """`history`, `seconds` of processor time, and under each asked name a list of probabilities."""
 SIDE_BY_SIDE = ("lenet5", "shuaibu", "polzer")
 """Small enough to ship."""
+_DEEP_EPOCHS_AGAIN = 5
+"""A repeated split is smaller, and batch normalisation needs some 70 steps to settle."""
 
 
 class Runs:
@@ -96,6 +98,8 @@ class Runs:
     def staging_again(self, name: str, seed: int, *, preprocess: bool = True) -> Run:
         """One of the repeated splits of the `train` fields."""
         settings = replace(self.protocol.settings(name, "stages", seed), preprocess=preprocess)
+        if group(name) == DEEP:
+            settings = replace(settings, epochs=_DEEP_EPOCHS_AGAIN)
         return self._run(
             f"{name}-stages-{preprocess}-{seed}",
             name,
