@@ -24,7 +24,7 @@ from tests.support import entry, specimen_with, waiting
 
 CELLS = 40
 PROCESSES = multiprocessing.get_context("forkserver")
-PROCESSES.set_forkserver_preload(["tests.endurance"])
+PROCESSES.set_forkserver_preload(["tests.support", "malaria_core.store.verification"])
 
 
 def _review(home, url, specimen_id, cell_ids, pipe, decisions, largest_file=None):
@@ -129,16 +129,14 @@ def full_disk(store, *, really=False):
 
 
 if __name__ == "__main__":
-    from tests import endurance  # the processes look their work up under this name
-
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--url", help="an empty PostgreSQL database")
     parser.add_argument("--small-disk", help="a folder on a disk of a few MB, which will be filled")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as home:
         own = Store(Path(home), options.url)
-        print("200 kills:", endurance.kills(own, 200))
-        print("10 reviewers:", endurance.reviewers(own, 10, 200))
+        print("200 kills:", kills(own, 200))
+        print("10 reviewers:", reviewers(own, 10, 200))
     if not options.url:
         with tempfile.TemporaryDirectory(dir=options.small_disk) as home:
-            print("Full disk:", endurance.full_disk(Store(Path(home)), really=options.small_disk))
+            print("Full disk:", full_disk(Store(Path(home)), really=options.small_disk))

@@ -21,13 +21,14 @@ def layer_maps(
 ) -> np.ndarray:
     """A map from 0 to 1 for each input, of the sum of the logits weighted by its contrast."""
     logits = keras.Model(network.input, network.get_layer("logits").output)
-    return Layercam(logits, clone=False)(
+    maps = Layercam(logits, clone=False)(
         lambda outputs: keras.ops.sum(outputs * contrasts.astype(np.float32), axis=1),
         inputs.astype(np.float32),
         penultimate_layer=layer,
         seek_penultimate_conv_layer=False,
         expand_cam=False,
     )
+    return np.asarray(maps)
 
 
 class GradCam:

@@ -20,6 +20,7 @@ def show(traces: list[Any], key: str, height: int, **layout: Any) -> None:
         traces,
         {
             "template": {},
+            "height": height,
             "margin": {"l": 0, "r": 10, "t": 28 if "title" in layout else 4, "b": 0},
             **layout,
         },
