@@ -70,8 +70,12 @@ def evidence(name: str, cutouts: list[bytes]) -> list[np.ndarray]:
     inputs = np.concatenate([_input(name, picture) for picture in cutouts])
     if name != SHIPPED:
         network = load_network(_file(name, ".keras"))
-        last = [layer.name for layer in network.layers if layer.name.startswith("conv")][-1]
-        return list(layer_maps(network, last, inputs, np.tile([-1, 1], (len(inputs), 1))))
+        blocks = [layer.name for layer in network.layers if layer.name.startswith("conv")]
+        maps = layer_maps(network, blocks[-1], inputs, np.tile([-1, 1], (len(inputs), 1)))
+        # Each block before the last halves the picture, and unpadded ones trim its border.
+        side = maps.shape[1] * 2 ** (len(blocks) - 1)
+        margin = (inputs.shape[1] - side) // 2
+        return [np.pad(cv2.resize(heat, (side, side)), margin) for heat in maps]
     model = shipped_model()
     stages = [
         LABELS.index(max(STAGES, key=said.probabilities.__getitem__))
