@@ -2,7 +2,9 @@
 
 import streamlit as st
 
-from malaria_core.ui import context, gate, shell
+from malaria_core.ui import context
+from malaria_core.ui.server import gate
+from malaria_core.ui.widgets import shell
 
 
 def main() -> None:
@@ -20,7 +22,7 @@ def main() -> None:
     supervision = [
         st.Page("pages/quality.py", title="Quality"),
         st.Page("pages/models.py", title="Models"),
-        st.Page("pages/records.py", title="Records"),
+        st.Page("pages/safekeeping.py", title="Records", url_path="records"),
         st.Page("pages/settings.py", title="Settings"),
         st.Page("pages/users.py", title="Users"),
     ]

@@ -8,14 +8,15 @@ from dataclasses import asdict, replace
 from functools import cache
 from pathlib import Path
 
-from malaria_core.disk import write_whole
 from malaria_core.errors import MalariaError, ModelError, PictureError
-from malaria_core.inference.card import Thresholds
-from malaria_core.inference.model import Model
-from malaria_core.paths import SHIPPED_MODEL, cache_folder
-from malaria_core.pipeline import Engine, analyse_field
+from malaria_core.films.thin.analyser import analyse_field
+from malaria_core.films.thin.card import Thresholds
+from malaria_core.films.thin.model import Model
+from malaria_core.pipeline import Engine
 from malaria_core.records import Appearance, Field
 from malaria_core.store.packing import pack, unpack
+from malaria_core.system.disk import write_whole
+from malaria_core.system.paths import SHIPPED_MODEL, cache_folder
 
 _WAIT_SECONDS = 30
 _MOST_IN_HAND = 128

@@ -5,11 +5,6 @@ from enum import StrEnum
 
 import numpy as np
 
-STAGES = ("ring", "trophozoite", "schizont", "gametocyte")
-LABELS = ("uninfected", *STAGES, "leukocyte", "other")
-RED_CELL_LABELS = ("uninfected", *STAGES)
-STAGE_COLUMNS = slice(1, 1 + len(STAGES))
-
 
 class Flag(StrEnum):
     """Why a cell goes to a person."""
@@ -26,10 +21,12 @@ class Prediction:
     label: str
     probabilities: dict[str, float]
     flag: Flag | None
+    parasite_labels: tuple[str, ...]
+    """Those of the labels that mean a parasite, on this kind of film."""
 
     @property
     def p_parasitized(self) -> float:
-        return min(1.0, sum(self.probabilities[stage] for stage in STAGES))
+        return min(1.0, sum(self.probabilities[label] for label in self.parasite_labels))
 
     @property
     def review(self) -> bool:

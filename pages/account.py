@@ -3,9 +3,9 @@
 import streamlit as st
 
 from malaria_core.errors import RuleError
-from malaria_core.laboratory import accounts
+from malaria_core.laboratory.admin import accounts
 from malaria_core.ui import context
-from malaria_core.ui.text import headline, notice
+from malaria_core.ui.widgets.text import headline, notice
 
 store, user = context.store(), context.user()
 headline(

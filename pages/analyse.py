@@ -2,21 +2,21 @@
 
 import streamlit as st
 
+from malaria_core.films.thin.model import shipped_model
+from malaria_core.films.thin.steps import step_pictures
 from malaria_core.imaging.drawing import jpeg
-from malaria_core.inference.model import shipped_model
-from malaria_core.inference.steps import step_pictures
-from malaria_core.laboratory.fields import fields_of, set_excluded, warnings_of
-from malaria_core.laboratory.review import pick_out
-from malaria_core.laboratory.signing import specimen_warnings
+from malaria_core.laboratory.reports.signing import specimen_warnings
+from malaria_core.laboratory.review.decisions import pick_out
+from malaria_core.laboratory.specimens.fields import fields_of, set_excluded, warnings_of
 from malaria_core.laboratory.worklist import Entry
 from malaria_core.store.tables import FieldRow
 from malaria_core.ui import context
-from malaria_core.ui.components import data_url
-from malaria_core.ui.field_view import outlined_field
-from malaria_core.ui.intake import show_progress, show_rejections, take_pictures
-from malaria_core.ui.single_cells import show_single_cells
-from malaria_core.ui.specimen_bar import choose_specimen
-from malaria_core.ui.text import headline, notice
+from malaria_core.ui.views.intake import show_progress, show_rejections, take_pictures
+from malaria_core.ui.views.single_cells import show_single_cells
+from malaria_core.ui.widgets.components import data_url
+from malaria_core.ui.widgets.field_view import outlined_field
+from malaria_core.ui.widgets.specimen_bar import choose_specimen
+from malaria_core.ui.widgets.text import headline, notice
 
 store = context.store()
 

@@ -2,13 +2,14 @@
 
 import streamlit as st
 
-from malaria_core.laboratory import audits, second_reads
-from malaria_core.laboratory.fields import cells_of, included_fields
-from malaria_core.laboratory.pictures import cell_picture
-from malaria_core.laboratory.specimens import SPECIES
-from malaria_core.ui import cell_view, context
-from malaria_core.ui.field_view import bare_field
-from malaria_core.ui.text import notice
+from malaria_core.laboratory.assurance import audits, second_reads
+from malaria_core.laboratory.specimens.fields import cells_of, included_fields
+from malaria_core.laboratory.specimens.pictures import cell_picture
+from malaria_core.laboratory.specimens.registration import SPECIES
+from malaria_core.ui import context
+from malaria_core.ui.widgets import cell_view
+from malaria_core.ui.widgets.field_view import bare_field
+from malaria_core.ui.widgets.text import notice
 
 store, user = context.store(), context.user()
 NOTHING_TO_AUDIT = "There is nothing to audit yet."

@@ -2,12 +2,12 @@
 
 import streamlit as st
 
-from malaria_core.laboratory import accounts, logbook
-from malaria_core.laboratory.verdicts import VERDICT_NAMES
-from malaria_core.spreadsheet import csv_bytes
+from malaria_core.films.thin.verdicts import VERDICT_NAMES
+from malaria_core.laboratory.admin import accounts, logbook
 from malaria_core.store.tables import Decision, Event
+from malaria_core.system.spreadsheet import csv_bytes
 from malaria_core.ui import context
-from malaria_core.ui.components import table
+from malaria_core.ui.widgets.components import table
 
 SHOWN = 200
 store = context.store()

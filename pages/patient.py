@@ -4,10 +4,11 @@ import streamlit as st
 
 from malaria_core.laboratory.worklist import patient_history, patients
 from malaria_core.store.tables import Specimen
-from malaria_core.ui import context, plots
-from malaria_core.ui.components import table
-from malaria_core.ui.specimen_bar import chosen_id
-from malaria_core.ui.text import local_time, notice
+from malaria_core.ui import context
+from malaria_core.ui.widgets import plots
+from malaria_core.ui.widgets.components import table
+from malaria_core.ui.widgets.specimen_bar import chosen_id
+from malaria_core.ui.widgets.text import local_time, notice
 
 with context.store().read() as session:
     names, current = patients(session), session.get(Specimen, chosen_id() or 0)

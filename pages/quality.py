@@ -5,13 +5,14 @@ from datetime import timedelta
 import numpy as np
 import streamlit as st
 
-from malaria_core.laboratory import quality
+from malaria_core.laboratory.assurance import indicators
 from malaria_core.laboratory.events import require_supervisor
 from malaria_core.laboratory.wording import percent
 from malaria_core.store.tables import now
-from malaria_core.ui import context, plots
-from malaria_core.ui.components import table
-from malaria_core.ui.text import duration, headline, local_time
+from malaria_core.ui import context
+from malaria_core.ui.widgets import plots
+from malaria_core.ui.widgets.components import table
+from malaria_core.ui.widgets.text import duration, headline, local_time
 
 require_supervisor(context.user())
 days = st.segmented_control(
@@ -24,15 +25,15 @@ days = st.segmented_control(
 )
 since = now() - timedelta(days=days)
 with context.store().read() as session:
-    backlog, minutes = quality.backlog(session), quality.turnaround_minutes(session, since)
-    overrides, drift = quality.overrides(session, since), quality.drift(session, since)
+    backlog, minutes = indicators.backlog(session), indicators.turnaround_minutes(session, since)
+    overrides, drift = indicators.overrides(session, since), indicators.drift(session, since)
     (cell_misses, field_misses), reads = (
-        quality.miss_rates(session, since),
-        quality.blind_reads(session, since),
+        indicators.miss_rates(session, since),
+        indicators.blind_reads(session, since),
     )
 
 
-def show_rate(rate: quality.Rate, what: str) -> None:
+def show_rate(rate: indicators.Rate, what: str) -> None:
     if rate.total:
         low, high = map(percent, rate.interval)
         headline(
@@ -100,7 +101,7 @@ for side, plot in zip(
         plots.daily_line(drift, *plot)
 
 st.subheader("Blind reads", anchor=False)
-agreement = quality.presence_kappa([read for read, _ in reads])
+agreement = indicators.presence_kappa([read for read, _ in reads])
 seconds = [read for read, _ in reads if not read.third]
 st.text(
     f"Second reads: {len(seconds)}. Disagreements: "

@@ -4,20 +4,21 @@ import re
 
 import streamlit as st
 
-from malaria_core.laboratory import signing, specimens
-from malaria_core.laboratory.exports import report_csv, report_fhir, report_json
-from malaria_core.laboratory.pdf import MOST_THUMBNAILS
-from malaria_core.laboratory.pictures import cell_picture
-from malaria_core.laboratory.report import Report
-from malaria_core.laboratory.results import Result
-from malaria_core.laboratory.review import confirmed_parasites
-from malaria_core.laboratory.second_reads import request_second_read
+from malaria_core.laboratory.assurance.second_reads import request_second_read
+from malaria_core.laboratory.reports import signing
+from malaria_core.laboratory.reports.exports import report_csv, report_fhir, report_json
+from malaria_core.laboratory.reports.pdf import MOST_THUMBNAILS
+from malaria_core.laboratory.reports.report import Report
+from malaria_core.laboratory.reports.results import Result
+from malaria_core.laboratory.review.decisions import confirmed_parasites
+from malaria_core.laboratory.specimens import registration
+from malaria_core.laboratory.specimens.pictures import cell_picture
 from malaria_core.laboratory.worklist import Entry
 from malaria_core.store.tables import Specimen
 from malaria_core.ui import context
-from malaria_core.ui.cell_view import thumbnails
-from malaria_core.ui.specimen_bar import choose_specimen, specimen_inputs
-from malaria_core.ui.text import headline, local_time, notice
+from malaria_core.ui.widgets.cell_view import thumbnails
+from malaria_core.ui.widgets.specimen_bar import choose_specimen, specimen_inputs
+from malaria_core.ui.widgets.text import headline, local_time, notice
 
 store, user = context.store(), context.user()
 
@@ -48,15 +49,17 @@ def show_result(entry: Entry) -> None:
 
 @context.action
 def save_finding(specimen_id: int, name: str, key: str) -> None:
-    specimens.record_findings(store, context.user(), specimen_id, **{name: st.session_state[key]})
+    registration.record_findings(
+        store, context.user(), specimen_id, **{name: st.session_state[key]}
+    )
 
 
 def enter_findings(entry: Entry) -> None:
     specimen = entry.specimen
     boxes = (
-        ("species", "Species", specimens.SPECIES),
-        ("thick_film", "Thick film", specimens.TEST_RESULTS),
-        ("rapid_test", "Rapid test", specimens.TEST_RESULTS),
+        ("species", "Species", registration.SPECIES),
+        ("thick_film", "Thick film", registration.TEST_RESULTS),
+        ("rapid_test", "Rapid test", registration.TEST_RESULTS),
     )
     for column, (name, label, choices) in zip(st.columns(3), boxes, strict=True):
         value = getattr(specimen, name)
@@ -120,10 +123,10 @@ def offer_corrections(specimen: Specimen) -> None:
             buttons.form_submit_button("Void the specimen"),
         )
         if save:
-            specimens.correct(store, user, specimen.id, reason, **description)
+            registration.correct(store, user, specimen.id, reason, **description)
             context.done("The correction is logged.")
         if void:
-            specimens.void(store, user, specimen.id, reason)
+            registration.void(store, user, specimen.id, reason)
             context.done("The specimen is void.")
 
 

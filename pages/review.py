@@ -2,22 +2,22 @@
 
 import streamlit as st
 
-from malaria_core.laboratory import review
-from malaria_core.laboratory.verdicts import VERDICT_NAMES
+from malaria_core.films.thin.verdicts import VERDICT_NAMES
+from malaria_core.laboratory.review import decisions
 from malaria_core.store.tables import CellRow
 from malaria_core.ui import context
-from malaria_core.ui.cell_view import explainer
-from malaria_core.ui.gallery_review import show_gallery
-from malaria_core.ui.single_review import show_single
-from malaria_core.ui.specimen_bar import choose_specimen
-from malaria_core.ui.text import headline, notice
+from malaria_core.ui.views.gallery_review import show_gallery
+from malaria_core.ui.views.single_review import show_single
+from malaria_core.ui.widgets.cell_view import explainer
+from malaria_core.ui.widgets.specimen_bar import choose_specimen
+from malaria_core.ui.widgets.text import headline, notice
 
 store = context.store()
 
 
 @context.action
 def undo(specimen_id: int) -> None:
-    review.undo(store, context.user(), specimen_id)
+    decisions.undo(store, context.user(), specimen_id)
     st.query_params.pop("cell", None)
 
 
@@ -37,7 +37,7 @@ def show_finished(specimen_id: int, unsure: int) -> None:
     with store.read() as session:
         names = {
             row.id: f"Cell {row.id}: {VERDICT_NAMES[str(row.verdict)]}"
-            for row in review.decided_cells(session, specimen_id)
+            for row in decisions.decided_cells(session, specimen_id)
         }
     if again := st.selectbox(
         "Look again at a decided cell", list(names), None, format_func=names.__getitem__, width=400
@@ -78,8 +78,8 @@ def show_review() -> None:
         )
         st.button("Undo", shortcut="Z", on_click=undo, args=(specimen.id,))
     with store.read() as session, context.reported():
-        waiting = review.queue(session, specimen.id, context.user())
-        first = review.needing_single_view(session, specimen.id, waiting)
+        waiting = decisions.queue(session, specimen.id, context.user())
+        first = decisions.needing_single_view(session, specimen.id, waiting)
         asked = session.get(CellRow, context.number_in_address("cell") or 0)
         if single := (asked if asked and asked.specimen_id == specimen.id else first):
             show_single(single, first_parasite=single is first)

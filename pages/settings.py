@@ -3,12 +3,13 @@
 import numpy as np
 import streamlit as st
 
+from malaria_core.laboratory.assurance.indicators import recent_probabilities
 from malaria_core.laboratory.events import require_supervisor
 from malaria_core.laboratory.models import current_model
-from malaria_core.laboratory.quality import recent_probabilities
 from malaria_core.laboratory.settings import change_settings, read_settings
-from malaria_core.ui import context, plots
-from malaria_core.ui.text import notice
+from malaria_core.ui import context
+from malaria_core.ui.widgets import plots
+from malaria_core.ui.widgets.text import notice
 
 store, user = context.store(), context.user()
 require_supervisor(user)

@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from malaria_core.laboratory import accounts
+from malaria_core.laboratory.admin import accounts
 from malaria_core.laboratory.events import require_supervisor
 from malaria_core.ui import context
-from malaria_core.ui.components import table
+from malaria_core.ui.widgets.components import table
 
 store, user = context.store(), context.user()
 require_supervisor(user)

@@ -2,12 +2,12 @@
 
 import streamlit as st
 
-from malaria_core.laboratory.specimens import register
+from malaria_core.laboratory.specimens.registration import register
 from malaria_core.laboratory.worklist import State, worklist
 from malaria_core.ui import context
-from malaria_core.ui.components import table
-from malaria_core.ui.specimen_bar import specimen_inputs
-from malaria_core.ui.text import duration, local_time, notice
+from malaria_core.ui.widgets.components import table
+from malaria_core.ui.widgets.specimen_bar import specimen_inputs
+from malaria_core.ui.widgets.text import duration, local_time, notice
 
 NEXT_PAGE = {
     State.NEEDS_FIELDS: "analyse",

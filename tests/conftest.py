@@ -7,10 +7,10 @@ import pytest
 from hypothesis import settings
 from sqlalchemy import make_url
 
-from malaria_core import paths
-from malaria_core.inference.model import shipped_model
-from malaria_core.simulation.film import Scene, simulate
+from malaria_core.films.thin.model import shipped_model
+from malaria_core.learning.simulation.film import Scene, simulate
 from malaria_core.store.database import open_store
+from malaria_core.system import paths
 
 os.environ.pop("MALARIA_DATABASE_URL", None)  # no test may touch a real store
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)

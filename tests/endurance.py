@@ -16,7 +16,6 @@ from pathlib import Path
 from sqlalchemy import select
 
 from malaria_core.errors import ConflictError, StoreError
-from malaria_core.laboratory import review
 from malaria_core.store.database import Store
 from malaria_core.store.tables import CellRow, Decision, User
 from malaria_core.store.verification import verify
@@ -37,12 +36,12 @@ def _review(home, url, specimen_id, cell_ids, pipe, decisions, largest_file=None
     for _ in range(decisions):
         with store.read() as session:
             row = session.get_one(CellRow, random.choice(cell_ids))
-        verdict = review.Verdict(row.id, row.revision, random.choice(["ring", "uninfected"]))
+        verdict = decisions.Verdict(row.id, row.revision, random.choice(["ring", "uninfected"]))
         if verdict.verdict == row.verdict:
             continue
         note, start = uuid.uuid4().hex, time.perf_counter()
         try:
-            review.decide(store, user, specimen_id, [verdict], singly=True, note=note)
+            decisions.decide(store, user, specimen_id, [verdict], singly=True, note=note)
             outcome = "acknowledged"
         except ConflictError:
             outcome = "conflicts"

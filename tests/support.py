@@ -11,13 +11,17 @@ from itertools import count
 import numpy as np
 from PIL import Image
 
-from malaria_core.benchmark.analysis import COMMAND
-from malaria_core.inference.model import Model
-from malaria_core.laboratory import models, review, signing, specimens
+from malaria_core.cli.bench.analysis import COMMAND
+from malaria_core.films.thin.labels import LABELS, STAGES
+from malaria_core.films.thin.model import Model
+from malaria_core.laboratory import models
 from malaria_core.laboratory.events import log_event
-from malaria_core.laboratory.fields import Intake
+from malaria_core.laboratory.reports import signing
+from malaria_core.laboratory.review import decisions
+from malaria_core.laboratory.specimens import registration
+from malaria_core.laboratory.specimens.fields import Intake
 from malaria_core.laboratory.worklist import entries
-from malaria_core.records import LABELS, STAGES, Appearance, Cell, Field, Flag, Prediction
+from malaria_core.records import Appearance, Cell, Field, Flag, Prediction
 from malaria_core.store.tables import Row, Specimen, User
 
 FIRST = User(name="first", supervisor=False, may_sign=True)
@@ -57,7 +61,7 @@ def cell(x, y, kind="uninfected", **others):
     """`kind` is a label, or "unsure" for a healthy cell that is flagged."""
     label = "uninfected" if kind == "unsure" else kind
     flag = Flag.PARASITE if label in STAGES else Flag.UNSURE if kind == "unsure" else None
-    said = Prediction(label, {name: float(name == label) for name in LABELS}, flag)
+    said = Prediction(label, {name: float(name == label) for name in LABELS}, flag, STAGES)
     return Cell(int(x), int(y), SQUARE + np.array([int(x), int(y)]), said, **others)
 
 
@@ -95,7 +99,9 @@ def add(store, specimen_id, field):
 
 
 def specimen_with(store, patient="P1", accession=None, **kinds):
-    specimen_id = specimens.register(store, FIRST.name, accession or f"A{next(_serial)}", patient)
+    specimen_id = registration.register(
+        store, FIRST.name, accession or f"A{next(_serial)}", patient
+    )
     labels = [kind for kind, total in kinds.items() for _ in range(total)]
     places = scattered(len(labels), specimen_id)
     add(
@@ -113,20 +119,24 @@ def entry(store, specimen_id):
 
 def waiting(store, specimen_id, user=FIRST):
     with store.read() as session:
-        return review.queue(session, specimen_id, user)
+        return decisions.queue(session, specimen_id, user)
 
 
 def give(store, row, verdict, user=FIRST, *, singly=True):
-    review.decide(
-        store, user, row.specimen_id, [review.Verdict(row.id, row.revision, verdict)], singly=singly
+    decisions.decide(
+        store,
+        user,
+        row.specimen_id,
+        [decisions.Verdict(row.id, row.revision, verdict)],
+        singly=singly,
     )
 
 
 def agree_with_model(store, specimen_id):
     verdicts = [
-        review.Verdict(row.id, row.revision, row.label) for row in waiting(store, specimen_id)
+        decisions.Verdict(row.id, row.revision, row.label) for row in waiting(store, specimen_id)
     ]
-    review.decide(store, FIRST, specimen_id, verdicts, singly=True)
+    decisions.decide(store, FIRST, specimen_id, verdicts, singly=True)
 
 
 def sign(store, specimen_id, user=FIRST, comment=""):
@@ -136,7 +146,7 @@ def sign(store, specimen_id, user=FIRST, comment=""):
 def signed_specimen(store, **kinds):
     specimen_id = specimen_with(store, **kinds)
     agree_with_model(store, specimen_id)
-    specimens.record_findings(store, FIRST, specimen_id, species="falciparum")
+    registration.record_findings(store, FIRST, specimen_id, species="falciparum")
     sign(store, specimen_id)
     return specimen_id
 

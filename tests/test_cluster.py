@@ -7,8 +7,8 @@ import psutil
 import pytest
 from distributed import Client, LocalCluster
 
-from malaria_core.benchmark.analysis import COMMAND
-from malaria_core.paths import cache_folder
+from malaria_core.cli.bench.analysis import COMMAND
+from malaria_core.system.paths import cache_folder
 from tests.support import eventually, malaria
 
 FIELDS = 16

@@ -6,22 +6,11 @@ import sys
 
 import typer
 
-from malaria_core.cli import (
-    adapt,
-    analyze,
-    bench,
-    classify,
-    compare,
-    data,
-    demo,
-    doctor,
-    evaluate,
-    records,
-    serve,
-    train,
-    users,
-)
+from malaria_core.cli import analyze, classify, doctor, safekeeping, serve, users
+from malaria_core.cli.bench import command as bench_command
 from malaria_core.cli.common import say
+from malaria_core.cli.demo import command as demo_command
+from malaria_core.cli.learning import adapt, compare, data, evaluate, train
 from malaria_core.errors import MalariaError
 
 app = typer.Typer(
@@ -31,7 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for command in (
-    demo.demo,
+    demo_command.demo,
     serve.serve,
     analyze.analyze,
     classify.classify,
@@ -39,12 +28,12 @@ for command in (
     train.train,
     compare.compare,
     adapt.adapt,
-    bench.bench,
-    records.verify,
-    records.backup,
-    records.restore,
-    records.export,
-    records.erase,
+    bench_command.bench,
+    safekeeping.verify,
+    safekeeping.backup,
+    safekeeping.restore,
+    safekeeping.export,
+    safekeeping.erase,
     doctor.doctor,
 ):
     app.command()(command)

@@ -36,7 +36,7 @@ def analyze(
     from malaria_core import pipeline
     from malaria_core.cli import field_output
     from malaria_core.laboratory.overlap import as_one_specimen
-    from malaria_core.progress import track
+    from malaria_core.system.progress import track
 
     if specimen is not None and model:
         raise typer.BadParameter("stored fields use the laboratory's model", param_hint="--model")
@@ -69,15 +69,15 @@ def _engine(scheduler: str | None) -> AbstractContextManager["Engine"]:
 def _stored(
     accession: str, files: list["PictureFile"], engine: "Engine"
 ) -> Iterator["Field | Rejection"]:
-    from malaria_core.laboratory import specimens
-    from malaria_core.laboratory.accounts import MACHINE
-    from malaria_core.laboratory.fields import add_fields
+    from malaria_core.laboratory.admin.accounts import MACHINE
     from malaria_core.laboratory.models import current_model
+    from malaria_core.laboratory.specimens import registration
+    from malaria_core.laboratory.specimens.fields import add_fields
     from malaria_core.store.database import open_store
 
     store = open_store()
     announce(current_model(store))
     with store.read() as session:
-        known = specimens.by_accession(session, accession)
-    specimen_id = known.id if known else specimens.register(store, MACHINE.name, accession)
+        known = registration.by_accession(session, accession)
+    specimen_id = known.id if known else registration.register(store, MACHINE.name, accession)
     return add_fields(store, MACHINE.name, specimen_id, files, engine)

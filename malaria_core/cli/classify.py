@@ -19,8 +19,8 @@ def classify(paths: Paths, as_json: AsJson = False, model: ModelFolder = None) -
     """Classify pictures of single cells, masked on black or not."""
     from malaria_core import pipeline
     from malaria_core.cli.field_output import prediction_json
-    from malaria_core.progress import track
     from malaria_core.records import Rejection
+    from malaria_core.system.progress import track
 
     files, cells, rejected = pictures_in(paths), [], []
     results = track(pipeline.classify(files, load_model(model)), "Classifying", len(files))

@@ -11,7 +11,7 @@ from malaria_core.errors import MalariaError
 
 if TYPE_CHECKING:
     from malaria_core.files import PictureFile
-    from malaria_core.inference.model import Model
+    from malaria_core.films.thin.model import Model
 
 Paths = Annotated[
     list[str],
@@ -47,7 +47,7 @@ def pictures_in(paths: list[str]) -> list["PictureFile"]:
 
 
 def load_model(folder: Path | None) -> "Model":
-    from malaria_core.inference.model import Model, shipped_model
+    from malaria_core.films.thin.model import Model, shipped_model
 
     return announce(Model(folder) if folder else shipped_model())
 

@@ -9,7 +9,7 @@ from malaria_core.cli.common import AsJson, print_table
 
 def doctor(as_json: AsJson = False) -> None:
     """Report the versions, the GPU, the models and the store, and how to fix what is wrong."""
-    from malaria_core.laboratory.checkup import checkup
+    from malaria_core.cli.checkup import checkup
 
     findings = list(checkup())
     if as_json:

@@ -11,12 +11,13 @@ from typing import Any
 from malaria_core.cli.common import print_table, say
 from malaria_core.errors import MalariaError
 from malaria_core.files import PictureFile
+from malaria_core.films.thin.labels import LABEL_COLOURS, LABELS
 from malaria_core.imaging import drawing
 from malaria_core.imaging.decode import decode
 from malaria_core.laboratory.counts import FEWEST_RED_CELLS, ModelCount
 from malaria_core.laboratory.wording import RESEARCH_USE, percent
-from malaria_core.records import LABELS, Cell, Field, Prediction, Rejection
-from malaria_core.spreadsheet import ENCODING, as_text
+from malaria_core.records import Cell, Field, Prediction, Rejection
+from malaria_core.system.spreadsheet import ENCODING, as_text
 
 Results = Iterable[Field | Rejection]
 
@@ -164,7 +165,8 @@ def also_annotated(
     """Numbered, since pictures from two folders may have one name."""
     for number, (result, file) in enumerate(zip(results, files, strict=True), 1):
         if isinstance(result, Field):
-            picture = drawing.annotated(decode(file.read(), enough_pixels=3_000_000), result.cells)
+            photo = decode(file.read(), enough_pixels=3_000_000)
+            picture = drawing.annotated(photo, result.cells, LABEL_COLOURS)
             try:
                 folder.mkdir(parents=True, exist_ok=True)
                 (folder / f"{number:03}-{Path(file.name).stem}-outlined.jpg").write_bytes(

@@ -21,12 +21,12 @@ def serve(
     key: Annotated[Path | None, typer.Option(help="Its key, if not in the same file.")] = None,
 ) -> None:
     """Open the dashboard on the laboratory's store."""
-    from malaria_core import network
     from malaria_core.inference.runtimes import best_runtime
-    from malaria_core.laboratory import accounts
+    from malaria_core.laboratory.admin import accounts
     from malaria_core.laboratory.models import promotions
     from malaria_core.ui import context
-    from malaria_core.ui.launch import launch
+    from malaria_core.ui.server import network
+    from malaria_core.ui.server.launch import launch
 
     store, shared = context.store(), host not in network.LOCAL_NAMES
     if shared and not accounts.users(store):

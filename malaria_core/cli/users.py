@@ -31,7 +31,7 @@ def add(
     may_sign: Annotated[bool, typer.Option("--may-sign", help="May sign reports.")] = False,
 ) -> None:
     """Add a user. The password is asked for."""
-    from malaria_core.laboratory import accounts
+    from malaria_core.laboratory.admin import accounts
 
     accounts.add_user(
         _store(),
@@ -47,7 +47,7 @@ def add(
 @app.command()
 def reset(name: str) -> None:
     """Set a user's password, and sign them out everywhere."""
-    from malaria_core.laboratory import accounts
+    from malaria_core.laboratory.admin import accounts
 
     accounts.reset_password(_store(), accounts.MACHINE, name, _ask_password())
     say(f"The password of {name} is set.")

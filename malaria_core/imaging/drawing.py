@@ -1,5 +1,7 @@
 """Pictures for people: a cell in its surroundings, and a field with its outlines."""
 
+from collections.abc import Mapping
+
 import cv2
 import numpy as np
 
@@ -10,16 +12,6 @@ from malaria_core.records import Cell
 PORTRAIT_SPAN = 4.0
 """The width of a portrait, in red-cell diameters."""
 PORTRAIT_PX = 384
-# Okabe and Ito's palette, which stays distinct under the common colour blindnesses.
-LABEL_COLOURS = {
-    "uninfected": "#56B4E9",
-    "ring": "#D55E00",
-    "trophozoite": "#E69F00",
-    "schizont": "#F0E442",
-    "gametocyte": "#009E73",
-    "leukocyte": "#0072B2",
-    "other": "#555555",
-}
 
 
 def jpeg(pixels: np.ndarray, quality: int = 90) -> bytes:
@@ -49,13 +41,13 @@ def portrait(photo: Photo, x: int, y: int, diameter: float) -> bytes:
     return jpeg(resize(square, PORTRAIT_PX, PORTRAIT_PX) if side > PORTRAIT_PX else square)
 
 
-def annotated(photo: Photo, cells: tuple[Cell, ...]) -> np.ndarray:
+def annotated(photo: Photo, cells: tuple[Cell, ...], colours: Mapping[str, str]) -> np.ndarray:
     """Outlines by label. A flagged cell's is thick, and has its label written beside it."""
     picture = photo.pixels.copy()
     thin = max(1, round(min(picture.shape[:2]) / 900))
     for cell in sorted(cells, key=lambda cell: cell.prediction.review):
         label, flagged = cell.prediction.label, cell.prediction.review
-        colour = tuple(bytes.fromhex(LABEL_COLOURS[label][1:]))
+        colour = tuple(bytes.fromhex(colours[label][1:]))
         outline = np.rint(cell.outline / photo.reduction).astype(np.int32)
         cv2.polylines(picture, [outline], True, colour, 3 * thin if flagged else thin, cv2.LINE_AA)
         if flagged:

@@ -1,1 +1,1 @@
-"""The shipped networks: their card, runtimes, triage and explanations."""
+"""Running a network: its runtimes, its weights' checksums, and Grad-CAM."""

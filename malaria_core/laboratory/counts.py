@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from malaria_core.laboratory.statistics import exact_interval
-from malaria_core.laboratory.verdicts import MODEL_LABEL_OF, UNSURE
-from malaria_core.records import RED_CELL_LABELS, STAGES, Cell
+from malaria_core.films.thin.labels import RED_CELL_LABELS, STAGES
+from malaria_core.films.thin.verdicts import MODEL_LABEL_OF, UNSURE
+from malaria_core.records import Cell
+from malaria_core.system.statistics import exact_interval
 
 FEWEST_RED_CELLS = 500
 ASEXUAL_STAGES = ("ring", "trophozoite", "schizont")

@@ -8,7 +8,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from malaria_core.errors import RuleError
-from malaria_core.inference.model import Model, shipped_model
+from malaria_core.films.thin.model import Model, shipped_model
 from malaria_core.laboratory.events import log_event, require_supervisor, required
 from malaria_core.laboratory.settings import Settings, current_settings
 from malaria_core.store.database import Store

@@ -7,7 +7,7 @@ from enum import StrEnum
 from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
-from malaria_core.laboratory.results import Result
+from malaria_core.laboratory.reports.results import Result
 from malaria_core.laboratory.settings import current_settings
 from malaria_core.store.tables import Specimen, now
 

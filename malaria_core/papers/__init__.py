@@ -1,3 +1,3 @@
 """The published architectures and methods, and training them on pictures of single cells."""
 
-import malaria_core.training  # noqa: F401  (it sets TensorFlow's options)
+import malaria_core.learning  # noqa: F401  (it sets TensorFlow's options)

@@ -9,9 +9,9 @@ from typing import Any
 import keras
 import numpy as np
 
-from malaria_core.disk import write_whole
 from malaria_core.papers.cells import moved
 from malaria_core.papers.registry import Settings
+from malaria_core.system.disk import write_whole
 
 History = list[dict[str, float]]
 """For each epoch: loss, accuracy, val_loss and val_accuracy."""

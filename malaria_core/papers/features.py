@@ -11,7 +11,7 @@ import numpy as np
 
 from malaria_core.papers.networks import body
 from malaria_core.papers.registry import Precision, Settings
-from malaria_core.progress import track
+from malaria_core.system.progress import track
 
 BATCH = 64
 

@@ -8,11 +8,11 @@ from typing import Any
 import keras
 import skops.io
 
-from malaria_core.disk import sha256_of
-from malaria_core.inference.card import checked_file
 from malaria_core.inference.runtimes import load_network
+from malaria_core.inference.weights import checked_file
 from malaria_core.papers.learners import Learnt
 from malaria_core.papers.registry import Settings
+from malaria_core.system.disk import sha256_of
 
 DESCRIPTION, NETWORK, ESTIMATOR = "model.json", "network.keras", "estimator.skops"
 # What a forest and a calibrated SVM hold, beyond the types that skops trusts by itself.

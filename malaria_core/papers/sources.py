@@ -9,17 +9,18 @@ import pandas as pd
 
 from malaria_core.errors import DataError, PictureError
 from malaria_core.files import pictures_below
+from malaria_core.films.thin.labels import RED_CELL_LABELS, STAGES
+from malaria_core.films.thin.model import shipped_model
 from malaria_core.imaging.decode import Photo, decode
-from malaria_core.inference.model import shipped_model
+from malaria_core.learning.datasets.labelled import MarkedField, marked_fields, undisputed_cells
+from malaria_core.learning.datasets.publishers import patient_of
+from malaria_core.learning.evaluation.figures import MICROSCOPES, score_fields
+from malaria_core.learning.evaluation.scoring import Scored
 from malaria_core.papers.cells import CELL_PIXELS, DETECTION_CLASSES, CellSet, Splits
 from malaria_core.papers.registry import Task
-from malaria_core.parallel import in_parallel
-from malaria_core.progress import track
-from malaria_core.records import RED_CELL_LABELS, STAGES, Cell
-from malaria_core.training.datasets import MarkedField, marked_fields, undisputed_cells
-from malaria_core.training.evaluation import MICROSCOPES, score_fields
-from malaria_core.training.publishers import patient_of
-from malaria_core.training.scoring import Scored
+from malaria_core.records import Cell
+from malaria_core.system.parallel import in_parallel
+from malaria_core.system.progress import track
 
 RUN = 10
 """Neighbouring fields overlap, so the first of each run of this many is left out."""

@@ -12,13 +12,13 @@ from pathlib import Path
 from sqlalchemy import select
 from sqlalchemy.exc import DatabaseError
 
-from malaria_core.disk import whole_file
 from malaria_core.errors import StoreError
-from malaria_core.progress import track
 from malaria_core.store import formats
 from malaria_core.store.database import DATABASE_FILE, Store
 from malaria_core.store.tables import Event
 from malaria_core.store.verification import Verification, digests_in_use, verify
+from malaria_core.system.disk import whole_file
+from malaria_core.system.progress import track
 
 SCRATCH = ".scratch-"
 

@@ -10,13 +10,13 @@ from sqlalchemy import event
 from sqlalchemy.exc import DatabaseError, OperationalError
 from sqlalchemy.orm import Session
 
-from malaria_core import paths
-from malaria_core.disk import private_folder
 from malaria_core.errors import StoreError
 from malaria_core.store import chain, formats
 from malaria_core.store.engines import postgresql_engine, sqlite_engine
 from malaria_core.store.pictures import Pictures
 from malaria_core.store.tables import Row
+from malaria_core.system import paths
+from malaria_core.system.disk import private_folder
 
 DATABASE_FILE = "malaria.sqlite"
 

@@ -4,7 +4,8 @@ import io
 
 import numpy as np
 
-from malaria_core.records import LABELS, Cell, Flag, Prediction
+from malaria_core.films.thin.labels import LABELS, STAGES
+from malaria_core.records import Cell, Flag, Prediction
 
 _FLAGS = (None, Flag.PARASITE, Flag.UNSURE, Flag.UNFAMILIAR)
 
@@ -47,7 +48,7 @@ def unpack(archive: bytes) -> tuple[Cell, ...]:
             x,
             y,
             outline,
-            Prediction(LABELS[label], dict(zip(LABELS, p, strict=True)), _FLAGS[flag]),
+            Prediction(LABELS[label], dict(zip(LABELS, p, strict=True)), _FLAGS[flag], STAGES),
             bool(edge),
         )
         for (x, y), outline, p, (label, flag, edge) in rows

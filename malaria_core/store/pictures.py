@@ -3,8 +3,8 @@
 from contextlib import suppress
 from pathlib import Path
 
-from malaria_core.disk import write_whole
 from malaria_core.errors import StoreError
+from malaria_core.system.disk import write_whole
 
 Place = tuple[int, int] | None
 """A cell's centre, or None for the whole field."""

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from sqlalchemy import func, select, text, union
 from sqlalchemy.orm import Session
 
-from malaria_core.disk import sha256_of
-from malaria_core.parallel import in_parallel
-from malaria_core.progress import track
 from malaria_core.store import chain
 from malaria_core.store.database import Store
 from malaria_core.store.tables import Arrival, CellRow, Decision, FieldRow, Link, Specimen
+from malaria_core.system.disk import sha256_of
+from malaria_core.system.parallel import in_parallel
+from malaria_core.system.progress import track
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ from typing import NoReturn, ParamSpec
 import streamlit as st
 
 from malaria_core.errors import MalariaError, RuleError
-from malaria_core.laboratory import accounts
-from malaria_core.laboratory.arrivals import Analyst
+from malaria_core.laboratory.admin import accounts
+from malaria_core.laboratory.specimens.arrivals import Analyst
 from malaria_core.store.database import Store, open_store
 from malaria_core.store.tables import User
-from malaria_core.ui.text import notice
+from malaria_core.ui.widgets.text import notice
 
 COOKIE = "malaria_sign_in"
 Arguments = ParamSpec("Arguments")

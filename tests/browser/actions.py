@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from malaria_core.benchmark.browser import settle
+from malaria_core.cli.bench.browser import settle
 
 
 def visit(page, path):

@@ -1,8 +1,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from malaria_core.benchmark.browser import chromium, find_chromium, server, sign_in
-from malaria_core.laboratory import accounts
+from malaria_core.cli.bench.browser import chromium, find_chromium, server, sign_in
+from malaria_core.laboratory.admin import accounts
 from malaria_core.laboratory.settings import change_settings
 from malaria_core.store.database import Store
 from tests.support import BOSS, FIRST, SECOND, THIRD

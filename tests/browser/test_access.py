@@ -3,10 +3,10 @@
 import pytest
 from playwright.sync_api import expect
 
-from malaria_core.benchmark.browser import server, settle
-from malaria_core.laboratory import accounts
-from malaria_core.laboratory.fields import fields_of
-from malaria_core.paths import APP_ROOT
+from malaria_core.cli.bench.browser import server, settle
+from malaria_core.laboratory.admin import accounts
+from malaria_core.laboratory.specimens.fields import fields_of
+from malaria_core.system.paths import APP_ROOT
 from tests.browser.actions import download, press, see, verdict_key, visit
 from tests.browser.conftest import PASSWORD
 from tests.support import BOSS, FIRST, SECOND, entry, signed_specimen, specimen_with

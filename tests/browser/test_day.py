@@ -9,12 +9,12 @@ from contextlib import closing
 from playwright.sync_api import expect
 from pypdf import PdfReader
 
-from malaria_core.benchmark.browser import settle
-from malaria_core.laboratory import specimens
-from malaria_core.laboratory.fields import cells_of, fields_of
+from malaria_core.cli.bench.browser import settle
+from malaria_core.films.thin.analyser import analyse_field
 from malaria_core.laboratory.settings import change_settings
-from malaria_core.pipeline import analyse_field
-from malaria_core.simulation.film import Scene, simulate
+from malaria_core.laboratory.specimens import registration
+from malaria_core.laboratory.specimens.fields import cells_of, fields_of
+from malaria_core.learning.simulation.film import Scene, simulate
 from malaria_core.store.database import DATABASE_FILE
 from tests.browser.actions import choose, download, press, see, upload, verdict_key, visit
 from tests.support import (
@@ -184,7 +184,7 @@ def test_a_click_on_the_field_adds_a_missed_parasite(page_of, store):
 def test_fields_arrive_from_a_watched_folder_and_the_camera(page_of, store, film, tmp_path):
     change_settings(store, BOSS, "test", watched_folder=str(tmp_path))
     page = page_of(FIRST)
-    visit(page, f"/analyse?specimen={specimens.register(store, FIRST.name, 'WATCHED')}")
+    visit(page, f"/analyse?specimen={registration.register(store, FIRST.name, 'WATCHED')}")
     page.get_by_text("Watched folder").click()
     see(page, "join this specimen")
     (tmp_path / "new.jpg").write_bytes(film.jpeg())

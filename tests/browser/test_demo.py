@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from malaria_core.benchmark.browser import server
+from malaria_core.cli.bench.browser import server
 from malaria_core.laboratory.worklist import State
 from tests.browser.actions import see, upload, verdict_key, visit
 from tests.support import encoded

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from malaria_core.laboratory import accounts
+from malaria_core.laboratory.admin import accounts
 from malaria_core.laboratory.settings import read_settings
 from tests.browser.actions import press, see, visit
 from tests.support import BOSS, FIRST, entry, specimen_with

@@ -7,11 +7,12 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
-from malaria_core.benchmark.browser import server, sign_in
-from malaria_core.laboratory import accounts, specimens
-from malaria_core.laboratory.fields import cells_of, fields_of
-from malaria_core.paths import APP_ROOT
+from malaria_core.cli.bench.browser import server, sign_in
+from malaria_core.laboratory.admin import accounts
+from malaria_core.laboratory.specimens import registration
+from malaria_core.laboratory.specimens.fields import cells_of, fields_of
 from malaria_core.store.database import Store
+from malaria_core.system.paths import APP_ROOT
 from tests.browser.actions import press, see, upload, visit
 from tests.browser.conftest import PASSWORD
 from tests.saved_forms import lossless_forms, lossy_forms
@@ -147,7 +148,7 @@ def test_a_supervisor_backs_up_verifies_and_erases(page_of, store, tmp_path):
 
 def test_every_saved_form_is_analysed_though_the_tab_is_closed(page_of, store, film):
     exact, near = lossless_forms(film.pixels), lossy_forms(film.pixels)
-    specimen_id, page = specimens.register(store, "first", "closed tab"), page_of(FIRST)
+    specimen_id, page = registration.register(store, "first", "closed tab"), page_of(FIRST)
     visit(page, f"/analyse?specimen={specimen_id}")
     upload(page, *(exact | near).items())
     eventually(lambda: entry(store, specimen_id).result.tally.waiting)

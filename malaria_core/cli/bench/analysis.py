@@ -1,0 +1,93 @@
+"""The speed and memory of the analysis, as a library and as a command."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import count
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+import psutil
+
+from malaria_core.cli.bench.samples import Samples, copies
+from malaria_core.files import find_pictures
+from malaria_core.laboratory.overlap import as_one_specimen
+from malaria_core.laboratory.specimens.fields import add_fields
+from malaria_core.laboratory.specimens.registration import register
+from malaria_core.pipeline import analyse
+from malaria_core.store.database import Store
+
+COMMAND = [sys.executable, "-m", "malaria_core"]
+
+
+class Timing(NamedTuple):
+    name: str
+    value: float
+    unit: str
+
+
+def seconds(work: Callable[[], object], repeats: int = 3) -> float:
+    """The median of some runs, after one to warm up."""
+    work()
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return median(times)
+
+
+def against_recipe(samples: Samples, scratch: Path) -> Iterator[Timing]:
+    from malaria_core.cli.bench.recipe import run_recipe, shuaibu_cnn
+
+    files, cnn, homes = find_pictures(samples.paths), shuaibu_cnn(), count()
+
+    def store_them() -> None:
+        store = Store(scratch / f"{samples.name} {next(homes)}")
+        list(add_fields(store, "bench", register(store, "bench", "1"), files))
+        store.close()
+
+    ours = seconds(lambda: list(as_one_specimen(analyse(files))), 5) / len(files)
+    alone = seconds(lambda: [list(analyse([file])) for file in files]) / len(files)
+    stored = seconds(store_them) / len(files)
+    recipe = seconds(
+        lambda: list(map(partial(run_recipe, cnn=cnn), samples.paths, samples.diameters)), 1
+    ) / len(files)
+    yield Timing(f"{samples.name}: the recipe", 1000 * recipe, "ms each")
+    yield Timing(f"{samples.name}: ours", 1000 * ours, "ms each")
+    yield Timing(f"{samples.name}: ours, one at a time", 1000 * alone, "ms each")
+    yield Timing(f"{samples.name}: ours, into a new store", 1000 * stored, "ms each")
+    yield Timing(f"{samples.name}: faster than the recipe", recipe / ours, "times")
+
+
+def whole_command(photos: Samples, scratch: Path) -> Iterator[Timing]:
+    yield Timing(
+        f"{photos.name}: typing the command to one result",
+        seconds(lambda: _analyze(photos.paths[0])),
+        "s",
+    )
+    for total in (20, 200):
+        folder = copies([path.read_bytes() for path in photos.paths], total, scratch / str(total))
+        start, peak = time.perf_counter(), _analyze(folder)
+        yield Timing(f"{total} {photos.name}: the command", time.perf_counter() - start, "s")
+        yield Timing(f"{total} {photos.name}: peak memory", peak / 1e6, "MB")
+
+
+def _analyze(path: Path) -> int:
+    """Returns the command's largest resident size, sampled every 10 ms."""
+    with psutil.Popen(
+        [*COMMAND, "analyze", os.fspath(path), "--json"],
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    ) as process:
+        peak = 0
+        while process.poll() is None:
+            peak = max(peak, process.memory_info().rss)
+            time.sleep(0.01)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, process.args)
+    return peak

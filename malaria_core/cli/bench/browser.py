@@ -1,0 +1,73 @@
+"""A real server and a real browser, for timing and for testing the dashboard."""
+
+import os
+import shutil
+import socket
+import subprocess
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from playwright.sync_api import Browser, Page, sync_playwright
+
+from malaria_core.cli.bench.analysis import COMMAND
+from malaria_core.errors import MalariaError
+from malaria_core.ui.server.network import answers
+
+IDLE = '[data-test-script-state="notRunning"]'
+
+
+def find_chromium() -> str | None:
+    names = ("chromium", "chromium-browser", "google-chrome")
+    return os.environ.get("MALARIA_CHROMIUM") or next(filter(None, map(shutil.which, names)), None)
+
+
+@contextmanager
+def chromium() -> Iterator[Browser]:
+    with sync_playwright() as playwright:
+        fake_camera = ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"]
+        yield playwright.chromium.launch(
+            executable_path=find_chromium(), args=["--disable-gpu", "--disable-quic", *fake_camera]
+        )
+
+
+@contextmanager
+def server(
+    home: Path,
+    command: str = "serve",
+    *,
+    url: str | None = None,
+    host: str = "127.0.0.1",
+    program: Sequence[str] = COMMAND,
+) -> Iterator[str]:
+    """Yields the dashboard's address."""
+    with socket.socket() as spare:
+        spare.bind(("127.0.0.1", 0))
+        address = (host, spare.getsockname()[1])
+    environment = os.environ | {"MALARIA_HOME": str(home), "MALARIA_DATABASE_URL": url or ""}
+    arguments = [command, f"--port={address[1]}", "--no-browser"]
+    arguments += [] if host == "127.0.0.1" else [f"--host={host}"]
+    with subprocess.Popen([*program, *arguments], env=environment) as process:
+        try:
+            while not answers(*address):
+                if process.poll() is not None:
+                    raise MalariaError("The dashboard's server did not start.")
+                time.sleep(0.2)
+            yield f"http{'' if host == '127.0.0.1' else 's'}://{host}:{address[1]}"
+        finally:
+            process.terminate()
+
+
+def settle(page: Page) -> None:
+    """Wait until the page is drawn and its script has ended."""
+    page.locator(".footer").wait_for()
+    page.locator(IDLE).wait_for()
+
+
+def sign_in(page: Page, address: str, name: str, password: str) -> None:
+    page.goto(f"{address}/sign-in")
+    page.get_by_label("User name").fill(name)
+    page.get_by_label("Password").fill(password)
+    page.get_by_role("button").click()
+    settle(page)

@@ -1,0 +1,102 @@
+"""The dashboard's speed in a browser, on a large store."""
+
+import secrets
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from playwright.sync_api import Page
+
+from malaria_core.cli.bench.analysis import Timing
+from malaria_core.cli.bench.browser import chromium, server, settle, sign_in
+from malaria_core.cli.bench.large_store import fill_store
+from malaria_core.cli.bench.samples import Samples
+from malaria_core.laboratory.admin import accounts
+from malaria_core.store.database import Store
+
+# What each page draws last.
+_PAGES = {
+    "Analyse": "svg polygon",
+    "Review": ".js-plotly-plot",
+    "Result": "text=Correct or void this specimen",
+    "Patient": ".js-plotly-plot",
+    "Blind reads": "text=No specimen waits",
+    "Decision log": "text=Download CSV",
+    "Quality": "text=Second reads:",
+    "Models": "text=Test fields, separated",
+    "Records": "text=Erase for good",
+    "My account": "text=Sign out",
+    "Settings": "text=Save the settings",
+    "Users": "text=Reset the password to",
+    "Worklist": "text=Click a specimen",
+}
+# From the key's own time stamp to the first frame that holds the next cell's picture.
+_WATCH_NEXT_CELL = """() => {
+  const picture = () => document.querySelector('img[alt="The cell"]');
+  const before = picture().src;
+  window.nextCell = new Promise((resolve) => addEventListener("keydown", (event) => {
+    const check = () => picture()?.complete && picture().src !== before
+      ? resolve(performance.now() - event.timeStamp) : requestAnimationFrame(check);
+    check();
+  }, { once: true, capture: true }));
+}"""
+
+
+def dashboard(fields: Samples, scratch: Path, specimens: int) -> Iterator[Timing]:
+    store, password = Store(scratch / f"{specimens} specimens"), secrets.token_urlsafe()
+    user = accounts.add_user(
+        store, accounts.MACHINE, "bench", password, supervisor=True, may_sign=True
+    )
+    waiting, cells = fill_store(store, user, specimens)
+    store.close()
+    yield Timing(f"A store of {specimens:,} simulated specimens", cells / 1e6, "million cells")
+    start = time.perf_counter()
+    with server(store.home) as address, chromium() as browser:
+        yield Timing("serve, and a browser, to start", time.perf_counter() - start, "s")
+        page = browser.new_page(viewport={"width": 1366, "height": 768})
+        sign_in(page, address, "bench", password)
+        page.goto(f"{address}/review?specimen={waiting}")
+        page.get_by_text("Grad-CAM (G)").click()
+        page.get_by_alt_text("Grad-CAM").wait_for(timeout=120_000)
+        page.get_by_text("Grad-CAM (G)").click()
+        visits = np.array([[_open(page, name) for name in _PAGES] for _ in range(4)])
+        for name, times in zip(_PAGES, visits.T, strict=True):
+            yield Timing(f"Page: {name}", float(np.median(times[1:])), "ms")
+        yield Timing("Slowest first visit to a page", float(visits[0].max()), "ms")
+        page.goto(f"{address}/review?specimen={waiting}&view=single")
+        presses = [_next_cell(page) for _ in range(41)][1:]
+        yield Timing("Key press to the next cell: median", float(np.median(presses)), "ms")
+        yield Timing("Key press to the next cell: 9 in 10", float(np.percentile(presses, 90)), "ms")
+        yield Timing(
+            f"{fields.name}: upload to outlines",
+            _upload(page, address, fields) / len(fields.paths),
+            "ms each",
+        )
+
+
+def _open(page: Page, name: str) -> float:
+    page.wait_for_timeout(300)
+    start = time.perf_counter()
+    page.get_by_role("link", name=name, exact=True).dispatch_event("click")
+    page.locator(_PAGES[name]).first.wait_for()
+    settle(page)
+    return 1000 * (time.perf_counter() - start)
+
+
+def _next_cell(page: Page) -> float:
+    page.locator(".js-plotly-plot").first.wait_for()
+    settle(page)
+    page.wait_for_timeout(400)
+    page.evaluate(_WATCH_NEXT_CELL)
+    page.keyboard.press("1")
+    return page.evaluate("window.nextCell")
+
+
+def _upload(page: Page, address: str, fields: Samples) -> float:
+    page.goto(f"{address}/analyse")
+    page.get_by_text("Drop in photographs").wait_for()
+    start = time.perf_counter()
+    page.locator("input[type=file]").set_input_files(fields.paths)
+    page.locator("svg polygon").first.wait_for()
+    return 1000 * (time.perf_counter() - start)

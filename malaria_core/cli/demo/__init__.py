@@ -1,0 +1,1 @@
+"""`malaria demo`, and its sample specimens."""

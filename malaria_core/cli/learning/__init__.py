@@ -1,0 +1,1 @@
+"""The commands that fetch data, and train, compare, evaluate and adapt models."""

@@ -1,0 +1,1 @@
+"""The thin film: red cells in one layer, each outlined, classified and staged."""

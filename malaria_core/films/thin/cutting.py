@@ -1,0 +1,97 @@
+"""From a file's bytes to the classifier's crops. Training and analysis both come this way."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from malaria_core.errors import PictureError
+from malaria_core.films.thin.finder import Finder, Found
+from malaria_core.imaging.crops import cut_cells, cut_cutout, cutout_mask
+from malaria_core.imaging.decode import Photo, decode
+from malaria_core.imaging.film import Film
+from malaria_core.imaging.quality import ONE_CELL, check_photo
+from malaria_core.records import Appearance
+
+_ENOUGH_PIXELS = 2_500_000
+_MOST_CELLS_IN_SINGLE = 12
+_WIDEST_CELL = 300
+
+
+@dataclass(frozen=True)
+class CutField:
+    photo: Photo
+    film: Film
+    found: Found
+    crops: np.ndarray
+
+
+def read_film(
+    data: bytes, cell_px: float, appearance: Appearance | None = None
+) -> tuple[Photo, Film, Appearance]:
+    """Decode no more of a large photograph than its cells need."""
+    photo = decode(data, enough_pixels=_ENOUGH_PIXELS)
+    small = photo.width * photo.height < _WIDEST_CELL**2
+    if appearance is None and small and cutout_mask(photo.pixels) is not None:
+        raise PictureError(ONE_CELL)
+    film = Film(photo)
+    if appearance is None:
+        check_photo(film)
+        appearance = film.first_appearance()
+    if photo.reduction > 1 and appearance.diameter / photo.reduction < 0.9 * cell_px:
+        share = min(1.0, cell_px / appearance.diameter)
+        photo = decode(data, enough_pixels=int(photo.width * photo.height * share**2))
+        film = Film(photo)
+    return photo, film, appearance
+
+
+def cut_field(data: bytes, finder: Finder, cell_px: float, size: int) -> CutField:
+    photo, film, guess = read_film(data, cell_px)
+    found = finder.find(film, guess)
+    if photo.reduction > 1 and found.appearance.diameter / photo.reduction < 0.8 * cell_px:
+        photo, film, _ = read_film(data, cell_px, found.appearance)
+    crops = cut_cells(film.density(found.appearance, cell_px), found.centres, found.outlines, size)
+    return CutField(photo, film, found, crops)
+
+
+def cut_again(
+    data: bytes,
+    appearance: Appearance,
+    centres: np.ndarray,
+    outlines: np.ndarray,
+    cell_px: float,
+    size: int,
+) -> np.ndarray:
+    """The crops of some cells of a photograph that was analysed before."""
+    _, film, _ = read_film(data, cell_px, appearance)
+    return cut_cells(film.density(appearance, cell_px), centres, outlines, size)
+
+
+def cut_single(data: bytes, finder: Finder, cell_px: float, size: int) -> np.ndarray:
+    """The crop of a picture of one cell, masked on black or lying on its glass."""
+    photo = decode(data, enough_pixels=_ENOUGH_PIXELS)
+    mask = cutout_mask(photo.pixels)
+    if mask is not None:
+        if np.sqrt(mask.sum()) * photo.reduction > _WIDEST_CELL:  # or an eyepiece's circle?
+            _refuse_if_field(Film(photo), finder)
+        return cut_cutout(photo.pixels, mask, cell_px, size)
+    film = Film(photo)
+    check_photo(film)
+    _refuse_if_field(film, finder)
+    guess = Appearance(0.7 * float(film.extent.min()), film.first_appearance().stain)
+    found = finder.find(film, guess)
+    off_centre = np.linalg.norm(found.centres - (film.origin + film.extent / 2), axis=1)
+    middle = [int((off_centre / np.sqrt(found.regions.areas)).argmin())]
+    density = film.density(found.appearance, cell_px)
+    return cut_cells(density, found.centres[middle], found.outlines[middle], size)[0]
+
+
+def _refuse_if_field(film: Film, finder: Finder) -> None:
+    try:
+        found = finder.find(film, film.first_appearance())
+    except PictureError:
+        return
+    if (
+        len(found.centres) > _MOST_CELLS_IN_SINGLE
+        and film.extent.max() > 4 * found.appearance.diameter
+    ):
+        raise PictureError("This is a field of many cells, not one cell. Analyse it as a field.")

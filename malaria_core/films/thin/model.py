@@ -1,0 +1,82 @@
+"""A model ready to run: finder, screen and classifier under one card."""
+
+import copy
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from malaria_core.films.thin.card import Calibration, read_card
+from malaria_core.films.thin.colours import COLOURS_FILE, rarity
+from malaria_core.films.thin.finder import Finder
+from malaria_core.films.thin.triage import calibrated, cleared, doubted, triage
+from malaria_core.inference.runtimes import Network, Runtime, best_runtime
+from malaria_core.records import Prediction
+from malaria_core.system.paths import SHIPPED_MODEL
+
+NETWORKS = ("finder", "screen", "classifier")
+
+
+def from_four_sides(network: Network, crops: np.ndarray) -> np.ndarray:
+    """The mean output over four views, so that a verdict depends less on how the slide lay."""
+    mirrored = crops.transpose(0, 2, 1, 3)
+    views = [crops, crops[:, ::-1, ::-1], mirrored[:, ::-1], mirrored[:, :, ::-1]]
+    return network(np.concatenate(views)).reshape(len(views), len(crops), -1).mean(axis=0)
+
+
+class Model:
+    """The screen gives the logits of LABELS; the classifier those, and then a novelty distance."""
+
+    def __init__(self, folder: Path, runtime: Runtime | None = None) -> None:
+        self.folder = folder
+        self.card = read_card(folder)
+        self.runtime = runtime or best_runtime()
+        finder, self.screen, self.classifier = (
+            self.runtime.load(self.card.checked_file(folder, name + self.runtime.suffix))
+            for name in NETWORKS
+        )
+        self.colours = np.load(self.card.checked_file(folder, COLOURS_FILE))
+        self.finder = Finder(finder, self.card.finder_cell_px)
+
+    def with_thresholds(self, *, call: float | None, review: float | None) -> "Model":
+        """The same networks under a laboratory's own thresholds, and so with another identity."""
+        own = self.card.thresholds
+        call = call or own.call
+        chosen = own.model_copy(update={"call": call, "review": min(review or own.review, call)})
+        model = copy.copy(self)
+        model.card = self.card.model_copy(update={"thresholds": chosen})
+        return model
+
+    def classify(self, crops: np.ndarray, stain: Sequence[float]) -> list[Prediction]:
+        """For the cells of a field. Only those that the screen doubts reach the classifier."""
+        limits, rare = self.card.thresholds, rarity(crops, self.colours)
+        probabilities = calibrated(self.screen(crops), self.card.calibration["screen"])
+        predictions = cleared(probabilities, limits)
+        passed = np.flatnonzero(doubted(probabilities, limits.screen) | (rare > limits.rarity))
+        if passed.size:
+            discount = self.card.pale_stain.discount(max(stain))
+            closer = self._look_closely(
+                crops[passed], rare[passed], self.card.calibration["field"], discount
+            )
+            for index, said in zip(passed, closer, strict=True):
+                predictions[index] = said
+        return predictions
+
+    def classify_singles(self, crops: np.ndarray) -> list[Prediction]:
+        """For cells that someone picked out, of which far more are infected than in a field."""
+        return self._look_closely(
+            crops, rarity(crops, self.colours), self.card.calibration["cutout"], 0
+        )
+
+    def _look_closely(
+        self, crops: np.ndarray, rare: np.ndarray, calibration: Calibration, discount: float
+    ) -> list[Prediction]:
+        outputs = from_four_sides(self.classifier, crops)
+        probabilities = calibrated(outputs[:, :-1], calibration, discount)
+        return triage(probabilities, outputs[:, -1], rare, self.card.thresholds)
+
+
+@cache
+def shipped_model() -> Model:
+    return Model(SHIPPED_MODEL)

@@ -1,0 +1,29 @@
+"""Each step from a photograph to its separated cells, as a picture."""
+
+import cv2
+import numpy as np
+
+from malaria_core.films.thin.cutting import cut_field
+from malaria_core.films.thin.model import Model
+from malaria_core.imaging.density import normalise_stain
+
+
+def step_pictures(data: bytes, model: Model) -> dict[str, np.ndarray]:
+    """By caption, in order; grey or RGB, uint8."""
+    cut = cut_field(data, model.finder, model.card.cell_px, model.card.input_size)
+    evened, found = cut.film.evened_overview(), cut.found
+    classical = cut.film.preprocessed(evened)
+    colours = np.random.default_rng(0).integers(70, 256, (len(found.centres) + 1, 3), np.uint8)
+    colours[0] = 0
+    return {
+        "Upright, without the dark surround": cut.film.overview,
+        "Light and white balance evened": evened,
+        "Gaussian blur, 5×5": classical.blurred,
+        "CLAHE": classical.equalised,
+        "Otsu's threshold": classical.thresholded,
+        "Opened and closed: a first cell size": classical.cleaned,
+        "Stain corrected": 255 - normalise_stain(evened, found.appearance.stain),
+        "Learned foreground": cv2.convertScaleAbs(found.landscape.interior, alpha=255),
+        "Learned markers": cv2.convertScaleAbs(found.landscape.centres, alpha=255),
+        "Watershed": colours[found.regions.labels],
+    }

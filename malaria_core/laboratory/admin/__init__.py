@@ -1,0 +1,1 @@
+"""Accounts, the logs, erasure and exports."""

@@ -1,0 +1,1 @@
+"""Quality assurance: blind audits, second reads, and the figures that they give."""

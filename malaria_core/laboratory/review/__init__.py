@@ -1,0 +1,1 @@
+"""A person's verdicts on cells, and the evidence shown beside them."""

@@ -1,0 +1,1 @@
+"""A specimen and its pictures: registration, intake, fields and repeated cells."""

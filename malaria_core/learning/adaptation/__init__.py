@@ -1,0 +1,1 @@
+"""Fine-tuning a model on a laboratory's own verdicts."""

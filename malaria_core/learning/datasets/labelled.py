@@ -1,0 +1,104 @@
+"""The labelled fields and single cells under MALARIA_DATA."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from malaria_core.errors import DataError
+from malaria_core.films.thin.labels import STAGES
+from malaria_core.learning.datasets import publishers
+
+PARASITE_MARKS = (*STAGES, "parasitized")
+RED_CELL_MARKS = ("uninfected", *PARASITE_MARKS)
+SOURCE_TERMS = {
+    "cells": "Rajaraman et al., PeerJ 6:e4568, 2018; courtesy of the U.S. National Library of "
+    "Medicine. Disputed labels: Fuhad et al., Diagnostics 10(5):329, 2020.",
+    "nlm": "Kassim et al., IEEE JBHI 25(5):1735, 2021; BSD-style, with credit to NLM.",
+    "iml": "Arshad et al., arXiv:2102.08708; no licence stated, published for research.",
+    "bbbc041": "Hung et al., arXiv:1804.09548; BBBC041v1, Ljosa et al., Nature Methods, 2012; "
+    "CC BY-NC-SA 3.0: non-commercial.",
+    "txl": "Gan and Li, arXiv:2407.13214; MIT as stated, upstream terms not checked.",
+    "chula": "Naruenatthanaset et al., arXiv:2012.01321; MIT.",
+    "cdc": "CDC DPDx image gallery; mostly public domain, with attribution. Its cells are "
+    "model-labelled.",
+    "simulated": "This project's film simulator.",
+}
+
+
+@dataclass(frozen=True)
+class MarkedField:
+    path: Path
+    source: str
+    labels: np.ndarray
+    centres: np.ndarray
+    """Shape (marks, 2)."""
+    sizes: np.ndarray
+    """Shape (marks, 2): width and height, estimated where the source gives only points."""
+
+    @property
+    def diameter(self) -> float:
+        healthy = self.sizes[self.labels == "uninfected"]
+        return float(np.median((healthy if len(healthy) else self.sizes).mean(axis=1)))
+
+
+def marked_fields(folder: Path, split: str) -> list[MarkedField]:
+    """The thin-film fields of a split; those of `cdc` have no marks."""
+    if (folder / "fields.csv").is_file():
+        fields, objects = pd.read_csv(folder / "fields.csv"), pd.read_csv(folder / "objects.csv")
+    else:
+        fields, objects = publishers.bbbc041_tables(folder)
+    fields = fields.query("split == @split and source != 'thick'")
+    by_file = dict(iter(objects.groupby("file")))
+    found = []
+    for row in fields.itertuples():
+        marks = by_file.get(row.file, objects[:0])
+        centres = marks[["x", "y"]].to_numpy(float)
+        sizes = marks[["x1", "y1"]].to_numpy(float) - marks[["x0", "y0"]].to_numpy(float)
+        if np.isnan(sizes).any():
+            sizes[:] = _spacing(centres)
+        found.append(
+            MarkedField(
+                path=folder / row.file,
+                source=row.source,
+                labels=marks["label"].to_numpy(str),
+                centres=centres,
+                sizes=sizes,
+            )
+        )
+    return found
+
+
+def _spacing(centres: np.ndarray) -> float:
+    """The closest quarter of cells touch, and so lie a little under one diameter apart."""
+    distances = np.linalg.norm(centres[:, None] - centres, axis=2)
+    np.fill_diagonal(distances, np.inf)
+    return 1.1 * float(np.percentile(distances.min(axis=1), 25)) if len(centres) > 1 else np.nan
+
+
+def single_cells(folder: Path, split: str) -> pd.DataFrame:
+    """Columns `path`, `parasitized`, `disputed` and `patient`."""
+    table = folder / "cells.csv"
+    cells = pd.read_csv(table) if table.is_file() else publishers.nih_table(folder)
+    cells = cells.query("split == @split")
+    return pd.DataFrame(
+        {
+            "path": [folder / file for file in cells["file"]],
+            "parasitized": (cells["label"] == "parasitized").to_numpy(),
+            "disputed": cells["disputed"].to_numpy(bool),
+            "patient": cells.get("patient", cells["file"]).to_numpy(str),
+        }
+    )
+
+
+def require_cells_and_fields(folder: Path, split: str) -> None:
+    if not marked_fields(folder, split) or single_cells(folder, split).empty:
+        raise DataError(
+            f"This needs both single cells and fields in {split}. Run: malaria data fetch"
+        )
+
+
+def undisputed_cells(folder: Path, split: str) -> pd.DataFrame:
+    cells = single_cells(folder, split)
+    return cells[~cells["disputed"]]

@@ -1,0 +1,1 @@
+"""Scoring a model against people's marks."""

@@ -1,0 +1,136 @@
+"""A whole simulated field: objects laid out, stained, lit and photographed."""
+
+import io
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from malaria_core.imaging.decode import SIMULATED_MARK
+from malaria_core.learning.simulation.canvas import Canvas, Dye, Point
+from malaria_core.learning.simulation.cells import draw
+from malaria_core.learning.simulation.lookalikes import LOOKALIKES
+from malaria_core.learning.simulation.staining import random_palette
+
+_ROOM = {"uninfected": 0.5, "other": 0.3, "leukocyte": 0.85, "ring": 0.52}
+_BANNER_HEIGHT = 26
+
+
+@dataclass(frozen=True)
+class Scene:
+    width: int = 1280
+    height: int = 960
+    diameter: float = 72
+    coverage: float = 0.42
+    """The share of the glass that red cells cover, as far as `overlap` lets them."""
+    overlap: float = 0.1
+    """How far two cells may lie over each other, as a share of their width."""
+    objects: Mapping[str, int] = field(default_factory=lambda: {"ring": 2, "other": 4})
+    """How many there are of each label besides the healthy red cells."""
+    dirt: float = 0.02
+    """The share of healthy cells with a look-alike on them."""
+    oddness: float = 0.05
+    eyepiece: bool = False
+
+
+@dataclass(frozen=True)
+class Truth:
+    label: str
+    x: int
+    y: int
+    parasites: tuple[Point, ...]
+
+
+@dataclass(frozen=True)
+class SimulatedFilm:
+    pixels: np.ndarray
+    instances: np.ndarray
+    """0 on glass, and i + 1 on `objects[i]`."""
+    objects: list[Truth]
+
+    def jpeg(self, quality: int = 90) -> bytes:
+        """The film as a file, marked as simulated in a banner below it and in its metadata."""
+        banner = np.zeros((_BANNER_HEIGHT, self.pixels.shape[1], 3), np.uint8)
+        cv2.putText(banner, "SIMULATED", (6, 20), cv2.FONT_HERSHEY_SIMPLEX, 0.6, (255, 255, 255))
+        file = io.BytesIO()
+        picture = Image.fromarray(np.vstack([self.pixels, banner]))
+        picture.save(file, "JPEG", quality=quality, comment=SIMULATED_MARK)
+        return file.getvalue()
+
+
+def simulate(scene: Scene, seed: int) -> SimulatedFilm:
+    rng = np.random.default_rng(seed)
+    palette = random_palette(rng) * rng.uniform(0.6, 1.15)
+    palette[Dye.HAEMOGLOBIN] *= np.exp(rng.normal(0.2, 0.3))
+    pallor, margin = rng.uniform(0.1, 0.85), Canvas(rng, scene.diameter).size
+    shape = (scene.height + 2 * margin, scene.width + 2 * margin)
+    density, instances = np.zeros((*shape, 3), np.float32), np.zeros(shape, np.int32)
+    nearest = np.full(shape, np.inf, np.float32)
+    objects: list[Truth] = []
+    for label, x, y in _lay_out(scene, rng):
+        canvas = Canvas(rng, scene.diameter)
+        parasites = draw(canvas, label, pallor=pallor, oddness=scene.oddness)
+        if label == "uninfected" and canvas.chance(scene.dirt):
+            LOOKALIKES[rng.integers(len(LOOKALIKES))](canvas)
+        places = tuple((x + dx * scene.diameter, y + dy * scene.diameter) for dx, dy in parasites)
+        objects.append(Truth(label, x, y, places))
+        window = np.s_[y + margin // 2 :, x + margin // 2 :]
+        patch, own = density[window][:margin, :margin], np.tensordot(canvas.dyes, palette, (0, 0))
+        patch += own - 0.45 * np.minimum(patch, own)  # cells flatten where they overlap
+        distance = np.hypot(canvas.x, canvas.y) / _room(label)
+        won = (canvas.body > 0.5) & (distance < nearest[window][:margin, :margin])
+        nearest[window][:margin, :margin][won] = distance[won]
+        instances[window][:margin, :margin][won] = len(objects)
+    inside = np.s_[margin:-margin, margin:-margin]
+    lit = _lit(scene, *np.meshgrid(np.arange(scene.width), np.arange(scene.height))) > 0
+    return SimulatedFilm(
+        _photograph(density[inside], lit, scene, rng), instances[inside] * lit, objects
+    )
+
+
+def _room(label: str) -> float:
+    return _ROOM.get(label, 0.65)
+
+
+def _lit(scene: Scene, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """How far a place is inside the frame and the eyepiece, in pixels."""
+    if scene.eyepiece:
+        return 0.49 * min(scene.width, scene.height) - np.hypot(
+            x - scene.width / 2, y - scene.height / 2
+        )
+    return np.minimum(np.minimum(x + 1, scene.width - x), np.minimum(y + 1, scene.height - y))
+
+
+def _lay_out(scene: Scene, rng: np.random.Generator) -> list[tuple[str, int, int]]:
+    """Throw darts: the named objects first and wholly in view, then the healthy cells."""
+    healthy = round(scene.coverage * scene.width * scene.height / (np.pi / 4 * scene.diameter**2))
+    labels = [label for label, count in scene.objects.items() for _ in range(count)]
+    taken, placed = np.empty((0, 3)), []
+    for label in labels + ["uninfected"] * healthy:
+        darts = rng.integers(0, (scene.width, scene.height), (60, 2))
+        room = _room(label) * scene.diameter
+        gaps = np.linalg.norm(darts[:, None] - taken[:, :2], axis=2) / (room + taken[:, 2])
+        fits = (gaps >= 1 - scene.overlap).all(axis=1)
+        fits &= (_lit(scene, *darts.T) > 1.3 * room) | (label == "uninfected")
+        if fits.any():
+            dart = darts[fits.argmax()]
+            taken = np.vstack([taken, [*dart, room]])
+            if _lit(scene, *dart) > 0:
+                placed.append((label, int(dart[0]), int(dart[1])))
+    return placed
+
+
+def _photograph(
+    density: np.ndarray, lit: np.ndarray, scene: Scene, rng: np.random.Generator
+) -> np.ndarray:
+    light = cv2.GaussianBlur(np.exp(-density), (0, 0), scene.diameter * rng.uniform(0.008, 0.02))
+    halo = light - cv2.GaussianBlur(light, (0, 0), 0.05 * scene.diameter)
+    x, y = np.meshgrid(np.linspace(-1, 1, scene.width), np.linspace(-1, 1, scene.height))
+    off_axis = (x - rng.uniform(-0.4, 0.4)) ** 2 + (y - rng.uniform(-0.4, 0.4)) ** 2
+    shading = ((1 - rng.uniform(0, 0.09) * off_axis) * (0.03 + 0.97 * lit)).astype(np.float32)
+    lamp = (rng.uniform(215, 245) * rng.uniform((0.94, 0.92, 0.9), 1)).astype(np.float32)
+    pixels = (light + float(rng.uniform(0, 0.5)) * halo) * shading[..., None] * lamp
+    pixels += rng.standard_normal(pixels.shape, np.float32) * float(rng.uniform(0.7, 3))
+    return np.clip(pixels, 0, 255).astype(np.uint8)

@@ -1,0 +1,158 @@
+"""Choosing a model's calibration and thresholds on `val`."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.optimize import minimize
+
+from malaria_core.films.thin.card import Calibration, PaleStain, Thresholds
+from malaria_core.films.thin.colours import rarity
+from malaria_core.films.thin.model import from_four_sides
+from malaria_core.films.thin.triage import calibrated, doubted, parasitized
+from malaria_core.inference.runtimes import Network
+from malaria_core.learning.training.cell_data import Examples, centred
+from malaria_core.learning.training.grafts import lifted_graft, whole_cell, with_graft
+
+PALE_STAIN = PaleStain(below=0.3, slope=4, most=3)
+SCREEN_PASSES = 0.06
+UNFAMILIAR_SHARE = 0.002
+STAND_IN_SHARE = 0.03
+REVIEW_BUDGET = 0.018
+"""Needless reviews on `val`. Parasites shown rise with it, so the threshold spends all of it."""
+_CURVE = np.geomspace(1e-4, 0.99, 60)
+
+
+@dataclass(frozen=True)
+class Chosen:
+    calibration: dict[Any, Calibration]
+    thresholds: Thresholds
+    validation: dict[str, Any]
+
+
+def fit_calibration(
+    logits: np.ndarray, parasite: np.ndarray, discount: float | np.ndarray = 0
+) -> Calibration:
+    """The temperature and offset under which parasite-or-not is likeliest."""
+
+    def make(parameters: np.ndarray) -> Calibration:
+        return Calibration(
+            temperature=float(np.exp(parameters[0])), parasite_offset=float(parameters[1])
+        )
+
+    def surprise(parameters: np.ndarray) -> float:
+        p = parasitized(calibrated(logits, make(parameters), discount))
+        return float(
+            -np.log(np.where(parasite, p, 1 - p) + 1e-4).sum() + 0.1 * parameters @ parameters
+        )
+
+    return make(minimize(surprise, np.zeros(2), method="Powell").x)
+
+
+def call_threshold(p: np.ndarray, parasite: np.ndarray) -> float:
+    """The middle of the thresholds whose F1 is near the best, which is steadier than the best."""
+    candidates = np.linspace(0.2, 0.8, 25)
+    called = p >= candidates[:, None]
+    f1 = 2 * (called & parasite).sum(axis=1) / (called.sum(axis=1) + parasite.sum())
+    return round(float(np.median(candidates[f1 >= f1.max() - 0.01])), 4)
+
+
+def _pooled(groups: list[Examples]) -> tuple[np.ndarray, np.ndarray]:
+    """The crops, and which hold a parasite."""
+    known = np.concatenate([group.known for group in groups])
+    return np.concatenate([group.crops for group in groups]), parasitized(known) > 0
+
+
+def _falciparum_stand_ins(groups: dict[str, Examples], count: int, cell_px: float) -> np.ndarray:
+    """Single cells' parasites on the fields' healthy cells.
+
+    The fields of `val` hold only P. vivax, which is larger and plainer. A threshold chosen on
+    that alone is too high for small rings, and for another laboratory's stain.
+    """
+    rng, donors = np.random.default_rng(0), groups["cells/parasite"]
+    hosts = [
+        group.crops
+        for name, group in groups.items()
+        if name.endswith("/healthy") and not name.startswith("cells/")
+    ]
+    grafts = (
+        lifted_graft(donors.crops[at], donors.known[at], cell_px, rng)
+        for at in rng.integers(len(donors.crops), size=count)
+    )
+    return np.array(
+        [
+            with_graft(whole_cell(hosts[rng.integers(len(hosts))], rng), graft, rng)
+            for graft in grafts
+        ]
+    )
+
+
+def choose(
+    groups: dict[str, Examples],
+    screen: Network,
+    classifier: Network,
+    colours: np.ndarray,
+    *,
+    cell_px: float,
+    size: int,
+) -> Chosen:
+    singles, single_parasite = _pooled([groups["cells/parasite"], groups["cells/healthy"]])
+    in_fields = [group for name, group in groups.items() if not name.startswith("cells/")]
+    crops, parasite = _pooled(in_fields)
+    real = slice(len(crops))
+    stand_ins = _falciparum_stand_ins(groups, round(STAND_IN_SHARE * len(crops)), cell_px)
+    crops = centred(np.concatenate([crops, stand_ins]), size)
+    parasite = np.append(parasite, [True] * len(stand_ins))
+
+    discounts = [PALE_STAIN.discount(stain) for group in in_fields for stain in group.stains]
+    discount = np.append(discounts, np.zeros(len(stand_ins)))
+
+    screened, outputs = screen(crops), from_four_sides(classifier, crops)
+    calibration = {
+        "screen": fit_calibration(screened, parasite),
+        "field": fit_calibration(outputs[:, :-1], parasite, discount),
+        "cutout": fit_calibration(
+            from_four_sides(classifier, centred(singles, size))[:, :-1], single_parasite
+        ),
+    }
+    first_look, rare = calibrated(screened, calibration["screen"]), rarity(crops, colours)
+    second_look = calibrated(outputs[:, :-1], calibration["field"], discount)
+    screen_limit = float(np.quantile(parasitized(first_look[real]), 1 - SCREEN_PASSES))
+    rarest = float(np.quantile(rare[second_look[:, 0] > 0.5], 1 - UNFAMILIAR_SHARE))
+    passed = doubted(first_look, screen_limit) | (rare > rarest)
+    p = parasitized(second_look) * passed
+    call = call_threshold(p, parasite)
+    thresholds = Thresholds(
+        call=call,
+        review=min(float(np.quantile(p[~parasite], 1 - REVIEW_BUDGET)), call),
+        novelty=float(np.quantile(outputs[real, -1], 1 - UNFAMILIAR_SHARE)),
+        rarity=rarest,
+        screen=screen_limit,
+    )
+    grafts = {"stand_ins": len(stand_ins), "stand_ins_called": int((p[real.stop :] >= call).sum())}
+    return Chosen(
+        calibration, thresholds, grafts | _validation(p[real], parasite[real], passed[real])
+    )
+
+
+def _validation(p: np.ndarray, parasite: np.ndarray, passed: np.ndarray) -> dict[str, Any]:
+    bins = np.digitize(p, [0.001, 0.01, 0.1, 0.3, 0.5, 0.7, 0.9])
+    return {
+        "cells": len(p),
+        "parasites": int(parasite.sum()),
+        "passed_by_screen": float(passed.mean()),
+        "parasites_passed_by_screen": int(passed[parasite].sum()),
+        "review_curve": {
+            "threshold": _CURVE.round(5).tolist(),
+            "shown": (p[parasite] >= _CURVE[:, None]).mean(axis=1).round(4).tolist(),
+            "needless": (p[~parasite] >= _CURVE[:, None]).mean(axis=1).round(5).tolist(),
+        },
+        "reliability": [
+            {
+                "cells": int(inside.sum()),
+                "predicted": float(p[inside].mean()),
+                "observed": float(parasite[inside].mean()),
+            }
+            for inside in (bins == index for index in np.unique(bins))
+        ],
+    }

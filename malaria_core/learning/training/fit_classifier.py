@@ -1,0 +1,100 @@
+"""Fitting the screen and the classifier, side by side on the same batches."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import keras
+import numpy as np
+from keras import layers, ops
+
+from malaria_core.films.thin.colours import rarity_table
+from malaria_core.learning.training import architectures
+from malaria_core.learning.training.fitting import ROUND_STEPS, fit, optimiser
+from malaria_core.learning.training.sampler import Sampler
+
+BATCH = 64
+MINING_ROUNDS = 5
+SMOOTHING = 0.004
+
+
+@dataclass(frozen=True)
+class Fitted:
+    screen: keras.Model
+    classifier: keras.Model
+    colours: np.ndarray
+    losses: list[float]
+
+
+def partial_label_loss(known: keras.KerasTensor, logits: keras.KerasTensor) -> keras.KerasTensor:
+    """Minus the log of the probability summed over the labels that an example may have."""
+    log_probabilities = ops.log_softmax(logits)
+    allowed = ops.logsumexp(ops.where(known > 0, log_probabilities, -1e4), axis=-1)
+    # A little smoothing keeps the wrong labels among the marks from being learnt by heart.
+    return -allowed - SMOOTHING * ops.mean(log_probabilities, axis=-1)
+
+
+def fit_side_by_side(
+    screen: keras.Model,
+    classifier: keras.Model,
+    sampler: Sampler,
+    *,
+    steps: int,
+    rate: float,
+    seed: int,
+    checkpoints: Path,
+) -> list[float]:
+    crop = keras.Input((sampler.size, sampler.size, 4))
+    both = keras.Model(crop, [screen(crop), classifier(crop)[0]], name="classifiers")
+    both.compile(optimiser(steps, rate), [partial_label_loss] * 2, jit_compile=False)
+    rounds_between = max(1, steps // ROUND_STEPS // (MINING_ROUNDS + 1))
+
+    def mine(step: int) -> None:
+        latest = min(step // ROUND_STEPS // rounds_between, MINING_ROUNDS)
+        if latest > sampler.times_mined:  # also true when a run resumes
+            sampler.times_mined = latest
+            sampler.mine(
+                lambda crops: ops.convert_to_numpy(ops.softmax(_outputs(classifier, crops)[0]))
+            )
+
+    def batch(rng: np.random.Generator) -> tuple[np.ndarray, list[np.ndarray]]:
+        crops, known = sampler.batch(BATCH, rng)
+        return crops.astype(np.float32), [known, known]
+
+    return fit(both, batch, steps=steps, seed=seed, checkpoints=checkpoints, before_round=mine)
+
+
+def fit_classifiers(sampler: Sampler, *, steps: int, seed: int, checkpoints: Path) -> Fitted:
+    screen, classifier = architectures.screen(sampler.size), architectures.classifier(sampler.size)
+    screen = keras.Model(screen.input, screen.output[0], name=screen.name)
+    losses = fit_side_by_side(
+        screen, classifier, sampler, steps=steps, rate=4e-3, seed=seed, checkpoints=checkpoints
+    )
+    usual, known = sampler.batch(min(12_000, steps * BATCH), np.random.default_rng(seed))
+    return Fitted(
+        screen=screen,
+        classifier=with_novelty(classifier, usual),
+        colours=rarity_table(usual[known[:, 0] == 1]),
+        losses=losses,
+    )
+
+
+def _outputs(model: keras.Model, crops: np.ndarray) -> list[np.ndarray]:
+    parts = [
+        model.predict_on_batch(crops[at : at + 128].astype(np.float32))
+        for at in range(0, len(crops), 128)
+    ]
+    return [np.concatenate(output) for output in zip(*parts, strict=True)]
+
+
+def with_novelty(model: keras.Model, usual: np.ndarray) -> keras.Model:
+    """One output: the logits, then the mean squared Mahalanobis distance from the usual crops."""
+    features = _outputs(model, usual)[1]
+    variances, axes = np.linalg.eigh(np.cov(features.T))
+    whitening = axes / np.sqrt((variances + 1e-4 * variances.mean()) * len(variances))
+    whiten = layers.Dense(len(variances), name="whitened")
+    logits, whitened = model.output[0], whiten(model.output[1])
+    whiten.set_weights([whitening, -features.mean(axis=0) @ whitening])
+    novelty = layers.Dot(axes=1, name="novelty")([whitened, whitened])
+    return keras.Model(
+        model.input, layers.Concatenate(name="outputs")([logits, novelty]), name=model.name
+    )

@@ -1,0 +1,1 @@
+"""Files, threads, progress, CSV and statistics: nothing here knows of malaria."""

@@ -1,6 +1,0 @@
-"""Labelled data, augmentation, fitting and evaluation."""
-
-import os
-
-# TensorFlow leaves oneDNN off on AMD processors, where it still halves the time of a step.
-os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")

@@ -1,0 +1,92 @@
+"""The gate before every address: pages, pictures, downloads, uploads and the web socket."""
+
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import MutableHeaders
+from starlette.middleware import Middleware
+from starlette.middleware.trustedhost import TrustedHostMiddleware
+from starlette.requests import HTTPConnection, Request
+from starlette.responses import PlainTextResponse, RedirectResponse, Response
+from starlette.routing import Route
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.websockets import WebSocketClose
+
+from malaria_core.laboratory.admin.accounts import signed_in_user
+from malaria_core.laboratory.specimens.pictures import field_picture
+from malaria_core.store.tables import FieldRow, Specimen
+from malaria_core.ui import context
+from malaria_core.ui.server.network import LOCAL_NAMES
+from malaria_core.ui.server.sign_in import SIGN_IN, sign_in_page, sign_out
+
+ALLOWED_HOSTS = list(LOCAL_NAMES)
+_OPEN = (SIGN_IN, "/_stcore/health")
+# The browser itself then refuses any outside host, whatever finds its way into a page.
+_POLICY = (
+    "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; frame-ancestors 'none'; "
+    "form-action 'self'"
+)
+
+
+class Gate:
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_policy(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                headers["Content-Security-Policy"] = _POLICY
+                if not scope["path"].startswith("/static/"):
+                    headers["Cache-Control"] = "no-store"
+            await send(message)
+
+        refusal = (
+            None
+            if scope["type"] == "lifespan"
+            else await run_in_threadpool(_refusal, HTTPConnection(scope))
+        )
+        await (refusal or self.app)(scope, receive, send_with_policy)
+
+
+def _refusal(connection: HTTPConnection) -> ASGIApp | None:
+    origin, path = connection.headers.get("origin"), connection.scope["path"]
+    if connection.url.scheme in ("http", "ws") and not _is_local(connection):
+        return PlainTextResponse("Other machines are served over TLS only.", 403)
+    own_origin = origin is None or origin.partition("://")[2] == connection.headers.get("host")
+    if own_origin and (context.is_demo() or path in _OPEN or _may_enter(connection, path)):
+        return None
+    if connection.scope["type"] == "websocket":
+        return WebSocketClose(1008)
+    if own_origin and "text/html" in connection.headers.get("accept", ""):
+        return RedirectResponse(SIGN_IN, 303)
+    return PlainTextResponse("Sign in first.", 401)
+
+
+def _is_local(connection: HTTPConnection) -> bool:
+    return connection.scope["server"][0] in ("127.0.0.1", "::1")
+
+
+def _may_enter(connection: HTTPConnection, path: str) -> bool:
+    user = signed_in_user(context.store(), connection.cookies.get(context.COOKIE, ""))
+    return user is not None and not (
+        user.must_change_password and path.startswith(("/field/", "/media/"))
+    )
+
+
+def _field(request: Request) -> Response:
+    with context.store().read() as session:
+        field = session.get(FieldRow, min(request.path_params["id"], 2**31 - 1))
+        if field is None or session.get_one(Specimen, field.specimen_id).erased:
+            return PlainTextResponse("There is no such field.", 404)
+        return Response(field_picture(context.store(), field), media_type="image/jpeg")
+
+
+ROUTES = [
+    Route(SIGN_IN, sign_in_page, methods=["GET", "POST"]),
+    Route("/sign-out", sign_out, methods=["POST"]),
+    Route("/signed-in", lambda _: Response(status_code=204)),
+    Route("/field/{id:int}", _field),
+]
+MIDDLEWARE = [
+    Middleware(TrustedHostMiddleware, allowed_hosts=ALLOWED_HOSTS),
+    Middleware(Gate),
+]

@@ -1,0 +1,98 @@
+"""Where the dashboard listens. Anywhere but on this machine alone, it does so over TLS."""
+
+import hashlib
+import socket
+import ssl
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from ipaddress import ip_address
+from pathlib import Path
+
+import psutil
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from malaria_core.errors import MalariaError
+from malaria_core.system.disk import write_whole
+
+LOCAL_NAMES = ("127.0.0.1", "localhost")
+EVERY_ADDRESS = "0.0.0.0"
+_VALID = timedelta(days=820)  # phones refuse a certificate that lasts longer
+
+
+@dataclass(frozen=True)
+class Listener:
+    port: int
+    host: str = LOCAL_NAMES[0]
+    tls: tuple[Path, Path] | None = None
+    """The certificate and its key."""
+
+    @property
+    def names(self) -> list[str]:
+        return names_of(self.host)
+
+    @property
+    def url(self) -> str:
+        return f"http{'s' if self.tls else ''}://{self.names[0]}:{self.port}"
+
+    def answers(self) -> bool:
+        return answers(LOCAL_NAMES[0] if self.host == EVERY_ADDRESS else self.host, self.port)
+
+
+def answers(host: str, port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((host, port)) == 0
+
+
+def names_of(host: str) -> list[str]:
+    """What a browser may call the server."""
+    if host in LOCAL_NAMES:
+        return list(LOCAL_NAMES)
+    if host != EVERY_ADDRESS:
+        return [host.lower()]
+    cards = psutil.net_if_addrs().values()
+    own = {one.address for card in cards for one in card if one.family == socket.AF_INET}
+    return [*sorted(own - set(LOCAL_NAMES)), socket.gethostname().lower(), *LOCAL_NAMES]
+
+
+def own_certificate(folder: Path, names: list[str]) -> tuple[Path, Path]:
+    """Self-signed, and kept for these names until it expires, so that browsers warn only once."""
+    file = folder / f"{hashlib.sha256(' '.join(names).encode()).hexdigest()[:12]}.pem"
+    now = datetime.now(UTC)
+    if not file.exists() or _certificate(file).not_valid_after_utc < now + timedelta(days=30):
+        key = ec.generate_private_key(ec.SECP256R1())
+        subject = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "Malaria Smear Review")])
+        certificate = (
+            x509.CertificateBuilder(subject, subject, key.public_key(), x509.random_serial_number())
+            .not_valid_before(now - timedelta(days=1))
+            .not_valid_after(now + _VALID)
+            .add_extension(x509.SubjectAlternativeName(map(_general_name, names)), critical=False)
+            .add_extension(x509.ExtendedKeyUsage([x509.OID_SERVER_AUTH]), critical=False)
+            .sign(key, hashes.SHA256())
+        )
+        pem, unlocked = serialization.Encoding.PEM, serialization.NoEncryption()
+        secret = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, unlocked)
+        write_whole(file, certificate.public_bytes(pem) + secret)
+    return file, file
+
+
+def _general_name(name: str) -> x509.GeneralName:
+    try:
+        return x509.IPAddress(ip_address(name))
+    except ValueError:
+        return x509.DNSName(name)
+
+
+def _certificate(file: Path) -> x509.Certificate:
+    return x509.load_pem_x509_certificate(file.read_bytes())
+
+
+def fingerprint(certificate: Path, key: Path) -> str:
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(certificate, key, password="")
+        return _certificate(certificate).fingerprint(hashes.SHA256()).hex(":").upper()
+    except (OSError, ValueError) as error:
+        raise MalariaError(
+            "The certificate and its key must be a matching pair of PEM files, with no password."
+        ) from error

@@ -1,0 +1,59 @@
+"""Classifying pictures of single cells. Nothing is stored."""
+
+import streamlit as st
+
+from malaria_core.files import PictureFile, unpacked
+from malaria_core.films.thin.verdicts import LABEL_NAMES
+from malaria_core.imaging.decode import decode
+from malaria_core.imaging.drawing import jpeg
+from malaria_core.imaging.resample import shrink_to
+from malaria_core.laboratory.models import current_model
+from malaria_core.pipeline import classify
+from malaria_core.records import Rejection
+from malaria_core.ui import context
+from malaria_core.ui.widgets import plots
+from malaria_core.ui.widgets.cell_view import FLAG_REASONS
+from malaria_core.ui.widgets.components import data_url, table
+from malaria_core.ui.widgets.text import headline, notice
+
+
+def show_single_cells() -> None:
+    uploads = st.file_uploader(
+        "Pictures of single cells, masked on black or not. They are not stored.",
+        accept_multiple_files=True,
+    )
+    files = unpacked(PictureFile(upload.name, upload.getvalue()) for upload in uploads)
+    classified = []
+    with st.spinner("Classifying"):
+        for file, result in zip(
+            files, classify(files, current_model(context.store())), strict=True
+        ):
+            if isinstance(result, Rejection):
+                notice(f"{result.file} was not classified. {result.reason}", "problem")
+            else:
+                classified.append((file, result))
+    if not classified:
+        return
+    listing, picture, bars = st.columns([5, 2, 4])
+    rows = [
+        {
+            "File": file.name,
+            "Label": LABEL_NAMES[said.label],
+            "Parasite": f"{said.p_parasitized:.1%}",
+            "Review": said.flag,
+        }
+        for file, said in classified
+    ]
+    with listing:
+        file, said = classified[table("single_cells", rows, list(range(len(rows)))) or 0]
+    picture.html(
+        '<img alt="The cell" style="width:100%" '
+        f'src="{data_url(jpeg(shrink_to(decode(file.read()).pixels, 400)))}">'
+    )
+    with bars:
+        headline(
+            LABEL_NAMES[said.label],
+            file.name,
+            f"A person should look: {FLAG_REASONS[said.flag]}." if said.flag else "",
+        )
+        plots.probability_bars(said.probabilities, "single_bars")

@@ -1,0 +1,131 @@
+"""The Plotly figures. No user's text goes into one, since Plotly reads tags in its labels."""
+
+from typing import Any
+
+import pandas as pd
+import plotly.graph_objects as go
+import streamlit as st
+
+from malaria_core.films.thin.labels import LABEL_COLOURS, LABELS
+from malaria_core.films.thin.verdicts import LABEL_NAMES
+from malaria_core.laboratory.worklist import Entry
+
+BLUE, ORANGE = "#0072B2", "#D55E00"
+
+
+def show(traces: list[Any], key: str, height: int, **layout: Any) -> None:
+    # Plotly's default template takes longer to copy than the rest of a review step.
+    figure = go.Figure(
+        traces,
+        {
+            "template": {},
+            "height": height,
+            "margin": {"l": 0, "r": 10, "t": 28 if "title" in layout else 4, "b": 0},
+            **layout,
+        },
+    )
+    st.plotly_chart(figure, key=key, height=height, config={"displayModeBar": False})
+
+
+def probability_bars(probabilities: dict[str, float], key: str, height: int = 230) -> None:
+    values = [probabilities[label] for label in LABELS]
+    bars = go.Bar(
+        x=values,
+        y=[LABEL_NAMES[label] for label in LABELS],
+        orientation="h",
+        marker={"color": [LABEL_COLOURS[label] for label in LABELS]},
+        text=[f"{value:.1%}" for value in values],
+        textposition="outside",
+        hoverinfo="skip",
+    )
+    show(
+        [bars],
+        key,
+        height,
+        xaxis={"range": [0, 1.3], "visible": False, "fixedrange": True},
+        yaxis={"autorange": "reversed", "fixedrange": True},
+    )
+
+
+def parasitaemia_trend(history: list[Entry], severe_share: float) -> None:
+    """Decided specimens with their intervals; provisional ones hollow, with their range."""
+    start, traces = history[0].specimen.taken_at, []
+    for provisional, name in ((False, "Reviewed, with 95% interval"), (True, "Provisional range")):
+        shown = [
+            entry
+            for entry in history
+            if entry.result.enough_cells and entry.result.provisional == provisional
+        ]
+        shares = [entry.result.tally.share_range[0] for entry in shown]
+        bounds = [entry.result.interval or entry.result.tally.share_range for entry in shown]
+        traces.append(
+            go.Scatter(
+                x=[
+                    round((entry.specimen.taken_at - start).total_seconds() / 86400, 2)
+                    for entry in shown
+                ],
+                y=shares,
+                error_y={
+                    "array": [
+                        high - share for share, (_, high) in zip(shares, bounds, strict=True)
+                    ],
+                    "arrayminus": [
+                        share - low for share, (low, _) in zip(shares, bounds, strict=True)
+                    ],
+                },
+                name=name,
+                mode="markers" if provisional else "lines+markers",
+                marker={
+                    "size": 11,
+                    "color": BLUE,
+                    "symbol": "circle-open" if provisional else "circle",
+                },
+            )
+        )
+    severe = {
+        "type": "line",
+        "xref": "paper",
+        "x0": 0,
+        "x1": 1,
+        "y0": severe_share,
+        "y1": severe_share,
+        "line": {"dash": "dot", "color": ORANGE},
+        "label": {"text": "severe", "textposition": "end"},
+    }
+    show(
+        traces, "trend", 380, shapes=[severe], legend={"orientation": "h", "y": 1.1},
+        xaxis={"title": "Days since the first specimen"},
+        yaxis={"title": "Parasitaemia", "tickformat": ".1%", "rangemode": "tozero"},
+    )  # fmt: skip
+
+
+def daily_line(days: pd.DataFrame, column: str, title: str, tick_format: str) -> None:
+    line = go.Scatter(x=days["day"], y=days[column], mode="lines+markers", line={"color": BLUE})
+    show(
+        [line],
+        column,
+        220,
+        title={"text": title, "font": {"size": 14}},
+        xaxis={"tickformat": "%d %b"},
+        yaxis={"tickformat": tick_format, "rangemode": "tozero"},
+    )
+
+
+def review_curve(curve: dict[str, list[float]], needless: float, shown: float) -> None:
+    traces = [
+        go.Scatter(
+            x=curve["needless"], y=curve["shown"], line={"color": BLUE}, name="Every threshold"
+        ),
+        go.Scatter(
+            x=[needless],
+            y=[shown],
+            mode="markers",
+            marker={"size": 13, "color": ORANGE},
+            name="This one",
+        ),
+    ]
+    show(
+        traces, "curve", 260, showlegend=False,
+        xaxis={"title": "Needless reviews", "tickformat": ".0%", "range": [0, 0.08]},
+        yaxis={"title": "Parasites shown", "tickformat": ".0%", "range": [0.6, 1.02]},
+    )  # fmt: skip

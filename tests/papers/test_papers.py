@@ -1,0 +1,191 @@
+"""Training the papers' models, and the data that they are trained on."""
+
+import json
+import threading
+from dataclasses import replace
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import numpy as np
+import pytest
+
+from malaria_core.errors import DataError, ModelError
+from malaria_core.learning.datasets.labelled import marked_fields, single_cells
+from malaria_core.learning.datasets.publishers import patient_of
+from malaria_core.papers import sources
+from malaria_core.papers.cells import DETECTION_CLASSES, CellSet, split
+from malaria_core.papers.registry import Settings
+from malaria_core.papers.votes import vote
+from tests.saved_forms import zipped
+from tests.support import encoded, malaria
+
+QUICK = Settings(size=32, epochs=4, rate=2e-3, batch=16, augment=False)
+
+
+@pytest.fixture(scope="module")
+def cells():
+    """Class 1 has a dark blue spot. There are 20 patients."""
+    rng, labels = np.random.default_rng(0), np.arange(200) % 2
+    pictures = rng.normal(180, 8, (200, 40, 40, 3)).astype(np.uint8)
+    pictures[labels == 1, 10:30, 10:30, :2] = 30
+    return CellSet(list(pictures), labels, np.arange(200) // 10, DETECTION_CLASSES)
+
+
+def test_no_patient_is_on_two_sides_of_a_split(cells):
+    parts = vars(split(cells, 3)).values()
+    assert [len(set(part.groups)) for part in parts] == [14, 3, 3]
+    assert len({group for part in parts for group in part.groups}) == 20
+    by_cell = split(cells, 3, by_group=False)
+    assert set(by_cell.train.groups) & set(by_cell.test.groups)
+    with pytest.raises(DataError, match="three patients"):
+        split(cells.take(np.arange(20)), 0)
+
+
+def test_a_majority_outvotes_one_sure_member_but_a_soft_vote_does_not():
+    members = [np.array([[1 - p, p]]) for p in (0.6, 0.6, 0.6, 0.0)]
+    assert vote("majorityvote", members).argmax() == 1
+    assert vote("softvote", members)[0] == pytest.approx([0.55, 0.45])
+    tied = [np.array([[1 - p, p]]) for p in (0.9, 0.9, 0.4, 0.4)]
+    assert vote("majorityvote", tied).argmax() == 1
+
+
+@pytest.mark.parametrize(
+    "name", ["randomforest", "cnnsvm", "majorityvote", "softvote", "mobilenetv2"]
+)
+def test_each_method_learns_and_reads_back_the_same(name, cells, tmp_path, monkeypatch):
+    from malaria_core.papers import features, learners, saving
+
+    monkeypatch.setattr(learners, "VOTERS", ("lenet5",))
+    # ImageNet weights need the internet, so a small network stands in for the frozen one.
+    monkeypatch.setattr(features, "body", lambda _, own: learners.body("lenet5", own))
+    frozen, parts = name == "mobilenetv2", split(cells, 0)
+    settings = replace(QUICK, pretrained=frozen, frozen=frozen, epochs=12 if frozen else 4)
+    learnt = learners.learn(name, parts.train, parts.val, settings, tmp_path)
+    said = learnt.probabilities(parts.test.pictures)
+    assert (said.argmax(axis=1) == parts.test.labels).all()
+    saving.save(learnt, tmp_path / "saved")
+    again = saving.load(tmp_path / "saved").probabilities(parts.test.pictures)
+    np.testing.assert_allclose(again, said, atol=1e-4)
+    file = next(path for path in tmp_path.glob("saved/**/*.*") if path.suffix != ".json")
+    file.write_bytes(file.read_bytes() + b" ")
+    with pytest.raises(ModelError, match="does not match"):
+        saving.load(tmp_path / "saved")
+
+
+def test_an_interrupted_run_resumes_to_the_same_result(cells, tmp_path, monkeypatch):
+    from malaria_core.papers import epochs
+    from malaria_core.papers.learners import learn
+
+    parts, ended, end = split(cells, 0), [], epochs._Checkpoints.on_epoch_end
+    run = partial(learn, "lenet5", parts.train, parts.val, replace(QUICK, augment=True))
+    whole = run(tmp_path / "whole")
+
+    def end_or_stop(self, epoch, logs):
+        end(self, epoch, logs)
+        ended.append(epoch)
+        if epoch == 1:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(epochs._Checkpoints, "on_epoch_end", end_or_stop)
+    with pytest.raises(KeyboardInterrupt):
+        run(tmp_path / "cut")
+    resumed = run(tmp_path / "cut")
+    assert ended == [0, 1, 2, 3]
+    assert resumed.history[-1] == pytest.approx(whole.history[-1], abs=2e-3)
+
+
+def test_a_plateau_lowers_the_rate_and_then_stops_the_run_at_its_best_epoch(tmp_path):
+    import keras
+
+    from malaria_core.papers.epochs import fit_epochs
+
+    inputs, labels = np.eye(2, dtype=np.float32), np.arange(2)
+    network = keras.Sequential([keras.Input((2,)), keras.layers.Dense(2)])
+    settings = replace(QUICK, epochs=30, rate=0.1, schedule="plateau")
+    history = fit_epochs(network, (inputs, labels), (inputs, 1 - labels), settings, tmp_path)
+    assert len(history) == 1 + settings.patience
+    assert network.evaluate(inputs, 1 - labels)[0] == pytest.approx(
+        history[0]["val_loss"], abs=1e-3
+    )
+    steps = np.diff([epoch["val_loss"] for epoch in history])
+    assert steps[3] < 0.2 * steps[2]
+
+
+def test_the_command_trains_on_a_folder_of_classes(cells, tmp_path):
+    for number, (picture, label) in enumerate(zip(cells.pictures, cells.labels, strict=True)):
+        folder = tmp_path / "own" / ("Uninfected", "Parasitized")[label]
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / f"C{number // 10}P1thinF_cell_{number}.png").write_bytes(encoded(picture))
+    assert len(set(sources.folder_cells(tmp_path / "own").groups)) == 20
+    options = ["--folder", tmp_path / "own", "--out", tmp_path, "--work", tmp_path, "--json"]
+    run = malaria("train", "--arch=shuaibu", "--size=32", "--batch=8", *options)
+    result = json.loads(run.stdout)
+    assert (result["classes"], result["accuracy"]) == (["Uninfected", "Parasitized"], 1)
+    assert "Epoch 5/5" in run.stderr
+    assert "no model named" in malaria("train", "--arch=vgg99").stderr
+
+
+@pytest.fixture
+def mirror(tmp_path, film, monkeypatch):
+    """The two publishers' archives, as they lay them out, holding simulated pictures."""
+    served, cell = tmp_path / "served", encoded(film.pixels[:50, :50])
+    served.mkdir()
+    nih = {
+        f"cell_images/{label}/C{patient}P{patient}thinF_IMG_cell_1.png": cell
+        for label in ("Parasitized", "Uninfected")
+        for patient in range(40)
+    }
+    (served / "cell_images.zip").write_bytes(zipped(nih | {"cell_images/Uninfected/Thumbs.db": ""}))
+    marks = [
+        {
+            "category": truth.label.replace("uninfected", "red blood cell"),
+            "bounding_box": {
+                "minimum": {"r": truth.y - 32, "c": truth.x - 32},
+                "maximum": {"r": truth.y + 32, "c": truth.x + 32},
+            },
+        }
+        for truth in film.objects
+    ]
+    listing = json.dumps([{"image": {"pathname": "/images/a.jpg"}, "objects": marks}])
+    fields = {"images/a.jpg": film.jpeg(), "training.json": "[]", "test.json": listing}
+    (served / "malaria.zip").write_bytes(zipped({f"malaria/{n}": c for n, c in fields.items()}))
+    monkeypatch.setenv("MALARIA_DATA", str(tmp_path / "data"))
+    handler = partial(SimpleHTTPRequestHandler, directory=served)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+def test_fetched_sets_are_read_in_their_publishers_layouts(mirror, tmp_path, film):
+    assert malaria("data", "fetch", "--mirror", mirror).returncode == 0
+    data = tmp_path / "data"
+    tables = [single_cells(data, name) for name in ("train", "val", "test")]
+    assert [sum(map(len, tables)), sum(table["patient"].nunique() for table in tables)] == [80, 40]
+    assert all(table["parasitized"].mean() == 0.5 for table in tables)
+    (field,) = marked_fields(data, "test")
+    assert field.centres.tolist() == [[truth.x, truth.y] for truth in film.objects]
+    figures = json.loads(malaria("evaluate", "--json").stdout)["figures"]
+    assert figures["Parasite F1: bbbc041"]["value"] == 1
+    staged = sources.stage_cells(data, "test").counts()
+    assert (staged["ring"], staged["schizont"]) == (3, 1)
+
+
+def test_a_download_that_breaks_leaves_nothing_behind(mirror, tmp_path):
+    archive = tmp_path / "served" / "cell_images.zip"
+    archive.write_bytes(archive.read_bytes()[:-200])
+    run = malaria("data", "fetch", "nih", "--mirror", mirror)
+    assert (run.returncode, list((tmp_path / "data").iterdir())) == (2, [])
+    assert "could not be fetched" in run.stderr
+
+
+def test_an_nih_files_name_gives_its_patient(data):
+    cells = single_cells(data, "train")
+    assert [patient_of(path.name) for path in cells["path"]] == list(cells["patient"])
+
+
+def test_stage_data_are_grouped_by_runs_with_a_gap(data):
+    fields = [field for field in marked_fields(data, "train") if field.source == "iml"][:25]
+    runs = dict(sources.runs_of(fields))
+    in_order = [runs.get(path) for path in sorted(field.path for field in fields)]
+    assert in_order == [None, *["run 0"] * 9, None, *["run 1"] * 9, None, *["run 2"] * 4]

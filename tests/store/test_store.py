@@ -1,0 +1,162 @@
+import os
+import shutil
+import sqlite3
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from sqlalchemy.exc import IntegrityError
+
+from malaria_core.errors import RuleError, StoreError
+from malaria_core.files import PictureFile
+from malaria_core.films.thin.analyser import analyse_field
+from malaria_core.films.thin.verdicts import VERDICT_NAMES
+from malaria_core.laboratory.admin import accounts, logbook
+from malaria_core.laboratory.admin.erasure import erase_patient
+from malaria_core.laboratory.reports import signing
+from malaria_core.laboratory.review import decisions
+from malaria_core.laboratory.specimens.fields import add_fields, fields_of
+from malaria_core.laboratory.specimens.registration import register
+from malaria_core.store.backups import back_up
+from malaria_core.store.database import Store
+from malaria_core.store.formats import known_formats
+from malaria_core.store.packing import pack, unpack
+from malaria_core.store.tables import CellRow, Row
+from malaria_core.store.verification import verify
+from tests.support import BOSS, entry, give, holding, signed_specimen, specimen_with, waiting
+
+
+def test_the_migrations_make_the_declared_tables(store):
+    with store.engine.connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), Row.metadata) == []
+
+
+@pytest.mark.parametrize("table", ["decisions", "events", "reports", "links"])
+def test_the_database_refuses_to_change_the_logs(store, table):
+    signed_specimen(store, uninfected=500, ring=1)
+    text = {
+        "decisions": "note = 'x'",
+        "events": "reason = '', detail = '{}'",
+        "links": "salt = 'x'",
+    }
+    statements = [
+        f"UPDATE {table} SET id = id + 100",
+        f"UPDATE {table} SET {text.get(table, 'version = 2')}",
+        f"DELETE FROM {table}",
+        f"TRUNCATE {table}" if store.url else f"REPLACE INTO {table} SELECT * FROM {table}",
+    ]
+    for statement in statements:
+        with pytest.raises(IntegrityError, match="append-only"), store.engine.begin() as connection:
+            connection.exec_driver_sql(statement)
+
+
+def test_a_store_from_a_newer_version_is_refused(store):
+    with store.engine.begin() as connection:
+        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
+    with pytest.raises(StoreError, match="newer version"):
+        Store(store.home, store.url)
+
+
+@pytest.mark.parametrize("version", known_formats())
+def test_a_store_of_each_format_opens_whole_after_a_backup(version, tmp_path):
+    shutil.unpack_archive(Path(__file__).parent / "released" / f"{version}.zip", tmp_path)
+    store = Store(tmp_path)
+    first, second = entry(store, 1), entry(store, 2)
+    assert (first.specimen.patient, first.state, first.result.headline) == (
+        "SIM-ONE",
+        "Signed",
+        "Parasitaemia 2.34%",
+    )
+    assert accounts.sign_in(store, "boss", "a test's password")
+    give(store, waiting(store, 2)[0], "trophozoite")
+    assert (second.result.tally.undecided, entry(store, 2).result.tally.parasitized) == (1, 2)
+    with store.read() as session:
+        assert len(list(logbook.decisions(session, logbook.LogFilter()))) == 14
+        assert signing.reports_of(session, 1)[0].pdf.startswith(b"%PDF")
+    # The pictures of the first of these stores are not named by their real digests.
+    assert [fault for fault in verify(store).faults if not fault.startswith("Picture 0000")] == []
+    copies = list(store.before_migrations.glob("*"))
+    assert len(copies) == (version != known_formats()[0])
+    for copy in copies:
+        with closing(sqlite3.connect(copy)) as old:
+            assert old.execute("SELECT * FROM alembic_version").fetchall() == [(version,)]
+            assert old.execute("SELECT count(*) FROM decisions").fetchall() == [(13,)]
+    erase_patient(store, BOSS, "SIM-ONE", "Asked for")
+    assert not holding(store, "SIM-ONE")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Windows has access lists, not modes")
+def test_stored_files_are_their_owners_alone(store, film, tmp_path):
+    signed_specimen(store, uninfected=500, ring=1)
+    list(add_fields(store, "first", register(store, "first", "B"), [PictureFile("a", film.jpeg())]))
+    back_up(store, store.home / "backups" / "one.zip")
+    paths = [store.home, *store.home.rglob("*")]
+    assert len(paths) > 15
+    assert [path for path in paths if path.stat().st_mode & 0o077] == []
+
+
+def test_text_that_a_database_cannot_hold_is_stored_without_it(store, film):
+    specimen_id = register(store, "first", "A\0B")
+    list(add_fields(store, "first", specimen_id, [PictureFile("caf\udce9.jpg", film.jpeg())]))
+    with store.read() as session:
+        assert fields_of(session, specimen_id)[0].file == "caf?.jpg"
+    assert entry(store, specimen_id).specimen.accession == "AB"
+
+
+def test_cells_come_back_as_they_were_packed(film, model):
+    cells = analyse_field(film.jpeg(), "", model).cells
+    for before, after in zip(cells, unpack(pack(cells)), strict=True):
+        assert (after.x, after.y, after.edge, after.prediction) == (
+            before.x,
+            before.y,
+            before.edge,
+            before.prediction,
+        )
+        np.testing.assert_array_equal(after.outline, before.outline)
+
+
+@settings(max_examples=8, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    st.lists(
+        st.none() | st.tuples(st.integers(0, 2), st.sampled_from(list(VERDICT_NAMES))), max_size=12
+    )
+)
+def test_any_run_of_verdicts_and_undos_is_logged_and_reopens(new_database, steps):
+    with tempfile.TemporaryDirectory() as home:
+        store = Store(Path(home), new_database())
+        specimen_id = specimen_with(store, uninfected=20, ring=3)
+        ids, standing, logged = [row.id for row in waiting(store, specimen_id)], [], 0
+        for step in steps:
+            if step:
+                with store.read() as session:
+                    row = session.get(CellRow, ids[step[0]])
+                give(store, row, step[1], BOSS)
+                standing.append(step)
+            elif standing:
+                decisions.undo(store, BOSS, specimen_id)
+                standing.pop()
+            else:
+                with pytest.raises(RuleError):
+                    decisions.undo(store, BOSS, specimen_id)
+                continue
+            logged += 1
+        store.close()
+        store, expected = (
+            Store(Path(home), store.url),
+            [dict(standing).get(index) for index in range(3)],
+        )
+        with store.read() as session:
+            assert [session.get(CellRow, cell_id).verdict for cell_id in ids] == expected
+            assert len(list(logbook.decisions(session, logbook.LogFilter()))) == logged
+        tally = entry(store, specimen_id).result.tally
+        assert tally.parasitized == sum(
+            verdict in ("ring", "trophozoite", "schizont") for verdict in expected
+        )
+        assert verify(store).faults == []
+        store.close()
