@@ -147,7 +147,7 @@ def offer_amendment(specimen: Specimen) -> None:
 def show_reports(specimen: Specimen) -> None:
     with store.read() as session:
         for age, row in enumerate(signing.reports_of(session, specimen.id)):
-            report = Report.model_validate(row.content)
+            report = Report.read(row.content)
             name = f"{re.sub(r'[^A-Za-z0-9-]+', '_', report.accession)}-v{report.version}"
             standing = " (withdrawn)" if specimen.void else " (replaced)" if age else ""
             files = {

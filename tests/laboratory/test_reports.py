@@ -32,9 +32,7 @@ from tests.support import (
 def stored(store, specimen_id):
     with store.read() as session:
         rows = signing.reports_of(session, specimen_id)
-        return [
-            (Report.model_validate(row.content), PdfReader(io.BytesIO(row.pdf))) for row in rows
-        ]
+        return [(Report.read(row.content), PdfReader(io.BytesIO(row.pdf))) for row in rows]
 
 
 def test_each_step_to_a_signature_is_enforced(store):
@@ -53,7 +51,7 @@ def test_each_step_to_a_signature_is_enforced(store):
     sign(store, specimen_id, comment="long " * 99)
     ((report, pdf),) = stored(store, specimen_id)
     (page,) = pdf.pages
-    assert report.severe
+    assert report.alerts
     assert page.images
     for text in (
         "Parasitaemia 3.33%",
@@ -135,10 +133,10 @@ def test_an_amendment_that_makes_a_result_severe_needs_a_call_of_its_own(store):
     agree_with_model(store, specimen_id)
     signing.record_call(store, FIRST, specimen_id, "the ward", now())
     registration.record_findings(store, FIRST, specimen_id, species="vivax")
-    assert not sign(store, specimen_id).severe
+    assert not sign(store, specimen_id).alerts
     signing.open_amendment(store, FIRST, specimen_id, "PCR")
     registration.record_findings(store, FIRST, specimen_id, species="falciparum")
     with pytest.raises(RuleError, match="telephoned"):
         sign(store, specimen_id)
     signing.record_call(store, FIRST, specimen_id, "the ward again", now())
-    assert sign(store, specimen_id).severe
+    assert sign(store, specimen_id).alerts

@@ -78,8 +78,13 @@ def submit_read(store: Store, user: User, specimen_id: int, reading: Reading) ->
         specimen = get_specimen(session, specimen_id)
         if specimen not in due_for(session, user):
             raise RuleError("This specimen is not waiting for your read.")
-        report = Report.model_validate(reports_of(session, specimen_id)[0].content)
-        first = Reading(report.red_cells, report.parasitized, report.parasites_seen, report.species)
+        report = Report.read(reports_of(session, specimen_id)[0].content)
+        first = Reading(
+            report.films["thin"].reference_cells,
+            report.films["thin"].parasitized,
+            report.parasites_seen,
+            report.species,
+        )
         differs, third = (
             disagreement(first, reading, current_settings(session).disagreement_p),
             specimen.reads_due == 2,

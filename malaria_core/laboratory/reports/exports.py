@@ -24,9 +24,10 @@ def report_json(report: Report) -> bytes:
 
 
 def report_csv(report: Report) -> bytes:
-    row = report.model_dump(mode="json", exclude={"stages", "interval", "calls"})
-    row["interval_low"], row["interval_high"] = report.interval or (None, None)
-    row |= {stage: report.stages.get(stage, 0) for stage in STAGES}
+    row = report.model_dump(mode="json", exclude={"films", "calls"})
+    row["red_cells"] = report.films["thin"].reference_cells
+    row["interval_low"], row["interval_high"] = report.films["thin"].interval or (None, None)
+    row |= {stage: report.films["thin"].stages.get(stage, 0) for stage in STAGES}
     row["calls"] = [f"{call.told}, by {call.by}, {call.at.isoformat()}" for call in report.calls]
     return csv_bytes(
         list(row),
@@ -52,17 +53,24 @@ def _observations(report: Report) -> list[dict[str, Any]]:
             "code": _concept("Plasmodium seen by microscopy", code="51587-4"),
             "valueCodeableConcept": seen,
         },
-        {"code": _concept("Red cells examined"), "valueInteger": report.red_cells},
+        {
+            "code": _concept("Red cells examined"),
+            "valueInteger": report.films["thin"].reference_cells,
+        },
     ]
-    if report.parasitized and report.parasitaemia and report.parasites_per_ul is not None:
-        per_thousand = _quantity(round(1000 * report.parasitaemia, 3), "/1000{RBCs}")
+    if (
+        report.films["thin"].parasitized
+        and report.films["thin"].share
+        and report.films["thin"].parasites_per_ul is not None
+    ):
+        per_thousand = _quantity(round(1000 * report.films["thin"].share, 3), "/1000{RBCs}")
         found.append(
             {"code": _concept("Infected red cells per 1,000", code="48427-9"), **per_thousand}
         )
         found.append(
             {
                 "code": _concept("Asexual parasites per µL"),
-                **_quantity(report.parasites_per_ul, "/uL"),
+                **_quantity(report.films["thin"].parasites_per_ul, "/uL"),
             }
         )
     found += [
@@ -71,7 +79,7 @@ def _observations(report: Report) -> list[dict[str, Any]]:
             "valueCodeableConcept": _concept(stage),
             "component": [{"code": _concept("Cells counted"), "valueInteger": count}],
         }
-        for stage, count in report.stages.items()
+        for stage, count in report.films["thin"].stages.items()
     ]
     tests = {"Thick film": report.thick_film, "Rapid test": report.rapid_test}
     return found + [
@@ -112,7 +120,7 @@ def report_fhir(report: Report) -> bytes:
     remarks = {
         "SIMULATED PICTURES.": report.simulated,
         f"{report.headline}.": True,
-        "Severe.": report.severe,
+        "Severe.": report.alerts,
         f"Amended: {report.amendment_reason}": report.amendment_reason,
     }
     conclusion = [

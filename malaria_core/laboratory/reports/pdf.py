@@ -101,7 +101,7 @@ def render_pdf(report: Report, thumbnails: list[tuple[str, bytes]]) -> bytes:
         )
     )
     story.append(_text(report.headline, 14, bold=True))
-    if report.severe:
+    if report.alerts:
         story.append(
             _text("SEVERE by this laboratory's criteria.", 11, bold=True, colour="#A04000")
         )
@@ -136,9 +136,11 @@ def render_pdf(report: Report, thumbnails: list[tuple[str, bytes]]) -> bytes:
 
 def _findings(report: Report) -> dict[str, str | None]:
     return {
-        "Examined": f"{report.red_cells:,} red cells in {report.fields} fields",
+        "Examined": f"{report.films['thin'].reference_cells:,} red cells in {report.films['thin'].fields} fields",
         "Species": report.species,
-        "Stages counted": ", ".join(f"{stage} {count}" for stage, count in report.stages.items()),
+        "Stages counted": ", ".join(
+            f"{stage} {count}" for stage, count in report.films["thin"].stages.items()
+        ),
         "Thick film": report.thick_film,
         "Rapid test": report.rapid_test,
         "Telephoned": "; ".join(

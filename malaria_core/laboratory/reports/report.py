@@ -1,18 +1,48 @@
-"""A signed report: a record that stands alone and never changes."""
+"""A signed report: a record that stands alone and never changes.
+
+Stores hold this format. A change raises SCHEMA_VERSION, and `Report.read` goes on reading the rest.
+"""
 
 from datetime import datetime
+from typing import Any
 from uuid import UUID
 
 from pydantic import BaseModel
 
+SCHEMA_VERSION = 2
+
 
 class Call(BaseModel, frozen=True):
+    """A telephone call to a clinician."""
+
     told: str
     by: str
     at: datetime
 
 
+class FilmCount(BaseModel, frozen=True):
+    """What was counted on one film."""
+
+    title: str
+    reference_name: str
+    """What the parasites were counted against, such as "red cells"."""
+    fields: int
+    reference_cells: int
+    parasitized: int
+    gametocytes: int
+    stages: dict[str, int]
+    share: float | None
+    """Parasitized over reference cells; none where these are too few."""
+    interval: tuple[float, float] | None
+    parasites_per_ul: int | None
+    reference_per_ul: int
+    reference_per_ul_assumed: bool
+
+
 class Report(BaseModel, frozen=True):
+    """One signed version of a specimen's result."""
+
+    schema_version: int = SCHEMA_VERSION
     id: UUID
     version: int
     amendment_reason: str | None
@@ -25,17 +55,11 @@ class Report(BaseModel, frozen=True):
     headline: str
     details: list[str]
     parasites_seen: bool
-    severe: bool
-    fields: int
-    red_cells: int
-    parasitized: int
-    gametocytes: int
-    stages: dict[str, int]
-    parasitaemia: float | None
-    interval: tuple[float, float] | None
-    parasites_per_ul: int | None
-    red_cells_per_ul: int
-    red_cells_per_ul_assumed: bool
+    """On any film, also one that was read at the eyepiece."""
+    alerts: list[str]
+    """Each of the laboratory's alert thresholds that the result reaches, as a sentence."""
+    films: dict[str, FilmCount]
+    """By kind of film. Empty for a result that rests on the eyepiece alone."""
     species: str | None
     thick_film: str
     rapid_test: str
@@ -44,3 +68,24 @@ class Report(BaseModel, frozen=True):
     warnings: list[str]
     models: list[str]
     simulated: bool
+
+    @classmethod
+    def read(cls, stored: dict[str, Any]) -> "Report":
+        """A report as any version of the program stored it."""
+        return cls.model_validate(stored if "schema_version" in stored else _from_schema_1(stored))
+
+
+def _from_schema_1(stored: dict[str, Any]) -> dict[str, Any]:
+    """Schema 1 has no number, and holds a thin film's count among its other keys."""
+    same = ("fields", "parasitized", "gametocytes", "stages", "interval", "parasites_per_ul")
+    thin = FilmCount(
+        title="Thin film",
+        reference_name="red cells",
+        reference_cells=stored["red_cells"],
+        share=stored["parasitaemia"],
+        reference_per_ul=stored["red_cells_per_ul"],
+        reference_per_ul_assumed=stored["red_cells_per_ul_assumed"],
+        **{name: stored[name] for name in same},
+    )
+    alerts = ["The result reaches the laboratory's alert threshold."] if stored["severe"] else []
+    return stored | {"schema_version": 1, "films": {"thin": thin}, "alerts": alerts}

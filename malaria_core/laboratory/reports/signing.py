@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from malaria_core.errors import ConflictError, RuleError
 from malaria_core.laboratory.events import log_event, require_past, required, tidy
 from malaria_core.laboratory.reports.pdf import MOST_THUMBNAILS, render_pdf
-from malaria_core.laboratory.reports.report import Call, Report
+from malaria_core.laboratory.reports.report import Call, FilmCount, Report
 from malaria_core.laboratory.reports.results import Result
 from malaria_core.laboratory.review.decisions import confirmed_parasites, has_single_confirmation
 from malaria_core.laboratory.settings import current_settings
@@ -53,7 +53,7 @@ def calls_about(session: Session, specimen_id: int) -> list[Call]:
 def _told_of_this_result(session: Session, specimen_id: int) -> bool:
     """A call about a signed report stands for its amendment only if that report was severe too."""
     calls, signed = (_events(session, specimen_id, action) for action in (_TELEPHONED, _SIGNED))
-    if any(row.content["severe"] for row in reports_of(session, specimen_id)[:1]):
+    if any(Report.read(row.content).alerts for row in reports_of(session, specimen_id)[:1]):
         return True
     return any(call.id > signed[-1].id for call in calls) if signed else bool(calls)
 
@@ -158,17 +158,23 @@ def _compose(
         headline=result.headline,
         details=result.details,
         parasites_seen=bool(tally.stages_seen),
-        severe=result.severe,
-        fields=tally.fields,
-        red_cells=tally.red_cells,
-        parasitized=tally.parasitized,
-        gametocytes=tally.gametocytes,
-        stages=tally.stages,
-        parasitaemia=result.parasitaemia,
-        interval=result.interval,
-        parasites_per_ul=result.parasites_per_ul,
-        red_cells_per_ul=result.red_cells_per_ul,
-        red_cells_per_ul_assumed=specimen.red_cells_per_ul is None,
+        alerts=["The result reaches the laboratory's alert threshold."] * result.severe,
+        films={
+            "thin": FilmCount(
+                title="Thin film",
+                reference_name="red cells",
+                fields=tally.fields,
+                reference_cells=tally.red_cells,
+                parasitized=tally.parasitized,
+                gametocytes=tally.gametocytes,
+                stages=tally.stages,
+                share=result.parasitaemia,
+                interval=result.interval,
+                parasites_per_ul=result.parasites_per_ul,
+                reference_per_ul=result.red_cells_per_ul,
+                reference_per_ul_assumed=specimen.red_cells_per_ul is None,
+            )
+        },
         species=specimen.species if tally.stages_seen else None,
         thick_film=specimen.thick_film or "not done",
         rapid_test=specimen.rapid_test or "not done",
