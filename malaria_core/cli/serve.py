@@ -1,5 +1,6 @@
 """`malaria serve`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -19,6 +20,10 @@ def serve(
         Path | None, typer.Option(help="A PEM certificate, in place of a self-signed one.")
     ] = None,
     key: Annotated[Path | None, typer.Option(help="Its key, if not in the same file.")] = None,
+    behind_proxy: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The host name of a TLS proxy on this machine."),
+    ] = None,
 ) -> None:
     """Open the dashboard on the laboratory's store."""
     from malaria_core.inference.runtimes import best_runtime
@@ -28,17 +33,19 @@ def serve(
     from malaria_core.ui.server import network
     from malaria_core.ui.server.launch import launch
 
-    store, shared = context.store(), host not in network.LOCAL_NAMES
-    if shared and not accounts.users(store):
+    listener = network.Listener(port, host, proxy_name=behind_proxy and behind_proxy.lower())
+    on_network = host not in network.LOCAL_NAMES
+    store = context.store()
+    if (on_network or behind_proxy) and not accounts.users(store):
         raise MalariaError(
             "Serving to the network needs an account first: malaria users add NAME --supervisor"
         )
     tls = (certificate, key or certificate) if certificate else None
-    if shared and not tls:
-        tls = network.own_certificate(store.home / "tls", network.names_of(host))
+    if on_network and not tls:
+        tls = network.own_certificate(store.home / "tls", listener.names)
     if tls:
         say(f"The certificate's SHA-256 fingerprint is {network.fingerprint(*tls)}.")
     with store.read() as session:
         say(f"Model {(promotions(session) or ['shipped'])[-1]}, through {best_runtime().name}.")
     say(f"The store is in {store.home}.")
-    launch(network.Listener(port, host, tls), open_browser=browser)
+    launch(replace(listener, tls=tls), open_browser=browser)

@@ -46,7 +46,7 @@ def test_pictures_and_downloads_need_a_sign_in(page_of, new_page, address, store
 def test_another_sites_requests_are_refused(page_of):
     page = page_of(FIRST)
     assert page.request.get("/signed-in").status == 204
-    assert page.request.get("/signed-in", headers={"Origin": "http://localhost:1"}).status == 401
+    assert page.request.get("/signed-in", headers={"Origin": "http://localhost:1"}).status == 403
     assert page.request.get("/signed-in", headers={"Host": "other.test"}).status == 400
 
 

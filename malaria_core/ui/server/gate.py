@@ -7,6 +7,7 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.requests import HTTPConnection, Request
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.routing import Route
+from starlette.status import WS_1008_POLICY_VIOLATION
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
@@ -14,7 +15,7 @@ from malaria_core.laboratory.admin.accounts import signed_in_user
 from malaria_core.laboratory.specimens.pictures import field_picture
 from malaria_core.store.tables import FieldRow, Specimen
 from malaria_core.ui import context
-from malaria_core.ui.server.network import LOCAL_NAMES
+from malaria_core.ui.server.network import LOCAL_NAMES, is_from_this_machine
 from malaria_core.ui.server.sign_in import SIGN_IN, sign_in_page, sign_out
 
 ALLOWED_HOSTS = list(LOCAL_NAMES)
@@ -24,9 +25,17 @@ _POLICY = (
     "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; frame-ancestors 'none'; "
     "form-action 'self'"
 )
+_NEEDS_TLS = (
+    "Other machines are served over TLS only. A TLS proxy must send X-Forwarded-Proto: https."
+)
+_OTHER_ORIGIN = (
+    "Requests from another site are refused. A proxy must pass on the browser's Host header."
+)
 
 
 class Gate:
+    """Middleware that lets only signed-in users through, and sets every answer's safety headers."""
+
     def __init__(self, app: ASGIApp) -> None:
         self.app = app
 
@@ -48,21 +57,28 @@ class Gate:
 
 
 def _refusal(connection: HTTPConnection) -> ASGIApp | None:
-    origin, path = connection.headers.get("origin"), connection.scope["path"]
-    if connection.url.scheme in ("http", "ws") and not _is_local(connection):
-        return PlainTextResponse("Other machines are served over TLS only.", 403)
-    own_origin = origin is None or origin.partition("://")[2] == connection.headers.get("host")
-    if own_origin and (context.is_demo() or path in _OPEN or _may_enter(connection, path)):
+    """The answer for a request that may not pass."""
+    path = connection.scope["path"]
+    if connection.url.scheme in ("http", "ws") and not is_from_this_machine(connection):
+        refusal: Response = PlainTextResponse(_NEEDS_TLS, 403)
+    elif not _is_from_own_page(connection):
+        refusal = PlainTextResponse(_OTHER_ORIGIN, 403)
+    elif context.is_demo() or path in _OPEN or _may_enter(connection, path):
         return None
-    if connection.scope["type"] == "websocket":
-        return WebSocketClose(1008)
-    if own_origin and "text/html" in connection.headers.get("accept", ""):
-        return RedirectResponse(SIGN_IN, 303)
-    return PlainTextResponse("Sign in first.", 401)
+    elif "text/html" in connection.headers.get("accept", ""):
+        refusal = RedirectResponse(SIGN_IN, 303)
+    else:
+        refusal = PlainTextResponse("Sign in first.", 401)
+    return (
+        WebSocketClose(WS_1008_POLICY_VIOLATION)
+        if connection.scope["type"] == "websocket"
+        else refusal
+    )
 
 
-def _is_local(connection: HTTPConnection) -> bool:
-    return connection.scope["server"][0] in ("127.0.0.1", "::1")
+def _is_from_own_page(connection: HTTPConnection) -> bool:
+    origin = connection.headers.get("origin")
+    return origin is None or origin.partition("://")[2] == connection.headers.get("host")
 
 
 def _may_enter(connection: HTTPConnection, path: str) -> bool:

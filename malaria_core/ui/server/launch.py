@@ -34,6 +34,7 @@ def _announce(listener: Listener, open_browser: bool) -> None:
 
 
 def launch(listener: Listener, *, open_browser: bool) -> None:
+    """Serve the dashboard until the process is stopped."""
     try:
         socket.create_server((listener.host, 0)).close()
     except OSError as error:

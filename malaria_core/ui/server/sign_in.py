@@ -12,6 +12,7 @@ from malaria_core.errors import MalariaError, RuleError
 from malaria_core.laboratory.admin import accounts
 from malaria_core.laboratory.wording import RESEARCH_USE
 from malaria_core.ui import context
+from malaria_core.ui.server.network import is_from_this_machine
 
 SIGN_IN = "/sign-in"
 _PAGE = Template(
@@ -21,14 +22,12 @@ _PAGE = Template(
 
 def _is_first_visit(request: Request) -> bool:
     """Nobody has an account yet, and the visitor sits at this machine."""
-    local = request.client is not None and request.client.host in ("127.0.0.1", "::1")
-    return (
-        local and "x-forwarded-for" not in request.headers and not accounts.users(context.store())
-    )
+    return is_from_this_machine(request) and not accounts.users(context.store())
 
 
 def _enter(request: Request, form: dict[str, str]) -> Response:
-    store, name, password = context.store(), form.get("name", ""), form.get("password", "")
+    store = context.store()
+    name, password = form.get("name", ""), form.get("password", "")
     if _is_first_visit(request):
         if password != form.get("again"):
             raise RuleError("The two passwords differ.")
@@ -54,6 +53,7 @@ def _enter(request: Request, form: dict[str, str]) -> Response:
 
 
 async def sign_in_page(request: Request) -> Response:
+    """Show the form, or take it in. In a new store it makes the first supervisor."""
     if context.is_demo():
         return RedirectResponse("/", 303)
     problem = ""
@@ -77,6 +77,7 @@ async def sign_in_page(request: Request) -> Response:
 
 
 def sign_out(request: Request) -> Response:
+    """End this browser's sign-in."""
     accounts.sign_out(context.store(), request.cookies.get(context.COOKIE, ""))
     response = RedirectResponse(SIGN_IN, 303)
     response.delete_cookie(context.COOKIE)
