@@ -6,31 +6,35 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from pathlib import Path, PurePath, PurePosixPath
 from typing import IO
 
 from malaria_core.errors import PictureError
-from malaria_core.imaging.decode import MAX_BYTES, SUFFIXES, is_readable, page_as_png, pages_of
+from malaria_core.imaging import decode
+from malaria_core.imaging.formats import archives
+from malaria_core.records import Rejection
 
-MAX_ENTRIES = 20_000
-MAX_UNPACKED_BYTES = 50_000_000_000
-_MAX_DIRECTORY_BYTES = 200 * MAX_ENTRIES
 _SYSTEM_FOLDERS = ("__macosx", "$recycle.bin", "system volume information", "@eadir")
-# Raw twins, thumbnails and unfinished copies: pictures by their content, but no further fields.
-_BY_PRODUCTS = ("dng", "cr2", "nef", "arw", "pef", "srw", "thm", "tmp", "part", "crdownload")
-_DAMAGED_ZIP = "The ZIP archive is cut off or damaged. Copy it again."
+# These can be pictures by their content, but they are no further fields.
+_RAW_SUFFIXES = (".dng", ".cr2", ".nef", ".arw", ".pef", ".srw")
+_LEFTOVER_SUFFIXES = (".thm", ".tmp", ".part", ".crdownload")
 
 
 @dataclass(frozen=True)
 class PictureFile:
+    """A named picture that need not have been read yet."""
+
     name: str
     content: bytes | Path | Callable[[], IO[bytes]]
     """The bytes, their file, or what opens them."""
+    within: tuple[str, ...] = ()
+    """The folder or archive that was given, then each one below it on the way to this file."""
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
+        """A stream of the bytes. Any failure to read them is a PictureError."""
         content = self.content
         try:
             if isinstance(content, bytes):
@@ -41,87 +45,179 @@ class PictureFile:
         except OSError as error:
             raise PictureError(f"The file cannot be opened: {error.strerror}.") from error
         except (zipfile.BadZipFile, zlib.error, EOFError) as error:
-            raise PictureError(_DAMAGED_ZIP) from error
+            raise PictureError(archives.DAMAGED) from error
 
     def read(self) -> bytes:
+        """All the bytes. Raises PictureError if they are too many, or cannot be read."""
         with self.open() as file:
             if isinstance(self.content, Path):
                 _require_size(self.content.stat().st_size)
-            if isinstance(
-                file, zipfile.ZipExtFile
-            ):  # at once, it would unpack past its stated size
+            # Read at once, an archive's entry would unpack past its stated size.
+            if isinstance(file, zipfile.ZipExtFile):
                 return b"".join(iter(partial(file.read, 2**20), b""))
             return file.read()
 
 
-def _require_size(size: int) -> None:
-    if size > MAX_BYTES:
-        raise PictureError(f"The file is larger than {MAX_BYTES // 10**6:,} MB. Save it as a JPEG.")
+@dataclass(frozen=True)
+class Gathered:
+    """What was found among some files, folders and archives."""
+
+    pictures: list[PictureFile] = field(default_factory=list)
+    """A damaged picture is among them too: it is refused when it is read."""
+    skipped: list[Rejection] = field(default_factory=list)
+    """Each file that is not meant as a photograph, with the reason."""
+
+
+def find_pictures(paths: Iterable[str | Path]) -> list[PictureFile]:
+    """Find the pictures to analyse, without reading them yet.
+
+    Parameters
+    ----------
+    paths : iterable of str or Path
+        Pictures, folders and ZIP archives. Folders and archives are searched to any depth.
+
+    Returns
+    -------
+    list of PictureFile
+        In the order given, and by name within a folder. Each page of a TIFF is one. A file that
+        is missing or damaged is listed, and `pipeline.analyse` gives the reason.
+
+    See Also
+    --------
+    gather_paths : also tells which files were skipped.
+    separate_subfolders : tells whether the pictures may be of several patients.
+
+    Examples
+    --------
+    >>> [file.name for file in find_pictures(["slide"])]  # doctest: +SKIP
+    ['slide/field-01.jpg', 'slide/stack.tif (page 1)', 'slide/stack.tif (page 2)']
+    """
+    return gather_paths(paths).pictures
+
+
+def gather_paths(paths: Iterable[str | Path]) -> Gathered:
+    """The pictures in some files, folders and ZIP archives, and the files that were skipped."""
+    return _gathered(
+        file
+        for given in paths
+        for file in (
+            _files_below(Path(given))
+            if Path(given).is_dir()
+            else [PictureFile(str(given), Path(given))]
+        )
+    )
+
+
+def gather_uploads(uploads: Iterable[PictureFile]) -> Gathered:
+    """As `gather_paths`, for uploads. Those of a folder are named as `folder/inner/field.jpg`."""
+    return _gathered(replace(file, within=PurePosixPath(file.name).parts[:-1]) for file in uploads)
+
+
+def unpacked(files: Iterable[PictureFile]) -> list[PictureFile]:
+    """An archive gives way to its pictures and a TIFF to its pages, none of them read yet."""
+    return _gathered(files).pictures
+
+
+def separate_subfolders(pictures: Iterable[PictureFile]) -> list[str]:
+    """The subfolders among which a given folder or archive divides its pictures; else empty.
+
+    Such pictures may be of several patients. An archive in a folder counts as a subfolder.
+    Folders that a person named one by one were meant to go together, and are not compared.
+    """
+    places = {file.within for file in pictures if file.within}
+    outer = {place[:depth] for place in places for depth in range(1, len(place))}
+    innermost: dict[str, list[str]] = {}
+    for given, *below in sorted(places - outer):
+        innermost.setdefault(given, []).append("/".join(below))
+    return [name for names in innermost.values() if len(names) > 1 for name in names]
+
+
+def pictures_below(folder: Path) -> list[Path]:
+    """The pictures and archives in and below a folder, by name."""
+    return [Path(file.name) for file in _files_below(folder) if not _reason_to_skip(file)]
 
 
 def is_picture(file: PictureFile, relative: PurePath) -> bool:
     """Whether a file within a folder is meant as a picture, and is no system's leftover."""
-    if any(re.match(r"\.[^.]", part) or part.lower() in _SYSTEM_FOLDERS for part in relative.parts):
-        return False
-    if relative.suffix[1:].lower() in (*SUFFIXES, "zip"):
-        return True
-    if relative.suffix[1:].lower() in _BY_PRODUCTS:
-        return False
+    return not _reason_to_skip(replace(file, within=("", *relative.parts[:-1])))
+
+
+def _files_below(folder: Path) -> Iterator[PictureFile]:
+    for path in sorted(folder.rglob("*")):
+        if path.is_file() or not path.exists():  # a broken link is reported, not lost
+            yield PictureFile(str(path), path, (str(folder), *path.relative_to(folder).parts[:-1]))
+
+
+def _gathered(files: Iterable[PictureFile], *, in_archive: bool = False) -> Gathered:
+    found = Gathered()
+    for file in files:
+        if reason := _reason_to_skip(file):
+            found.skipped.append(Rejection(file.name, reason))
+            continue
+        try:
+            parts = _parts(file, in_archive)
+        except PictureError as error:
+            parts = Gathered([replace(file, content=partial(_refuse, str(error)))])
+        found.pictures.extend(parts.pictures)
+        found.skipped.extend(parts.skipped)
+    return found
+
+
+def _reason_to_skip(file: PictureFile) -> str | None:
+    """A file that a person named is meant as a picture, so it is refused and not skipped."""
+    if not file.within:
+        return None
+    name = PurePath(file.name)
+    suffix = name.suffix.lower()
+    if any(_is_hidden(part) for part in (*file.within[1:], name.name)):
+        return "It is hidden, or belongs to the system."
+    if suffix in _RAW_SUFFIXES:
+        return "It is a raw camera file. Save it as a JPEG or a TIFF."
+    if suffix in _LEFTOVER_SUFFIXES:
+        return "It is a thumbnail or an unfinished copy."
+    if suffix[1:] in (*decode.SUFFIXES, "zip"):
+        return None
     try:
         with file.open() as stream:
-            return is_readable(stream.read(32))
-    except PictureError:
-        return False
+            return None if decode.is_readable(stream.read(32)) else "It is not a picture."
+    except PictureError as error:
+        return str(error)
 
 
-def pictures_below(folder: Path) -> list[Path]:
-    return [
-        path
-        for path in sorted(folder.rglob("*"))
-        if (path.is_file() or not path.exists())
-        and is_picture(PictureFile("", path), path.relative_to(folder))
-    ]
-
-
-def find_pictures(paths: Iterable[str | Path]) -> list[PictureFile]:
-    """Each named file, and the pictures in and below each named folder, by name."""
-    return unpacked(
-        PictureFile(str(found), Path(found))
-        for given in paths
-        for found in (pictures_below(Path(given)) if Path(given).is_dir() else [given])
-    )
-
-
-def unpacked(files: Iterable[PictureFile], *, in_archive: bool = False) -> list[PictureFile]:
-    """An archive gives way to its pictures and a TIFF to its pages, none of them read yet."""
-    found = []
-    for file in files:
-        try:
-            found += _parts(file, in_archive)
-        except PictureError as error:
-            found.append(PictureFile(file.name, partial(_refuse, str(error))))
-    return found
+def _is_hidden(name: str) -> bool:
+    return bool(re.match(r"\.[^.]", name)) or name.lower() in _SYSTEM_FOLDERS
 
 
 def _refuse(reason: str) -> IO[bytes]:
     raise PictureError(reason)
 
 
-def _parts(file: PictureFile, in_archive: bool) -> list[PictureFile]:
+def _require_size(size: int) -> None:
+    if size > decode.MAX_BYTES:
+        raise PictureError(
+            f"The file is larger than {decode.MAX_BYTES // 10**6:,} MB. Save it as a JPEG."
+        )
+
+
+def _parts(file: PictureFile, in_archive: bool) -> Gathered:
     with file.open() as stream:
         start = stream.read(2)
         if start == b"PK":
             if in_archive:
                 raise PictureError("This ZIP archive is inside another. Unpack the outer one.")
             return _members(file, stream)
-        pages = pages_of(stream) if start in (b"II", b"MM") else []
+        pages = decode.pages_of(stream) if start in (b"II", b"MM") else []
     if len(pages) < 2:
-        return [file]
+        return Gathered([file])
     read = partial(file.read)  # equal to no other, so a file that changed is read afresh
-    return [
-        PictureFile(f"{file.name} (page {page + 1})", partial(_page, read, page, pages[-1]))
-        for page in pages
-    ]
+    return Gathered(
+        [
+            PictureFile(
+                f"{file.name} (page {page + 1})", partial(_page, read, page, pages[-1]), file.within
+            )
+            for page in pages
+        ]
+    )
 
 
 @lru_cache(maxsize=1)
@@ -134,45 +230,29 @@ def _page(read: Callable[[], bytes], page: int, last: int) -> IO[bytes]:
     content = _held(read)
     if page == last:
         _held.cache_clear()
-    return io.BytesIO(page_as_png(io.BytesIO(content), page))
+    return io.BytesIO(decode.page_as_png(io.BytesIO(content), page))
 
 
-def _members(file: PictureFile, stream: IO[bytes]) -> list[PictureFile]:
-    too_many = PictureError(f"The ZIP archive has more than {MAX_ENTRIES:,} files. Split it.")
-    # ZipFile reads the whole list of entries before it can be asked for their number.
-    end = zipfile._EndRecData(stream)  # type: ignore[attr-defined]
-    if end and end[zipfile._ECD_SIZE] > _MAX_DIRECTORY_BYTES:  # type: ignore[attr-defined]
-        raise too_many
-    try:
-        archive = zipfile.ZipFile(file.content if isinstance(file.content, Path) else stream)
-    except (NotImplementedError, ValueError) as error:
-        raise PictureError(_DAMAGED_ZIP) from error
-    entries = sorted(archive.infolist(), key=_path_of)
-    if len(entries) > MAX_ENTRIES:
-        raise too_many
-    if sum(entry.file_size for entry in entries) > MAX_UNPACKED_BYTES:
-        raise PictureError(
-            f"The ZIP archive holds over {MAX_UNPACKED_BYTES // 10**9} GB. Split it."
-        )
+def _members(file: PictureFile, stream: IO[bytes]) -> Gathered:
+    archive = archives.open_archive(
+        stream, file.content if isinstance(file.content, Path) else None
+    )
+    within = (*file.within, PurePath(file.name).name) if file.within else (file.name,)
     members = (
-        (PictureFile(f"{file.name}/{_path_of(entry)}", partial(_member, archive, entry)), entry)
-        for entry in entries
+        PictureFile(
+            f"{file.name}/{archives.path_of(entry)}",
+            partial(_member, archive, entry),
+            within + archives.path_of(entry).parts[:-1],
+        )
+        for entry in sorted(archive.infolist(), key=archives.path_of)
         if not entry.is_dir()
     )
-    pictures = [member for member, entry in members if is_picture(member, _path_of(entry))]
-    if not pictures:
+    found = _gathered(members, in_archive=True)
+    if not found.pictures:
         raise PictureError("The ZIP archive holds no pictures.")
-    return unpacked(pictures, in_archive=True)
-
-
-def _path_of(entry: zipfile.ZipInfo) -> PurePosixPath:
-    return PurePosixPath(entry.filename.replace("\\", "/"))
+    return found
 
 
 def _member(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> IO[bytes]:
     _require_size(entry.file_size)
-    if entry.flag_bits & 1:
-        raise PictureError("The ZIP archive has a password. Unpack it first.")
-    if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        raise PictureError("The ZIP archive is packed in an unusual way. Unpack it first.")
-    return archive.open(entry)
+    return archives.open_entry(archive, entry)

@@ -14,12 +14,12 @@ import pytest
 from PIL import Image, TiffImagePlugin
 from skimage.draw import random_shapes
 
-from malaria_core import files
 from malaria_core.errors import PictureError
 from malaria_core.files import PictureFile, find_pictures, unpacked
 from malaria_core.films.thin.analyser import analyse_field
 from malaria_core.films.thin.labels import STAGES
 from malaria_core.imaging.decode import decode
+from malaria_core.imaging.formats import archives
 from malaria_core.learning.simulation.film import Scene, simulate
 from malaria_core.pipeline import analyse, classify
 from malaria_core.records import Rejection
@@ -141,7 +141,7 @@ def test_a_huge_file_or_list_of_entries_is_not_read(tmp_path, model):
     ("limit", "cause"), [("MAX_ENTRIES", "files"), ("MAX_UNPACKED_BYTES", "GB")]
 )
 def test_an_archive_past_a_limit_is_refused_whole(monkeypatch, limit, cause):
-    monkeypatch.setattr(files, limit, 1)
+    monkeypatch.setattr(archives, limit, 1)
     (file,) = unpacked([PictureFile("a", zipped({"a.png": b"1", "b.png": b"2"}))])
     with pytest.raises(PictureError, match=f"{cause}. Split it"):
         file.read()
