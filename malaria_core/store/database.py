@@ -25,8 +25,11 @@ class Store:
     """Files under `home`, and a database: SQLite beside them, or PostgreSQL at `url`."""
 
     def __init__(self, home: Path, url: str | None = None) -> None:
-        self.home, self.url, self.pictures = home, url, Pictures(home)
-        self.models, self.before_migrations = home / "models", home / "before-migrations"
+        self.home = home
+        self.url = url
+        self.pictures = Pictures(home)
+        self.models = home / "models"
+        self.before_migrations = home / "before-migrations"
         self.engine = postgresql_engine(url) if url else sqlite_engine(home / DATABASE_FILE)
         self._writer = self.engine.execution_options(writing=True)
         try:
@@ -56,9 +59,13 @@ class Store:
                 copy.unlink(missing_ok=True)  # left by a migration that was interrupted
                 formats.snapshot(self.engine, copy)
                 self.pictures.make_private()
-            formats.migrate(connection)
+            if found is None and not self.url:
+                formats.create_sqlite_tables(connection)
+            else:
+                formats.migrate(connection)
 
     def read(self) -> Session:
+        """A session that sees the database at one moment, and holds up no writer."""
         return Session(self.engine)
 
     @contextmanager
@@ -80,6 +87,7 @@ class Store:
             raise StoreError(f"Nothing was saved: {error.orig}.") from error
 
     def close(self) -> None:
+        """Drop the open connections. The next use makes new ones."""
         self.engine.dispose()
 
 

@@ -2,6 +2,7 @@
 
 import sqlite3
 from contextlib import closing
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ from alembic import command
 from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import Connection, Engine, MetaData, func, insert, select
+from sqlalchemy import Connection, Engine, MetaData, create_engine, func, insert, select
 
 from malaria_core.store.engines import sqlite_engine
 
@@ -22,17 +23,38 @@ def _migrations(connection: Connection | None = None) -> Config:
     return config
 
 
-def known_formats() -> list[str]:
-    """The newest first."""
-    return [step.revision for step in ScriptDirectory.from_config(_migrations()).walk_revisions()]
+@cache
+def known_formats() -> tuple[str, ...]:
+    """The formats that this program can open, the newest first."""
+    steps = ScriptDirectory.from_config(_migrations()).walk_revisions()
+    return tuple(step.revision for step in steps)
 
 
 def format_of(connection: Connection) -> str | None:
+    """None for an empty database."""
     return MigrationContext.configure(connection).get_current_revision()
 
 
 def migrate(connection: Connection, to: str = "head") -> None:
+    """Bring a database to a later format, within the connection's transaction."""
     command.upgrade(_migrations(connection), to)
+
+
+def create_sqlite_tables(connection: Connection) -> None:
+    """What `migrate` makes of an empty SQLite database. The migrations run once in a process."""
+    for statement in _empty_sqlite_dump():
+        connection.exec_driver_sql(statement)
+
+
+@cache
+def _empty_sqlite_dump() -> list[str]:
+    engine = create_engine("sqlite://")
+    with engine.begin() as connection:
+        migrate(connection)
+        driver: Any = connection.connection.driver_connection
+        statements = list(driver.iterdump())
+    engine.dispose()
+    return statements[1:-1]  # without its own BEGIN and COMMIT
 
 
 def snapshot(engine: Engine, file: Path) -> None:
@@ -53,8 +75,9 @@ def snapshot(engine: Engine, file: Path) -> None:
 
 def copy_rows(source: Connection, target: Connection) -> None:
     """Into empty tables of the same format."""
-    theirs, ours = MetaData(), MetaData()
+    theirs = MetaData()
     theirs.reflect(source)
+    ours = MetaData()
     ours.reflect(target, only=lambda name, _: name in theirs.tables and name != "alembic_version")
     for table in ours.sorted_tables:
         origin = theirs.tables[table.name]

@@ -27,6 +27,7 @@ def database_url() -> str | None:
 
 
 def cache_folder() -> Path:
+    """The folder for files that can be made or fetched again."""
     return user_cache_path(_NAME, False)
 
 
@@ -37,6 +38,7 @@ def data_folder() -> Path:
 
 
 def has_labelled_data() -> bool:
+    """Whether the data folder holds any data set that the program knows."""
     return any((data_folder() / name).exists() for name in _LABELLED)
 
 

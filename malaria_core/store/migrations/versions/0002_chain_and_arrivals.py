@@ -1,13 +1,29 @@
 """The logs' hash chain, erasure, and the queue of pictures that wait for analysis."""
 
+import hashlib
+import json
+import secrets
+from datetime import UTC, datetime
+from typing import Any
+
 import sqlalchemy as sa
 from alembic import op
-
-from malaria_core.store import chain
 
 revision = "0002"
 down_revision = "0001"
 
+# The chain as this format defines it. The program's own may have moved on since.
+_KEPT = {
+    "decisions": (
+        "id", "at", "user", "specimen_id", "cell_id", "revision", "model", "model_label",
+        "p_parasitized", "verdict", "how", "action", "undoes_id",
+    ),
+    "events": ("id", "at", "user", "specimen_id", "action"),
+    "reports": ("id", "specimen_id", "version"),
+}  # fmt: skip
+_TEXT = {"decisions": ("note",), "events": ("reason", "detail"), "reports": ("content", "pdf")}
+_TYPES = {"at": sa.DateTime(), "detail": sa.JSON(), "content": sa.JSON(), "pdf": sa.LargeBinary()}
+_ROWS_AT_ONCE = 500
 _BLANK = {
     "decisions": "NEW.note = ''",
     "events": "NEW.reason = '' AND CAST(NEW.detail AS TEXT) = '{}'",
@@ -25,7 +41,7 @@ def upgrade() -> None:
     op.add_column(
         "specimens", sa.Column("erased", sa.Boolean(), nullable=False, server_default=sa.false())
     )
-    op.create_table(
+    links = op.create_table(
         "links",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("log", sa.String(), nullable=False),
@@ -50,12 +66,37 @@ def upgrade() -> None:
     )
     op.create_index("ix_arrivals_specimen_id", "arrivals", ["specimen_id"])
     connection = op.get_bind()
-    for log in _BLANK:
-        chain.seal(connection, log, connection.scalars(sa.text(f"SELECT id FROM {log}")))
+    _chain_entries(connection, links)
     if connection.dialect.name == "sqlite":
         _guard_sqlite()
     else:
         _guard_postgresql()
+
+
+def _sha256(*values: Any) -> str:
+    def as_text(value: datetime | bytes) -> str:
+        return value.hex() if isinstance(value, bytes) else value.replace(tzinfo=UTC).isoformat()
+
+    return hashlib.sha256(json.dumps(values, default=as_text, sort_keys=True).encode()).hexdigest()
+
+
+def _chain_entries(connection: sa.Connection, links: sa.Table) -> None:
+    """Give each entry that the logs hold already its link."""
+    previous = ""
+    for log, kept in _KEPT.items():
+        table = sa.table(log, *(sa.column(name, _TYPES.get(name)) for name in kept + _TEXT[log]))
+        in_order = sa.select(table).order_by(table.c.id).limit(_ROWS_AT_ONCE)
+        last_id = 0
+        while entries := connection.execute(in_order.where(table.c.id > last_id)).all():
+            rows = []
+            for entry in entries:
+                salt = secrets.token_hex(16)
+                text_hash = _sha256(salt, *entry[len(kept) :])
+                previous = _sha256(previous, log, *entry[: len(kept)], text_hash)
+                link = {"salt": salt, "text_hash": text_hash, "hash": previous}
+                rows.append({"log": log, "entry_id": entry.id, **link})
+            connection.execute(links.insert(), rows)
+            last_id = entries[-1].id
 
 
 def _allowed_updates(same: str) -> dict[str, str]:
@@ -68,7 +109,7 @@ def _allowed_updates(same: str) -> dict[str, str]:
         "EXISTS (SELECT 1 FROM links WHERE log = '{}' AND entry_id = OLD.id AND salt IS NULL)"
     )
     return {
-        log: f"{unchanged(chain.LASTING[log])} AND {blank} AND {unsalted.format(log)}"
+        log: f"{unchanged(_KEPT[log])} AND {blank} AND {unsalted.format(log)}"
         for log, blank in _BLANK.items()
     } | {
         "links": f"{unchanged(('id', 'log', 'entry_id', 'text_hash', 'hash'))} AND NEW.salt IS NULL"
