@@ -1,152 +1,85 @@
-"""A signed report for other programs: CSV, JSON and a FHIR R4 bundle."""
+"""A signed report for other programs, as JSON and as one row of CSV.
+
+Programs read these keys and columns: add to them, and never rename or remove one.
+"""
 
 import json
-import uuid
 from typing import Any
 
 from malaria_core.films.thin.labels import STAGES
-from malaria_core.laboratory.reports.report import Report
-from malaria_core.laboratory.wording import RESEARCH_USE
+from malaria_core.laboratory.reports import fhir
+from malaria_core.laboratory.reports.report import FilmCount, Report
+from malaria_core.laboratory.reports.standing import Withdrawal, marked_headline, standing_of
 from malaria_core.system.spreadsheet import csv_bytes
 
-_LOINC, _SNOMED, _UCUM = "http://loinc.org", "http://snomed.info/sct", "http://unitsofmeasure.org"
-_SPECIES_CODES = {
-    "falciparum": "30020004",
-    "vivax": "74746009",
-    "malariae": "56395006",
-    "ovale": "18508006",
-}
-_PLASMODIUM = "34706006"
+_KEYS_AS_COLUMNS = (
+    "id", "version", "amendment_reason", "laboratory", "accession", "patient", "taken_at",
+    "signed_by", "signed_at", "headline", "details", "parasites_seen", "severe", "fields",
+    "red_cells", "parasitized", "gametocytes", "parasitaemia", "parasites_per_ul",
+    "red_cells_per_ul", "red_cells_per_ul_assumed", "species", "thick_film", "rapid_test",
+    "comment", "warnings", "models", "simulated",
+)  # fmt: skip
+_KEYS_AS_LATER_COLUMNS = ("standing", "withdrawal", "alerts")
 
 
-def report_json(report: Report) -> bytes:
-    return report.model_dump_json(indent=2).encode()
+def report_json(report: Report, withdrawal: Withdrawal | None = None) -> bytes:
+    """The whole report, with the thin film's count also among the top keys."""
+    return json.dumps(_record(report, withdrawal), indent=2, ensure_ascii=False).encode()
 
 
-def report_csv(report: Report) -> bytes:
-    row = report.model_dump(mode="json", exclude={"films", "calls"})
-    row["red_cells"] = report.films["thin"].reference_cells
-    row["interval_low"], row["interval_high"] = report.films["thin"].interval or (None, None)
-    row |= {stage: report.films["thin"].stages.get(stage, 0) for stage in STAGES}
+def report_csv(report: Report, withdrawal: Withdrawal | None = None) -> bytes:
+    """A header and one row. The columns of any film but the thin one come last."""
+    record = _record(report, withdrawal)
+    row = {key: record[key] for key in _KEYS_AS_COLUMNS}
+    row |= _interval_columns(record["interval"])
+    row |= {stage: record["stages"].get(stage, 0) for stage in STAGES}
     row["calls"] = [f"{call.told}, by {call.by}, {call.at.isoformat()}" for call in report.calls]
-    return csv_bytes(
-        list(row),
-        [[" | ".join(value) if isinstance(value, list) else value for value in row.values()]],
-    )
-
-
-def _concept(text: str, system: str = _LOINC, code: str | None = None) -> dict[str, Any]:
-    return {"text": text} | ({"coding": [{"system": system, "code": code}]} if code else {})
-
-
-def _quantity(value: float, unit: str) -> dict[str, Any]:
-    return {"valueQuantity": {"value": value, "unit": unit, "system": _UCUM, "code": unit}}
-
-
-def _observations(report: Report) -> list[dict[str, Any]]:
-    seen = _concept(report.headline)
-    if report.parasites_seen:
-        species = str(report.species)
-        seen = _concept(f"Plasmodium: {species}", _SNOMED, _SPECIES_CODES.get(species, _PLASMODIUM))
-    found: list[dict[str, Any]] = [
-        {
-            "code": _concept("Plasmodium seen by microscopy", code="51587-4"),
-            "valueCodeableConcept": seen,
-        },
-        {
-            "code": _concept("Red cells examined"),
-            "valueInteger": report.films["thin"].reference_cells,
-        },
-    ]
-    if (
-        report.films["thin"].parasitized
-        and report.films["thin"].share
-        and report.films["thin"].parasites_per_ul is not None
-    ):
-        per_thousand = _quantity(round(1000 * report.films["thin"].share, 3), "/1000{RBCs}")
-        found.append(
-            {"code": _concept("Infected red cells per 1,000", code="48427-9"), **per_thousand}
-        )
-        found.append(
-            {
-                "code": _concept("Asexual parasites per µL"),
-                **_quantity(report.films["thin"].parasites_per_ul, "/uL"),
-            }
-        )
-    found += [
-        {
-            "code": _concept("Plasmodium stage", code="41451-6"),
-            "valueCodeableConcept": _concept(stage),
-            "component": [{"code": _concept("Cells counted"), "valueInteger": count}],
-        }
-        for stage, count in report.films["thin"].stages.items()
-    ]
-    tests = {"Thick film": report.thick_film, "Rapid test": report.rapid_test}
-    return found + [
-        {"code": _concept(name), "valueCodeableConcept": _concept(value)}
-        for name, value in tests.items()
-        if value != "not done"
-    ]
+    row |= {key: record[key] for key in _KEYS_AS_LATER_COLUMNS}
+    for kind, film in report.films.items():
+        if kind != "thin":
+            row |= {f"{kind}_{name}": value for name, value in _film_columns(film).items()}
+    cells = [" | ".join(value) if isinstance(value, list) else value for value in row.values()]
+    return csv_bytes(list(row), [cells])
 
 
 def report_fhir(report: Report) -> bytes:
-    entries: list[dict[str, Any]] = []
+    """To be removed once the Result page draws `downloads.signed_versions`."""
+    return fhir.report_fhir(report, fhir.Lineage(report.id, report.id))
 
-    def add(kind: str, **resource: Any) -> dict[str, str]:
-        name = uuid.uuid5(report.id, str(len(entries)))
-        entries.append(
-            {"fullUrl": name.urn, "resource": {"resourceType": kind, "id": str(name), **resource}}
-        )
-        return {"reference": name.urn}
 
-    patient = add("Patient", identifier=[{"value": report.patient}])
-    taken = report.taken_at.isoformat(timespec="seconds")
-    specimen = add(
-        "Specimen",
-        accessionIdentifier={"value": report.accession},
-        subject=patient,
-        type=_concept("Thin blood film"),
-        collection={"collectedDateTime": taken},
-    )
-    shared = {
-        "status": "final" if report.version == 1 else "amended",
-        "subject": patient,
-        "effectiveDateTime": taken,
+def _record(report: Report, withdrawal: Withdrawal | None) -> dict[str, Any]:
+    return {
+        "standing": standing_of(withdrawal),
+        "withdrawal": withdrawal.notice if withdrawal else None,
+        **report.model_dump(mode="json"),
+        "headline": marked_headline(report, withdrawal),
+        "severe": bool(report.alerts),
+        **_thin_film_keys(report.films.get("thin")),
     }
-    results = [
-        add("Observation", **shared, specimen=specimen, **observation)
-        for observation in _observations(report)
-    ]
-    remarks = {
-        "SIMULATED PICTURES.": report.simulated,
-        f"{report.headline}.": True,
-        "Severe.": report.alerts,
-        f"Amended: {report.amendment_reason}": report.amendment_reason,
+
+
+def _thin_film_keys(thin: FilmCount | None) -> dict[str, Any]:
+    """Without a thin film nothing was counted, and nothing is estimated."""
+    return {
+        "fields": thin.fields if thin else 0,
+        "red_cells": thin.reference_cells if thin else 0,
+        "parasitized": thin.parasitized if thin else 0,
+        "gametocytes": thin.gametocytes if thin else 0,
+        "stages": thin.stages if thin else {},
+        "parasitaemia": thin and thin.share,
+        "interval": thin and thin.interval,
+        "parasites_per_ul": thin and thin.parasites_per_ul,
+        "red_cells_per_ul": thin and thin.reference_per_ul,
+        "red_cells_per_ul_assumed": thin and thin.reference_per_ul_assumed,
     }
-    conclusion = [
-        *(text for text, applies in remarks.items() if applies),
-        *report.details,
-        *report.warnings,
-        report.comment,
-        RESEARCH_USE,
-    ]
-    issued = report.signed_at.isoformat(timespec="seconds")
-    add(
-        "DiagnosticReport",
-        **shared,
-        identifier=[{"value": f"{report.accession} version {report.version}"}],
-        code=_concept("Thin blood film for malaria", code="51587-4"),
-        issued=issued,
-        resultsInterpreter=[{"display": report.signed_by}],
-        specimen=[specimen],
-        result=results,
-        conclusion=" ".join(filter(None, conclusion)),
-    )
-    bundle = {
-        "resourceType": "Bundle",
-        "id": str(report.id),
-        "type": "collection",
-        "timestamp": issued,
-        "entry": entries,
-    }
-    return json.dumps(bundle, indent=2, ensure_ascii=False).encode()
+
+
+def _interval_columns(interval: tuple[float, float] | None) -> dict[str, float | None]:
+    low, high = interval or (None, None)
+    return {"interval_low": low, "interval_high": high}
+
+
+def _film_columns(film: FilmCount) -> dict[str, Any]:
+    columns = film.model_dump(exclude={"title", "interval"})
+    columns["stages"] = [f"{stage} {count}" for stage, count in film.stages.items()]
+    return columns | _interval_columns(film.interval)

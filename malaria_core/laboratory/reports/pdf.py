@@ -1,151 +1,101 @@
-"""A report as one page of PDF."""
+"""A report as one page of PDF. The layout is in paper/."""
 
 import io
-from datetime import datetime
-from xml.sax.saxutils import escape
 
-from PIL import Image as Picture
-from reportlab.lib.pagesizes import A4
-from reportlab.lib.styles import ParagraphStyle
-from reportlab.lib.units import mm
-from reportlab.pdfbase import pdfmetrics
-from reportlab.pdfbase.ttfonts import TTFont
-from reportlab.platypus import (
-    Flowable,
-    Image,
-    KeepInFrame,
-    Paragraph,
-    SimpleDocTemplate,
-    Spacer,
-    Table,
-)
+from PIL import Image
 
-from malaria_core.laboratory.reports.report import Report
+from malaria_core.laboratory.reports.report import FilmCount, Report
+from malaria_core.laboratory.reports.standing import Withdrawal, written_time
+from malaria_core.laboratory.reports.typesetting import printable, typeset
 from malaria_core.laboratory.wording import RESEARCH_USE
 
 MOST_THUMBNAILS = 12
-_COLUMNS = 6
-_FONT = TTFont("Vera", "Vera.ttf")
-pdfmetrics.registerFont(_FONT)
-pdfmetrics.registerFont(TTFont("VeraBold", "VeraBd.ttf"))
 
-
-def _text(text: str, size: float = 9.5, *, bold: bool = False, colour: str = "black") -> Paragraph:
-    # A letter that the font lacks is given by its code, so that two names never print alike.
-    printable = "".join(
-        c if ord(c) in _FONT.face.charToGlyph else f"[U+{ord(c):04X}]" for c in text
-    )
-    style = ParagraphStyle(
-        "",
-        fontName="VeraBold" if bold else "Vera",
-        fontSize=size,
-        leading=1.35 * size,
-        textColor=colour,
-        spaceAfter=0.3 * size,
-    )
-    return Paragraph(escape(printable), style)
-
-
-def _when(time: datetime) -> str:
-    return f"{time:%Y-%m-%d %H:%M} (UTC{time:%z})"
-
-
-def _rows(rows: dict[str, str | None]) -> Table:
-    cells = [[_text(name, colour="#555555"), _text(value)] for name, value in rows.items() if value]
-    style = [
-        ("VALIGN", (0, 0), (-1, -1), "TOP"),
-        ("LINEBELOW", (0, 0), (-1, -1), 0.3, "#cccccc"),
-        ("LEFTPADDING", (0, 0), (-1, -1), 0),
-    ]
-    return Table(
-        cells,
-        colWidths=[42 * mm, 126 * mm],
-        style=style,
-        hAlign="LEFT",
-        spaceBefore=2 * mm,
-        spaceAfter=5 * mm,
-    )
-
-
-def _thumbnail(stage: str, portrait: bytes) -> list[Flowable]:
-    picture, file = Picture.open(io.BytesIO(portrait)), io.BytesIO()
-    margin = picture.width // 4
-    picture.crop((margin, margin, picture.width - margin, picture.height - margin)).save(
-        file, "JPEG", quality=92
-    )
-    return [Image(file, 25 * mm, 25 * mm), _text(stage, 8)]
+_Fact = tuple[str, str]
+"""A row of a table: its name, and its value ready to print."""
 
 
 def render_pdf(report: Report, thumbnails: list[tuple[str, bytes]]) -> bytes:
     """`thumbnails` are the stages and portraits of confirmed parasites."""
-    amended = f", amended: replaces version {report.version - 1}" if report.version > 1 else ""
-    story: list[Flowable] = [
-        _text("Thin blood film report", 17, bold=True),
-        _text(report.laboratory),
-    ]
-    if report.simulated:
-        story.append(
-            _text(
-                "SIMULATED PICTURES: this is no patient's result.", 11, bold=True, colour="#A04000"
-            )
-        )
-    story.append(
-        _rows(
-            {
-                "Accession": report.accession,
-                "Patient": report.patient,
-                "Taken": _when(report.taken_at),
-                "Version": f"{report.version}{amended}",
-                "Reason for amendment": report.amendment_reason,
-            }
-        )
+    return typeset(
+        "report.typ",
+        title="Blood film report",
+        laboratory=printable(report.laboratory),
+        simulated=report.simulated,
+        specimen=_filled(_specimen_facts(report)),
+        headline=printable(report.headline),
+        alerts=[printable(line) for line in report.alerts],
+        details=[printable(line) for line in report.details],
+        findings=_filled(_findings(report)),
+        thumbnails=[(stage, _middle(portrait)) for stage, portrait in thumbnails],
+        signature=f"Signed by {printable(report.signed_by)}, {written_time(report.signed_at)}",
+        footnote=printable(_footnote(report)),
     )
-    story.append(_text(report.headline, 14, bold=True))
-    if report.alerts:
-        story.append(
-            _text("SEVERE by this laboratory's criteria.", 11, bold=True, colour="#A04000")
-        )
-    story += [_text(line) for line in report.details]
-    story.append(_rows(_findings(report)))
-    if thumbnails:
-        tiles = [_thumbnail(*thumbnail) for thumbnail in thumbnails] + [[]] * (
-            -len(thumbnails) % _COLUMNS
-        )
-        grid = [tiles[at : at + _COLUMNS] for at in range(0, len(tiles), _COLUMNS)]
-        story += [
-            _text("Confirmed parasites", bold=True),
-            Table(grid, 28 * mm, style=[("LEFTPADDING", (0, 0), (-1, -1), 0)], hAlign="LEFT"),
-        ]
-    story += [
-        Spacer(0, 4 * mm),
-        _text(f"Signed by {report.signed_by}, {_when(report.signed_at)}", bold=True),
-        _text(
-            f"Cells were found by {', '.join(report.models)}; a person decided each flagged cell. "
-            f"{RESEARCH_USE}",
-            8,
-            colour="#555555",
-        ),
+
+
+def withdrawn_pdf(signed: bytes, withdrawal: Withdrawal) -> bytes:
+    """The page as it was signed, stamped, under the notice of why it no longer stands."""
+    return typeset(
+        "withdrawn.typ",
+        stamp=withdrawal.standing.upper(),
+        notice=printable(withdrawal.notice),
+        signed=signed,
+    )
+
+
+def _filled(facts: list[_Fact]) -> list[_Fact]:
+    return [(name, value) for name, value in facts if value]
+
+
+def _specimen_facts(report: Report) -> list[_Fact]:
+    amended = f", amended: replaces version {report.version - 1}" if report.version > 1 else ""
+    return [
+        ("Accession", printable(report.accession)),
+        ("Patient", printable(report.patient)),
+        ("Taken", written_time(report.taken_at)),
+        ("Version", f"{report.version}{amended}"),
+        ("Reason for amendment", printable(report.amendment_reason or "")),
     ]
+
+
+def _findings(report: Report) -> list[_Fact]:
+    calls = [
+        f"{printable(call.told)}, by {printable(call.by)}, {written_time(call.at)}"
+        for call in report.calls
+    ]
+    return [
+        ("Species", report.species or ""),
+        *(fact for film in report.films.values() for fact in _film_facts(film)),
+        ("Thick film", report.thick_film),
+        ("Rapid test", report.rapid_test),
+        ("Telephoned", "\n".join(calls)),
+        ("Warnings", "\n".join(map(printable, report.warnings))),
+        ("Comment", printable(report.comment)),
+    ]
+
+
+def _film_facts(film: FilmCount) -> list[_Fact]:
+    fields = "1 field" if film.fields == 1 else f"{film.fields} fields"
+    stages = ", ".join(f"{stage} {count}" for stage, count in film.stages.items())
+    return [
+        (f"{film.title}, examined", f"{film.reference_cells:,} {film.reference_name} in {fields}"),
+        (f"{film.title}, stages", stages),
+    ]
+
+
+def _footnote(report: Report) -> str:
+    if not report.models:
+        return RESEARCH_USE
+    models = ", ".join(report.models)
+    return f"Cells were found by {models}; a person decided each flagged cell. {RESEARCH_USE}"
+
+
+def _middle(portrait: bytes) -> bytes:
+    """A portrait shows the cell among its neighbours; on paper there is room for the cell only."""
+    picture = Image.open(io.BytesIO(portrait))
+    margin = picture.width // 4
     file = io.BytesIO()
-    margins = dict.fromkeys(("leftMargin", "rightMargin", "topMargin", "bottomMargin"), 18 * mm)
-    SimpleDocTemplate(file, pagesize=A4, title="Thin blood film report", **margins).build(
-        [KeepInFrame(0, 0, story, mode="shrink")]
+    picture.crop((margin, margin, picture.width - margin, picture.height - margin)).save(
+        file, "JPEG", quality=92
     )
     return file.getvalue()
-
-
-def _findings(report: Report) -> dict[str, str | None]:
-    return {
-        "Examined": f"{report.films['thin'].reference_cells:,} red cells in {report.films['thin'].fields} fields",
-        "Species": report.species,
-        "Stages counted": ", ".join(
-            f"{stage} {count}" for stage, count in report.films["thin"].stages.items()
-        ),
-        "Thick film": report.thick_film,
-        "Rapid test": report.rapid_test,
-        "Telephoned": "; ".join(
-            f"{call.told}, by {call.by}, {_when(call.at)}" for call in report.calls
-        ),
-        "Warnings": " ".join(report.warnings),
-        "Comment": report.comment,
-    }

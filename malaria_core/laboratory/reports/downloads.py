@@ -1,0 +1,103 @@
+"""A specimen's signed versions as files, each of which says whether it still stands."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+from uuid import NAMESPACE_OID, UUID, uuid5
+
+from sqlalchemy import Select, select
+from sqlalchemy.orm import Session, undefer
+
+from malaria_core.laboratory.reports.exports import report_csv, report_json
+from malaria_core.laboratory.reports.fhir import Lineage, report_fhir
+from malaria_core.laboratory.reports.pdf import withdrawn_pdf
+from malaria_core.laboratory.reports.report import Report
+from malaria_core.laboratory.reports.standing import (
+    Replacement,
+    Standing,
+    Voiding,
+    Withdrawal,
+    standing_of,
+)
+from malaria_core.store.tables import Event, Link, ReportRow, Specimen
+
+
+class Download(NamedTuple):
+    """A file that is made only when somebody asks for it."""
+
+    name: str
+    content: Callable[[], bytes]
+
+
+@dataclass(frozen=True)
+class SignedVersion:
+    """One version of a specimen's report. It needs no open session."""
+
+    report: Report
+    withdrawal: Withdrawal | None
+    """Why it no longer stands; its `notice` says so in a sentence."""
+    lineage: Lineage
+    signed_pdf: bytes = field(repr=False)
+
+    @property
+    def standing(self) -> Standing:
+        """Current, replaced or void."""
+        return standing_of(self.withdrawal)
+
+    def files(self) -> dict[str, Download]:
+        """Each form of the report, by the label of its button."""
+        report = self.report
+        withdrawal = self.withdrawal
+        name = f"{re.sub(r'[^A-Za-z0-9-]+', '_', report.accession)}-v{report.version}"
+        if withdrawal:
+            name += f"-{withdrawal.standing.upper()}"
+        return {
+            "PDF": Download(f"{name}.pdf", self._pdf),
+            "CSV": Download(f"{name}.csv", lambda: report_csv(report, withdrawal)),
+            "JSON": Download(f"{name}.json", lambda: report_json(report, withdrawal)),
+            "FHIR": Download(
+                f"{name}.fhir.json", lambda: report_fhir(report, self.lineage, withdrawal)
+            ),
+        }
+
+    def _pdf(self) -> bytes:
+        if self.withdrawal:
+            return withdrawn_pdf(self.signed_pdf, self.withdrawal)
+        return self.signed_pdf
+
+
+def signed_versions(session: Session, specimen: Specimen) -> list[SignedVersion]:
+    """The newest first, without any that was erased."""
+    own = select(ReportRow).where(ReportRow.specimen_id == specimen.id)
+    rows = session.scalars(own.order_by(ReportRow.version).options(undefer(ReportRow.pdf))).all()
+    kept = [row for row in rows if row.content]
+    if not kept:
+        return []
+    latest_version = rows[-1].version
+    voiding = _voiding(session, specimen) if specimen.void else None
+    laboratory = _first_link_as_uuid(session, select(Link.hash))
+    # A row's id could go to another specimen after a backup is restored; a link's hash cannot.
+    own_events = select(Event.id).where(Event.specimen_id == specimen.id)
+    own_links = select(Link.hash).where(Link.log == "events", Link.entry_id.in_(own_events))
+    specimen_key = _first_link_as_uuid(session, own_links)
+    versions: list[SignedVersion] = []
+    for row in kept:
+        latest = row.version == latest_version
+        withdrawal = voiding or (None if latest else Replacement(latest_version))
+        earlier = [version.report for version in versions]
+        lineage = Lineage(laboratory, specimen_key, earlier, latest)
+        versions.append(SignedVersion(Report.read(row.content), withdrawal, lineage, row.pdf))
+    return versions[::-1]
+
+
+def _voiding(session: Session, specimen: Specimen) -> Voiding:
+    event = session.scalars(
+        select(Event).where(Event.specimen_id == specimen.id, Event.action == "specimen voided")
+    ).one()
+    return Voiding(event.user, event.at.astimezone(), event.reason)
+
+
+def _first_link_as_uuid(session: Session, hashes: Select) -> UUID:
+    """A link's hash is salted, so no other store has it, and not even erasure changes it."""
+    return uuid5(NAMESPACE_OID, session.scalars(hashes.order_by(Link.id).limit(1)).one())
