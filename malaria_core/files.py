@@ -13,13 +13,14 @@ from typing import IO
 
 from malaria_core.errors import PictureError
 from malaria_core.imaging import decode
-from malaria_core.imaging.formats import archives
+from malaria_core.imaging.formats import archives, limits, still
 from malaria_core.records import Rejection
 
 _SYSTEM_FOLDERS = ("__macosx", "$recycle.bin", "system volume information", "@eadir")
 # These can be pictures by their content, but they are no further fields.
 _RAW_SUFFIXES = (".dng", ".cr2", ".nef", ".arw", ".pef", ".srw")
 _LEFTOVER_SUFFIXES = (".thm", ".tmp", ".part", ".crdownload")
+_DRAWING = "It is a drawing that this program made, not a photograph."
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ class PictureFile:
         except (zipfile.BadZipFile, zlib.error, EOFError) as error:
             raise PictureError(archives.DAMAGED) from error
 
+    @limits.refusing_when_memory_is_short()
     def read(self) -> bytes:
         """All the bytes. Raises PictureError if they are too many, or cannot be read."""
         with self.open() as file:
@@ -175,11 +177,11 @@ def _reason_to_skip(file: PictureFile) -> str | None:
         return "It is a raw camera file. Save it as a JPEG or a TIFF."
     if suffix in _LEFTOVER_SUFFIXES:
         return "It is a thumbnail or an unfinished copy."
-    if suffix[1:] in (*decode.SUFFIXES, "zip"):
+    if suffix == ".zip" or suffix in still.suffixes():
         return None
     try:
         with file.open() as stream:
-            return None if decode.is_readable(stream.read(32)) else "It is not a picture."
+            return None if decode.is_picture(stream) else "It is not a picture."
     except PictureError as error:
         return str(error)
 
@@ -193,29 +195,31 @@ def _refuse(reason: str) -> IO[bytes]:
 
 
 def _require_size(size: int) -> None:
-    if size > decode.MAX_BYTES:
+    if size > limits.MAX_BYTES:
         raise PictureError(
-            f"The file is larger than {decode.MAX_BYTES // 10**6:,} MB. Save it as a JPEG."
+            f"The file is larger than {limits.MAX_BYTES // 10**6:,} MB. Save it as a JPEG."
         )
 
 
 def _parts(file: PictureFile, in_archive: bool) -> Gathered:
     with file.open() as stream:
-        start = stream.read(2)
-        if start == b"PK":
+        start = stream.read(decode.HEAD_BYTES)
+        if decode.is_drawing(start):
+            return Gathered(skipped=[Rejection(file.name, _DRAWING)])
+        if start.startswith(b"PK"):
             if in_archive:
                 raise PictureError("This ZIP archive is inside another. Unpack the outer one.")
             return _members(file, stream)
-        pages = decode.pages_of(stream) if start in (b"II", b"MM") else []
-    if len(pages) < 2:
+        pages = decode.count_pages(stream) if decode.is_tiff(start) else 1
+    if pages == 1:
         return Gathered([file])
     read = partial(file.read)  # equal to no other, so a file that changed is read afresh
     return Gathered(
         [
             PictureFile(
-                f"{file.name} (page {page + 1})", partial(_page, read, page, pages[-1]), file.within
+                f"{file.name} (page {page + 1})", partial(_page, read, page, pages - 1), file.within
             )
-            for page in pages
+            for page in range(pages)
         ]
     )
 

@@ -1,11 +1,13 @@
 """Pictures for people: a cell in its surroundings, and a field with its outlines."""
 
+import io
 from collections.abc import Mapping
 
 import cv2
 import numpy as np
+from PIL import Image
 
-from malaria_core.imaging.decode import Photo
+from malaria_core.imaging.decode import DRAWING_MARK, Photo
 from malaria_core.imaging.resample import resize
 from malaria_core.records import Cell
 
@@ -15,6 +17,7 @@ PORTRAIT_PX = 384
 
 
 def jpeg(pixels: np.ndarray, quality: int = 90) -> bytes:
+    """RGB pixels as a JPEG that keeps the colour of each pixel, which a fine ring needs."""
     options = (
         cv2.IMWRITE_JPEG_QUALITY,
         quality,
@@ -22,6 +25,13 @@ def jpeg(pixels: np.ndarray, quality: int = 90) -> bytes:
         cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444,
     )
     return cv2.imencode(".jpg", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), options)[1].tobytes()
+
+
+def drawing_jpeg(pixels: np.ndarray) -> bytes:
+    """A JPEG that is marked as drawn on, so that it is never analysed as a photograph."""
+    file = io.BytesIO()
+    Image.fromarray(pixels).save(file, "JPEG", quality=90, subsampling=0, comment=DRAWING_MARK)
+    return file.getvalue()
 
 
 def portrait(photo: Photo, x: int, y: int, diameter: float) -> bytes:

@@ -9,8 +9,8 @@ import tifffile
 from PIL import Image
 
 from malaria_core.errors import PictureError
-from malaria_core.imaging import decode as decoder
 from malaria_core.imaging.decode import decode
+from malaria_core.imaging.formats import limits
 from tests.support import encoded
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (48, 64, 3), np.uint8)
@@ -92,7 +92,7 @@ def test_a_bad_file_is_refused_with_its_cause(content, reason):
 
 
 def test_too_many_pixels_are_refused(monkeypatch):
-    monkeypatch.setattr(decoder, "MAX_PIXELS", 64 * 48 - 1)
+    monkeypatch.setattr(limits, "MAX_PIXELS", 64 * 48 - 1)
     with pytest.raises(PictureError, match="megapixels"):
         decode(encoded(PIXELS))
 
