@@ -1,19 +1,20 @@
 """Fields analysed on a Dask cluster. Pictures travel with their tasks, so no folder is shared."""
 
 import hashlib
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict
 
 from malaria_core.errors import MalariaError, ModelError, PictureError
 from malaria_core.films.thin.analyser import analyse_field
 from malaria_core.films.thin.card import Thresholds
 from malaria_core.films.thin.model import Model
 from malaria_core.pipeline import Engine
-from malaria_core.records import Appearance, Field
+from malaria_core.records import Field
 from malaria_core.store.packing import pack, unpack
 from malaria_core.system.disk import write_whole
 from malaria_core.system.paths import SHIPPED_MODEL, cache_folder
@@ -22,9 +23,26 @@ _WAIT_SECONDS = 30
 _MOST_IN_HAND = 128
 
 
+class _Finished(BaseModel):
+    """A field as it travels, and as it waits on disk. Its cells are packed apart."""
+
+    model_config = ConfigDict(
+        arbitrary_types_allowed=True,
+        ser_json_bytes="base64",
+        val_json_bytes="base64",
+        ser_json_inf_nan="constants",
+    )
+
+    field: Field
+    cells: bytes
+
+
 @contextmanager
 def cluster(address: str) -> Iterator[Engine]:
-    """Results are kept on disk until the block ends well, so a run that broke off can resume."""
+    """An engine for `pipeline.analyse` that uses the Dask scheduler at `address`.
+
+    Results are kept on disk until the block ends well, so a run that broke off can resume.
+    """
     try:
         from distributed import Client, KilledWorker
         from distributed.client import FutureCancelledError
@@ -36,7 +54,7 @@ def cluster(address: str) -> Iterator[Engine]:
 
     def analyse(data: bytes, name: str, model: Model) -> Field:
         key = hashlib.sha256(model.card.identity.encode() + data).hexdigest()
-        kept = cache_folder() / "unfinished" / key
+        kept = cache_folder() / "unfinished" / f"{key}.json"
         if not kept.exists():
             folder = None if model.folder == SHIPPED_MODEL else model.folder.resolve()
             arguments = (data, folder, model.card.thresholds, model.card.identity)
@@ -70,22 +88,14 @@ def _model(folder: Path | None) -> Model:
 
 
 def _on_worker(data: bytes, folder: Path | None, thresholds: Thresholds, identity: str) -> bytes:
-    """A line of JSON, then the packed cells."""
     model = _model(folder).with_thresholds(call=thresholds.call, review=thresholds.review)
     if model.card.identity != identity:
         raise ModelError("A worker has another model. Install the same version on every machine.")
     field = analyse_field(data, "", model)
-    return json.dumps(asdict(replace(field, cells=()))).encode() + b"\n" + pack(field.cells)
+    finished = _Finished(field=replace(field, cells=()), cells=pack(field.cells))
+    return finished.model_dump_json().encode()
 
 
 def _as_field(result: bytes, name: str) -> Field:
-    line, _, cells = result.partition(b"\n")
-    plain = json.loads(line)
-    look = plain["appearance"]
-    own = {
-        "file": name,
-        "appearance": Appearance(look["diameter"], tuple(look["stain"])),
-        "cells": unpack(cells),
-        "warnings": tuple(plain["warnings"]),
-    }
-    return Field(**plain | own)
+    finished = _Finished.model_validate_json(result)
+    return replace(finished.field, file=name, cells=unpack(finished.cells))

@@ -1,6 +1,5 @@
 """`malaria analyze`."""
 
-from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,11 +7,16 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from malaria_core.cli.common import AsJson, ModelFolder, Paths, announce, load_model, pictures_in
+from malaria_core.errors import MalariaError
+from malaria_core.system.progress import track
 
 if TYPE_CHECKING:
+    from malaria_core.cli.field_output import Results
     from malaria_core.files import PictureFile
+    from malaria_core.films.thin.model import Model
     from malaria_core.pipeline import Engine
-    from malaria_core.records import Field, Rejection
+
+_SUBFOLDERS_SHOWN = 5
 
 
 def analyze(
@@ -27,33 +31,64 @@ def analyze(
     specimen: Annotated[
         str | None, typer.Option(help="Store the fields under this accession number.")
     ] = None,
+    one_specimen: Annotated[
+        bool,
+        typer.Option("--one-specimen", help="Count pictures in several subfolders together."),
+    ] = False,
     model: ModelFolder = None,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Spread the work over a Dask cluster.")
     ] = None,
 ) -> None:
     """Analyse photographs of a thin film as one specimen."""
-    from malaria_core import pipeline
-    from malaria_core.cli import field_output
-    from malaria_core.laboratory.overlap import as_one_specimen
-    from malaria_core.system.progress import track
+    from malaria_core.cli import field_files, field_output
 
     if specimen is not None and model:
         raise typer.BadParameter("stored fields use the laboratory's model", param_hint="--model")
-    files, loaded = pictures_in(paths), load_model(model) if specimen is None else None
+    if csv:
+        field_files.check_csv(csv, paths)
+    found = pictures_in(paths)
+    files = found.pictures
+    if not one_specimen:
+        _require_one_folder(files)
+    if annotated:
+        field_files.check_drawings(files, annotated)
+    loaded = load_model(model) if specimen is None else None
     with _engine(scheduler) as engine:
         results = (
-            as_one_specimen(pipeline.analyse(files, loaded, engine=engine))
+            _unstored(files, loaded, engine)
             if specimen is None
             else _stored(specimen, files, engine)
         )
         if csv:
-            results = field_output.also_to_csv(results, csv)
+            results = field_files.also_to_csv(results, csv)
         if annotated:
-            results = field_output.also_annotated(results, files, annotated)
-        report = field_output.print_json if as_json else field_output.print_summary
-        rejected = report(track(results, "Analysing", len(files)))
+            results = field_files.also_annotated(results, files, annotated)
+        if as_json:
+            rejected = field_output.print_json(results, found.skipped)
+        else:
+            rejected = field_output.print_summary(results)
     raise typer.Exit(1 if rejected else 0)
+
+
+def _require_one_folder(files: list["PictureFile"]) -> None:
+    from malaria_core.files import separate_subfolders
+
+    if names := separate_subfolders(files):
+        shown = names[:_SUBFOLDERS_SHOWN] + ["…"] * (len(names) > _SUBFOLDERS_SHOWN)
+        raise MalariaError(
+            f"The pictures lie in {len(names)} subfolders ({', '.join(shown)}), which may be of "
+            "different patients, so nothing was counted. For a study, run `malaria analyze` on "
+            "each subfolder: there is no `malaria study` command yet. If all are of one "
+            "specimen, add --one-specimen."
+        )
+
+
+def _unstored(files: list["PictureFile"], model: "Model | None", engine: "Engine") -> "Results":
+    from malaria_core.laboratory.overlap import as_one_specimen
+    from malaria_core.pipeline import analyse
+
+    return as_one_specimen(track(analyse(files, model, engine=engine), "Analysing", len(files)))
 
 
 def _engine(scheduler: str | None) -> AbstractContextManager["Engine"]:
@@ -66,9 +101,7 @@ def _engine(scheduler: str | None) -> AbstractContextManager["Engine"]:
     return cluster(scheduler)
 
 
-def _stored(
-    accession: str, files: list["PictureFile"], engine: "Engine"
-) -> Iterator["Field | Rejection"]:
+def _stored(accession: str, files: list["PictureFile"], engine: "Engine") -> "Results":
     from malaria_core.laboratory.admin.accounts import MACHINE
     from malaria_core.laboratory.models import current_model
     from malaria_core.laboratory.specimens import registration
@@ -80,4 +113,5 @@ def _stored(
     with store.read() as session:
         known = registration.by_accession(session, accession)
     specimen_id = known.id if known else registration.register(store, MACHINE.name, accession)
-    return add_fields(store, MACHINE.name, specimen_id, files, engine)
+    results = add_fields(store, MACHINE.name, specimen_id, files, engine)
+    return track(results, "Analysing", len(files))

@@ -18,20 +18,27 @@ from malaria_core.cli.common import (
 def classify(paths: Paths, as_json: AsJson = False, model: ModelFolder = None) -> None:
     """Classify pictures of single cells, masked on black or not."""
     from malaria_core import pipeline
-    from malaria_core.cli.field_output import prediction_json
+    from malaria_core.cli.field_output import prediction_json, rejections_json
     from malaria_core.records import Rejection
     from malaria_core.system.progress import track
 
-    files, cells, rejected = pictures_in(paths), [], []
+    found = pictures_in(paths)
+    files = found.pictures
+    cells = []
+    rejected = []
     results = track(pipeline.classify(files, load_model(model)), "Classifying", len(files))
     for result, file in zip(results, files, strict=True):
         if isinstance(result, Rejection):
-            rejected.append({"file": file.name, "reason": result.reason})
+            rejected.append(result)
             say(f"{file.name}: {result.reason}")
         else:
             cells.append({"file": file.name, **prediction_json(result)})
     if as_json:
-        print(json.dumps({"cells": cells, "rejected": rejected}))
+        left_out = {
+            "rejected": rejections_json(rejected),
+            "skipped": rejections_json(found.skipped),
+        }
+        print(json.dumps({"cells": cells, **left_out}))
     else:
         rows = (
             [

@@ -10,7 +10,7 @@ import typer
 from malaria_core.errors import MalariaError
 
 if TYPE_CHECKING:
-    from malaria_core.files import PictureFile
+    from malaria_core.files import Gathered
     from malaria_core.films.thin.model import Model
 
 Paths = Annotated[
@@ -35,29 +35,37 @@ def printable(text: str) -> str:
 
 
 def say(message: str) -> None:
+    """Tell the user something, on standard error."""
     print(printable(message), file=sys.stderr)
 
 
-def pictures_in(paths: list[str]) -> list["PictureFile"]:
-    from malaria_core.files import find_pictures
+def pictures_in(paths: list[str]) -> "Gathered":
+    """Find the pictures that a command was given, and name each file that is skipped."""
+    from malaria_core.files import gather_paths
 
-    if files := find_pictures(paths):
-        return files
-    raise MalariaError(f"There are no pictures in {', '.join(paths)}.")
+    found = gather_paths(paths)
+    for skipped in found.skipped:
+        say(f"Skipped {skipped.file}: {skipped.reason}")
+    if not found.pictures:
+        raise MalariaError(f"There are no pictures in {', '.join(paths)}.")
+    return found
 
 
 def load_model(folder: Path | None) -> "Model":
+    """The model in a folder, or else the shipped one."""
     from malaria_core.films.thin.model import Model, shipped_model
 
     return announce(Model(folder) if folder else shipped_model())
 
 
 def announce(model: "Model") -> "Model":
+    """Say which model is used, and return it."""
     say(f"Model {model.card.identity}, through {model.runtime.name}.")
     return model
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print a table on standard output. Its values are never read as markup."""
     from rich import box
     from rich.console import Console
     from rich.table import Column, Table

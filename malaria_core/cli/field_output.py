@@ -1,34 +1,26 @@
-"""Analysed fields as JSON, a table, CSV and pictures. Each field is written as it comes."""
+"""Analysed fields on standard output, as JSON or as a table."""
 
-import csv
 import json
 import sys
-from collections.abc import Iterable, Iterator
-from itertools import chain
-from pathlib import Path
+from collections.abc import Iterable
 from typing import Any
 
 from malaria_core.cli.common import print_table, say
-from malaria_core.errors import MalariaError
-from malaria_core.files import PictureFile
-from malaria_core.films.thin.labels import LABEL_COLOURS, LABELS
-from malaria_core.imaging import drawing
-from malaria_core.imaging.decode import decode
 from malaria_core.laboratory.counts import FEWEST_RED_CELLS, ModelCount
 from malaria_core.laboratory.wording import RESEARCH_USE, percent
 from malaria_core.records import Cell, Field, Prediction, Rejection
-from malaria_core.system.spreadsheet import ENCODING, as_text
 
 Results = Iterable[Field | Rejection]
 
 
-def prediction_json(said: Prediction) -> dict[str, Any]:
+def prediction_json(prediction: Prediction) -> dict[str, Any]:
+    """The keys that a cell has in the JSON of both `analyze` and `classify`."""
     return {
-        "label": said.label,
-        "p_parasitized": round(said.p_parasitized, 6),
-        "probabilities": said.probabilities,
-        "review": said.review,
-        "review_reason": said.flag,
+        "label": prediction.label,
+        "p_parasitized": round(prediction.p_parasitized, 6),
+        "probabilities": prediction.probabilities,
+        "review": prediction.review,
+        "review_reason": prediction.flag,
     }
 
 
@@ -63,9 +55,15 @@ def _field_json(result: Field | Rejection) -> dict[str, Any]:
     }
 
 
-def print_json(results: Results) -> int:
-    """Returns how many were rejected."""
-    count, rejected = ModelCount(), 0
+def rejections_json(rejections: Iterable[Rejection]) -> list[dict[str, str]]:
+    """Files that were refused or skipped, each with its reason."""
+    return [{"file": one.file, "reason": one.reason} for one in rejections]
+
+
+def print_json(results: Results, skipped: Iterable[Rejection] = ()) -> int:
+    """Print the fields and their summary as JSON. Returns how many were rejected."""
+    count = ModelCount()
+    rejected = 0
     for number, result in enumerate(results):
         sys.stdout.write((",\n" if number else '{"fields": [\n') + json.dumps(_field_json(result)))
         if isinstance(result, Field):
@@ -73,13 +71,23 @@ def print_json(results: Results) -> int:
         else:
             rejected += 1
             say(f"{result.file}: {result.reason}")
-    print(f'\n], "summary": {json.dumps(count.summary())}}}')
+    print(f'\n], "skipped": {json.dumps(rejections_json(skipped))},')
+    print(f'"summary": {json.dumps(count.summary())}}}')
     return rejected
 
 
+def _remarks(field: Field) -> str:
+    remarks = ["Simulated."] if field.simulated else []
+    if repeated := sum(cell.duplicate for cell in field.cells):
+        remarks.append(f"{repeated} cells are counted in another field.")
+    return " ".join([*remarks, *field.warnings])
+
+
 def print_summary(results: Results) -> int:
-    """Returns how many were rejected."""
-    count, rejected, rows = ModelCount(), 0, list[list[object]]()
+    """Print a table of the fields, and the parasitaemia. Returns how many were rejected."""
+    count = ModelCount()
+    rejected = 0
+    rows: list[list[object]] = []
     columns = ("red_cells", "parasitized", "gametocytes", "to_review")
     for result in results:
         if isinstance(result, Rejection):
@@ -87,18 +95,8 @@ def print_summary(results: Results) -> int:
             rows.append([result.file, *[""] * len(columns), f"Rejected: {result.reason}"])
             continue
         count.add(result.cells)
-        own, repeated = (
-            ModelCount().add(result.cells).summary(),
-            sum(cell.duplicate for cell in result.cells),
-        )
-        remarks = {"Simulated.": result.simulated, f"{repeated} cells seen before.": repeated}
-        rows.append(
-            [
-                result.file,
-                *(own[name] for name in columns),
-                " ".join(chain(filter(remarks.get, remarks), result.warnings)),
-            ]
-        )
+        own = ModelCount().add(result.cells).summary()
+        rows.append([result.file, *(own[name] for name in columns), _remarks(result)])
     total = count.summary()
     print_table(
         ["Field", "Red cells", "Parasitized", "Gametocytes", "To review", "Remarks"],
@@ -114,64 +112,3 @@ def print_summary(results: Results) -> int:
         print(f"Under {FEWEST_RED_CELLS} red cells give no percentage. Add more fields.")
     print(f"This is the model's own count, which no person has reviewed. {RESEARCH_USE}")
     return rejected
-
-
-def also_to_csv(results: Results, path: Path) -> Iterator[Field | Rejection]:
-    try:
-        with path.open("w", newline="", encoding=ENCODING, errors="replace") as file:
-            writer = csv.writer(file)
-            writer.writerow(
-                [
-                    "file",
-                    "x",
-                    "y",
-                    "x0",
-                    "y0",
-                    "x1",
-                    "y1",
-                    "label",
-                    "p_parasitized",
-                    *(f"p_{label}" for label in LABELS),
-                    "review",
-                    "edge",
-                    "duplicate",
-                ]
-            )
-            for result in results:
-                for cell in result.cells if isinstance(result, Field) else ():
-                    said = cell.prediction
-                    numbers = [round(said.p_parasitized, 6), *said.probabilities.values()]
-                    writer.writerow(
-                        [
-                            as_text(result.file),
-                            cell.x,
-                            cell.y,
-                            *cell.box,
-                            said.label,
-                            *numbers,
-                            said.review,
-                            cell.edge,
-                            cell.duplicate,
-                        ]
-                    )
-                yield result
-    except OSError as error:
-        raise MalariaError(f"{path} cannot be written: {error.strerror}.") from error
-
-
-def also_annotated(
-    results: Results, files: list[PictureFile], folder: Path
-) -> Iterator[Field | Rejection]:
-    """Numbered, since pictures from two folders may have one name."""
-    for number, (result, file) in enumerate(zip(results, files, strict=True), 1):
-        if isinstance(result, Field):
-            photo = decode(file.read(), enough_pixels=3_000_000)
-            picture = drawing.annotated(photo, result.cells, LABEL_COLOURS)
-            try:
-                folder.mkdir(parents=True, exist_ok=True)
-                (folder / f"{number:03}-{Path(file.name).stem}-outlined.jpg").write_bytes(
-                    drawing.jpeg(picture)
-                )
-            except OSError as error:
-                raise MalariaError(f"{folder} cannot be written: {error.strerror}.") from error
-        yield result

@@ -1,6 +1,7 @@
 import ast
 import csv
 import json
+import shutil
 import subprocess
 import sys
 
@@ -34,6 +35,7 @@ def test_analyze_prints_the_agreed_json_and_stores_nothing(slide, tmp_path):
     assert (broken["status"], broken["cells"]) == ("rejected", [])
     assert "cut off" in broken["reason"]
     assert "LiteRT" in run.stderr
+    assert f"Skipped {slide / 'Thumbs.db'}: It is not a picture." in run.stderr
     assert all(cell["duplicate"] for cell in copy["cells"])
     for cell in first["cells"]:
         left, top, right, bottom = cell["box"]
@@ -65,6 +67,61 @@ def test_analyze_writes_a_table_a_csv_and_pictures(slide, tmp_path):
             == 6
         )
     assert len(list((tmp_path / "out").glob("*.jpg"))) == 2
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["--csv", "a.jpg", "b copy.JPG"],
+        [".", "--csv", "a.jpg"],
+        ["a.jpg", "--csv", "register.csv"],
+        ["empty.jpg", "--csv", "empty.jpg"],
+        ["a.jpg", "--annotated", "."],
+        ["a.jpg", "--specimen", "S1", "--csv", "no folder/cells.csv"],
+    ],
+    ids=" ".join,
+)
+def test_no_output_replaces_an_input_or_another_file(slide, tmp_path, monkeypatch, arguments):
+    monkeypatch.chdir(slide)
+    (slide / "register.csv").write_text("file,patient\n")
+    (slide / "empty.jpg").touch()
+    (slide / "001-a-outlined.jpg").write_bytes((slide / "a.jpg").read_bytes())
+    before = contents(tmp_path)
+    run = malaria("analyze", *arguments)
+    assert (run.returncode, run.stdout) == (2, "")
+    assert contents(tmp_path) == before
+
+
+def test_our_own_output_is_replaced_and_never_counted_whatever_its_name(slide):
+    arguments = ("analyze", slide, "--json", "--csv", slide / "cells.csv", "--annotated", slide)
+    first = json.loads(malaria(*arguments).stdout)
+    (slide / "001-a-outlined.jpg").rename(slide / "c.jpg")
+    run = malaria(*arguments)
+    again = json.loads(run.stdout)
+    assert (run.returncode, again["fields"]) == (0, first["fields"])
+    drawings = [skip["file"] for skip in again["skipped"] if "drawing" in skip["reason"]]
+    assert drawings == [str(slide / "002-b copy-outlined.jpg"), str(slide / "c.jpg")]
+    named = malaria("analyze", slide / "c.jpg")
+    assert (named.returncode, named.stdout) == (2, "")
+    assert "c.jpg: It is a drawing" in named.stderr
+
+
+@pytest.mark.parametrize("container", ["study", "study.zip"])
+def test_several_patients_are_not_pooled_unless_asked(tmp_path, film, container):
+    for patient in ("P1", "P2"):
+        (tmp_path / "study" / patient).mkdir(parents=True)
+        (tmp_path / "study" / patient / "a.jpg").write_bytes(film.jpeg())
+    shutil.make_archive(tmp_path / "study", "zip", tmp_path / "study")
+    run = malaria("analyze", tmp_path / container, "--json", "--specimen", "S1")
+    assert (run.returncode, run.stdout) == (2, "")
+    assert all(words in run.stderr for words in ("P1, P2", "study", "--one-specimen"))
+    assert not (tmp_path / "home").exists()
+    run = malaria("analyze", tmp_path / container, "--json", "--one-specimen")
+    assert (run.returncode, len(json.loads(run.stdout)["fields"])) == (0, 2)
 
 
 def test_a_stored_specimen_has_the_commands_count(slide, store):

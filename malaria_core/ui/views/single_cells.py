@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from malaria_core.files import PictureFile, unpacked
+from malaria_core.files import PictureFile, gather_uploads
 from malaria_core.films.thin.verdicts import LABEL_NAMES
 from malaria_core.imaging.decode import decode
 from malaria_core.imaging.drawing import jpeg
@@ -18,11 +18,15 @@ from malaria_core.ui.widgets.text import headline, notice
 
 
 def show_single_cells() -> None:
+    """Take uploads, list each with its label or why it has none, and show the chosen one."""
     uploads = st.file_uploader(
         "Pictures of single cells, masked on black or not. They are not stored.",
         accept_multiple_files=True,
     )
-    files = unpacked(PictureFile(upload.name, upload.getvalue()) for upload in uploads)
+    found = gather_uploads(PictureFile(upload.name, upload.getvalue()) for upload in uploads)
+    for skipped in found.skipped:
+        notice(f"{skipped.file} was skipped. {skipped.reason}")
+    files = found.pictures
     classified = []
     with st.spinner("Classifying"):
         for file, result in zip(
@@ -38,22 +42,22 @@ def show_single_cells() -> None:
     rows = [
         {
             "File": file.name,
-            "Label": LABEL_NAMES[said.label],
-            "Parasite": f"{said.p_parasitized:.1%}",
-            "Review": said.flag,
+            "Label": LABEL_NAMES[prediction.label],
+            "Parasite": f"{prediction.p_parasitized:.1%}",
+            "Review": prediction.flag,
         }
-        for file, said in classified
+        for file, prediction in classified
     ]
     with listing:
-        file, said = classified[table("single_cells", rows, list(range(len(rows)))) or 0]
+        file, prediction = classified[table("single_cells", rows, list(range(len(rows)))) or 0]
     picture.html(
         '<img alt="The cell" style="width:100%" '
         f'src="{data_url(jpeg(shrink_to(decode(file.read()).pixels, 400)))}">'
     )
     with bars:
         headline(
-            LABEL_NAMES[said.label],
+            LABEL_NAMES[prediction.label],
             file.name,
-            f"A person should look: {FLAG_REASONS[said.flag]}." if said.flag else "",
+            f"A person should look: {FLAG_REASONS[prediction.flag]}." if prediction.flag else "",
         )
-        plots.probability_bars(said.probabilities, "single_bars")
+        plots.probability_bars(prediction.probabilities, "single_bars")

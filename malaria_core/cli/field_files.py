@@ -1,0 +1,113 @@
+"""The files that `analyze` writes. None ever replaces a file that is not its own earlier output."""
+
+import csv
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from malaria_core.cli.field_output import Results
+from malaria_core.errors import MalariaError
+from malaria_core.files import PictureFile
+from malaria_core.films.thin.labels import LABEL_COLOURS, LABELS
+from malaria_core.imaging import drawing
+from malaria_core.imaging.decode import decode, is_drawing
+from malaria_core.records import Cell, Field, Rejection
+from malaria_core.system.spreadsheet import ENCODING, as_text
+
+_COLUMNS = (
+    *("file", "x", "y", "x0", "y0", "x1", "y1", "label", "p_parasitized"),
+    *(f"p_{label}" for label in LABELS),
+    *("review", "edge", "duplicate"),
+)
+_BYTES_TO_RECOGNISE = 1000
+_DRAWING_PIXELS = 3_000_000
+
+
+def check_csv(path: Path, inputs: Iterable[str]) -> None:
+    """Refuse, before any work, a path to which the table may not be written."""
+    with _writing(path):
+        if path.is_file() and any(Path(one).exists() and path.samefile(one) for one in inputs):
+            raise MalariaError(f"{path} is also given to be analysed. Give --csv another name.")
+        if not path.parent.is_dir():
+            raise MalariaError(f"{path} cannot be written: its folder does not exist.")
+    _require_replaceable(path, _is_our_table, "Name the table, as in: --csv cells.csv")
+
+
+def check_drawings(files: list[PictureFile], folder: Path) -> None:
+    """Refuse, before any work, a folder in which a drawing would replace something else."""
+    for path in _drawing_paths(files, folder):
+        _require_replaceable(path, is_drawing, "Give --annotated another folder.")
+
+
+def also_to_csv(results: Results, path: Path) -> Iterator[Field | Rejection]:
+    """Pass the results on, writing a row for each cell."""
+    with _writing(path), path.open("w", newline="", encoding=ENCODING, errors="replace") as file:
+        writer = csv.writer(file)
+        writer.writerow(_COLUMNS)
+        for result in results:
+            if isinstance(result, Field):
+                writer.writerows(_row(result.file, cell) for cell in result.cells)
+            yield result
+
+
+def also_annotated(
+    results: Results, files: list[PictureFile], folder: Path
+) -> Iterator[Field | Rejection]:
+    """Pass the results on, writing each field with its cells outlined."""
+    for result, file, path in zip(results, files, _drawing_paths(files, folder), strict=True):
+        if isinstance(result, Field):
+            photo = decode(file.read(), enough_pixels=_DRAWING_PIXELS)
+            picture = drawing.annotated(photo, result.cells, LABEL_COLOURS)
+            with _writing(folder):
+                folder.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(drawing.drawing_jpeg(picture))
+        yield result
+
+
+def _row(file: str, cell: Cell) -> list[object]:
+    prediction = cell.prediction
+    return [
+        as_text(file),
+        cell.x,
+        cell.y,
+        *cell.box,
+        prediction.label,
+        round(prediction.p_parasitized, 6),
+        *prediction.probabilities.values(),
+        prediction.review,
+        cell.edge,
+        cell.duplicate,
+    ]
+
+
+def _drawing_paths(files: list[PictureFile], folder: Path) -> list[Path]:
+    """Numbered, since pictures from two folders may have one name."""
+    return [
+        folder / f"{number:03}-{Path(file.name).stem}-outlined.jpg"
+        for number, file in enumerate(files, 1)
+    ]
+
+
+def _is_our_table(start: bytes) -> bool:
+    return start.startswith(f"{','.join(_COLUMNS)}\r\n".encode(ENCODING))
+
+
+def _require_replaceable(path: Path, is_ours: Callable[[bytes], bool], remedy: str) -> None:
+    with _writing(path):
+        if not path.is_file():
+            return
+        with path.open("rb") as file:
+            start = file.read(_BYTES_TO_RECOGNISE)
+    if start and not is_ours(start):
+        raise MalariaError(
+            f"{path} would be replaced, and it is not an earlier output of this command. "
+            f"Nothing was written. {remedy}"
+        )
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise MalariaError(f"{path} cannot be written: {error.strerror}.") from error
