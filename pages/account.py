@@ -7,7 +7,8 @@ from malaria_core.laboratory.admin import accounts
 from malaria_core.ui import context
 from malaria_core.ui.widgets.text import headline, notice
 
-store, user = context.store(), context.user()
+store = context.store()
+user = context.user()
 headline(
     user.name,
     ("Supervisor" if user.supervisor else "Microscopist")

@@ -7,9 +7,47 @@ from malaria_core.laboratory.events import require_supervisor
 from malaria_core.ui import context
 from malaria_core.ui.widgets.components import table
 
-store, user = context.store(), context.user()
-require_supervisor(user)
+store = context.store()
+require_supervisor(context.user())
 context.show_message()
+# The forms' keys hold this number, so a form empties when it is saved and not when it is refused.
+saves = st.session_state.setdefault("user_forms_saved", 0)
+
+
+@context.action
+def add(form: str) -> str:
+    """Add the user that the form describes."""
+    typed = st.session_state
+    accounts.add_user(
+        store,
+        context.user(),
+        typed[f"{form}_name"],
+        typed[f"{form}_password"],
+        supervisor=typed[f"{form}_supervisor"],
+        may_sign=typed[f"{form}_may_sign"],
+    )
+    typed["user_forms_saved"] += 1
+    return "The user is added."
+
+
+@context.action
+def save(form: str, name: str, seen: accounts.Rights) -> str:
+    """Change the user whom the form showed, unless a colleague has done so since."""
+    typed = st.session_state
+    changed = accounts.change_user(
+        store,
+        context.user(),
+        name,
+        supervisor=typed[f"{form}_supervisor"],
+        may_sign=typed[f"{form}_may_sign"],
+        active=typed[f"{form}_active"],
+        password=typed[f"{form}_password"],
+        seen=seen,
+    )
+    typed["user_forms_saved"] += 1
+    return f"{name} is changed." if changed else f"Nothing about {name} was changed."
+
+
 everyone = {found.name: found for found in accounts.users(store)}
 rows = [
     {
@@ -23,30 +61,28 @@ rows = [
 table("users", rows)
 adding, changing = st.columns(2, gap="large")
 
-with adding, st.form("add", clear_on_submit=True), context.reported():
-    name, password = (
-        st.text_input("New user's name"),
-        st.text_input("First password, to be changed at sign-in", type="password"),
+form = f"add_{saves}"
+with adding, st.form(form):
+    st.text_input("New user's name", key=f"{form}_name")
+    st.text_input(
+        "First password, to be changed at sign-in", type="password", key=f"{form}_password"
     )
-    supervisor, may_sign = st.checkbox("Supervisor"), st.checkbox("May sign reports")
-    if st.form_submit_button("Add the user", type="primary"):
-        accounts.add_user(store, user, name, password, supervisor=supervisor, may_sign=may_sign)
-        context.done("The user is added.")
+    st.checkbox("Supervisor", key=f"{form}_supervisor")
+    st.checkbox("May sign reports", key=f"{form}_may_sign")
+    st.form_submit_button("Add the user", type="primary", on_click=add, args=(form,))
 
-with changing:
-    other = everyone[st.selectbox("Change a user", list(everyone))]
-    with st.form(f"change_{other.id}", clear_on_submit=True), context.reported():
-        with st.container(horizontal=True):
-            rights = {
-                "supervisor": st.checkbox("Supervisor", other.supervisor),
-                "may_sign": st.checkbox("May sign reports", other.may_sign),
-                "active": st.checkbox("Active", other.active),
-            }
-        password = st.text_input(
-            "Reset the password to", type="password", placeholder="leave empty to keep it"
-        )
-        if st.form_submit_button("Save"):
-            if password:
-                accounts.reset_password(store, user, other.name, password)
-            accounts.change_user(store, user, other.name, **rights)
-            context.done("The user is changed.")
+name = changing.selectbox("Change a user", list(everyone), key="user_to_change")
+rights = accounts.Rights.of(everyone[name])
+form = f"change_{saves}_{everyone[name].id}_{rights}"
+with changing, st.form(form):
+    with st.container(horizontal=True):
+        st.checkbox("Supervisor", rights.supervisor, key=f"{form}_supervisor")
+        st.checkbox("May sign reports", rights.may_sign, key=f"{form}_may_sign")
+        st.checkbox("Active", rights.active, key=f"{form}_active")
+    st.text_input(
+        "Reset the password to",
+        type="password",
+        placeholder="leave empty to keep it",
+        key=f"{form}_password",
+    )
+    st.form_submit_button("Save", on_click=save, args=(form, name, rights))
