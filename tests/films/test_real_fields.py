@@ -6,6 +6,7 @@ from malaria_core.files import PictureFile
 from malaria_core.films.thin.labels import STAGES
 from malaria_core.learning.datasets.labelled import marked_fields, single_cells
 from malaria_core.learning.evaluation.figures import score_fields
+from malaria_core.learning.evaluation.scoring import total
 from malaria_core.pipeline import classify
 
 # Hits, misses and false alarms in each source's first few fields of `test`.
@@ -15,12 +16,9 @@ PINNED = {"iml": (13, 0, 4), "bbbc041": (9, 2, 4), "nlm": (2, 0, 3), "txl": (0, 
 @pytest.mark.parametrize("source", PINNED)
 def test_hits_misses_and_false_alarms(data, model, source):
     fields = [field for field in marked_fields(data, "test") if field.source == source][:8]
-    counts = [scored.counts() for scored in score_fields(fields, model)]
-    total = {name: sum(count[name] for count in counts) for name in counts[0]}
-    assert (total["hits"], total["parasites"] - total["hits"], total["false_alarms"]) == PINNED[
-        source
-    ]
-    assert total["found"] >= 0.9 * total["red_marks"]
+    counts = total(scored.counts() for scored in score_fields(fields, model))
+    assert (counts.hits, counts.misses, counts.false_alarms) == PINNED[source]
+    assert counts.found >= 0.9 * counts.red_marks
 
 
 def test_single_cells_of_both_kinds(data, model):

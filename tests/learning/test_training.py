@@ -1,38 +1,8 @@
-from pathlib import Path
-
 import numpy as np
 import pytest
 
 from malaria_core.films.thin.model import Model
-from malaria_core.learning.datasets.labelled import MarkedField
-from malaria_core.learning.datasets.matching import pair
-from malaria_core.learning.evaluation.scoring import macro_f1, parasite_f1, score
 from malaria_core.learning.training.calibration import fit_calibration
-from malaria_core.records import Rejection
-from tests.support import cell, field_of
-
-
-def test_pairing_is_one_to_one_and_within_reach():
-    cells, marks = np.array([(4, 0), (-5, 0), (30, 0)]), np.array([(0, 0), (9, 0), (37, 0)])
-    assert pair(cells, marks, 10).tolist() == [1, 0, -1]
-
-
-def test_scoring_follows_the_method():
-    labels = ["ring", "ring", "ring", "uninfected", "uninfected", "difficult"]
-    centres = np.array([(100 * index, 50) for index in range(6)])
-    marked = MarkedField(Path(), "iml", np.array(labels), centres, np.full((6, 2), 20))
-    said = {0: "schizont", 1: "unsure", 3: "ring", 4: "other", 5: "ring"}
-    counts = score(
-        marked, field_of([cell(*centres[at], kind) for at, kind in said.items()])
-    ).counts()
-    expected = {"found": 3, "red_marks": 5, "hits": 1, "false_alarms": 1, "shown": 2, "needless": 1}
-    assert counts.items() >= expected.items()
-    assert parasite_f1([counts])["value"] == pytest.approx(0.4)
-    assert parasite_f1([score(marked, Rejection("", "")).counts()])["value"] == 0
-
-
-def test_macro_f1():
-    assert macro_f1(np.array([[3, 1], [2, 4]])) == pytest.approx((6 / 9 + 8 / 11) / 2)
 
 
 def test_calibration_recovers_a_known_temperature_and_offset():

@@ -1,7 +1,8 @@
 """`malaria evaluate`."""
 
 import json
-from typing import Annotated, Any, Literal
+from dataclasses import asdict
+from typing import Annotated, Literal
 
 import typer
 
@@ -21,30 +22,23 @@ def evaluate(
     from malaria_core.learning.evaluation import figures
     from malaria_core.system.paths import labelled_data
 
-    data, loaded = labelled_data(), load_model(model)
-    measured: dict[str, Any]
+    data = labelled_data()
+    loaded = load_model(model)
     if adaptation:
         from malaria_core.learning.adaptation.trial import adaptation_figures
 
-        measured = {"split": split, "figures": adaptation_figures(data, split, loaded)}
+        measured = figures.Evaluation(split, adaptation_figures(data, split, loaded))
     else:
         measured = figures.evaluate(data, split, loaded)
     if as_json:
-        print(json.dumps(measured))
+        print(json.dumps(asdict(measured)))
         return
-    rows = []
-    for name, figure in measured["figures"].items():
-        number = ("{:.3f}" if "F1" in name or "kappa" in name else "{:.2%}").format
-        if figure["value"] is not None:
-            rows.append(
-                [
-                    name,
-                    number(figure["value"]),
-                    " to ".join(map(number, figure["interval"])),
-                    figure["counts"],
-                ]
-            )
+    rows = (
+        [name, one.unit.show(one.value), " to ".join(map(one.unit.show, ends)), one.counts]
+        for name, one in measured.figures.items()
+        if one.value is not None and (ends := one.interval)
+    )
     print_table([f"Figure on {split}", "Value", "95% interval", "From"], rows)
-    if confusion := measured.get("stage_confusion"):
-        stages = ([stage, *row] for stage, row in zip(STAGES, confusion, strict=True))
-        print_table(["Marked \\ called", *STAGES], stages)
+    if measured.stage_confusion:
+        stages = zip(STAGES, measured.stage_confusion, strict=True)
+        print_table(["Marked \\ called", *STAGES], ([stage, *row] for stage, row in stages))

@@ -1,5 +1,6 @@
 """The labelled fields and single cells under MALARIA_DATA."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,9 +10,16 @@ import pandas as pd
 from malaria_core.errors import DataError
 from malaria_core.films.thin.labels import STAGES
 from malaria_core.learning.datasets import publishers
+from malaria_core.learning.datasets.matching import cells_around, pair
 
 PARASITE_MARKS = (*STAGES, "parasitized")
 RED_CELL_MARKS = ("uninfected", *PARASITE_MARKS)
+MARKS_ON_PARASITES = ("gambia",)
+"""The sources whose marks lie round the parasite. All others mark the whole cell."""
+HEALTHY_UNMARKED = ("gambia", "chittagong")
+"""The sources that mark parasites but no healthy cells."""
+TEACHING_SOURCE = "cdc"
+"""Its pictures have no marks, but each holds a parasite."""
 SOURCE_TERMS = {
     "cells": "Rajaraman et al., PeerJ 6:e4568, 2018; courtesy of the U.S. National Library of "
     "Medicine. Disputed labels: Fuhad et al., Diagnostics 10(5):329, 2020.",
@@ -23,12 +31,19 @@ SOURCE_TERMS = {
     "chula": "Naruenatthanaset et al., arXiv:2012.01321; MIT.",
     "cdc": "CDC DPDx image gallery; mostly public domain, with attribution. Its cells are "
     "model-labelled.",
+    "gambia": "Abbas and Dijkstra, Diagnostic Pathology 15:130, 2020, through Yang et al., "
+    "doi:10.1007/s00521-021-06604-4; CC BY 4.0, read second hand. Its stages are model-labelled.",
+    "chittagong": "Kassim et al., IEEE JBHI 25(5):1735, 2021; BSD-style, with credit to NLM.",
+    "uganda": "A sickle-cell data set from Uganda, published on Kaggle; no terms stated in the "
+    "copy used. Its cells are model-labelled.",
     "simulated": "This project's film simulator.",
 }
 
 
 @dataclass(frozen=True)
 class MarkedField:
+    """A photograph of a thin film, and what people marked on it, in pixels of the upright image."""
+
     path: Path
     source: str
     labels: np.ndarray
@@ -39,12 +54,40 @@ class MarkedField:
 
     @property
     def diameter(self) -> float:
+        """A red cell's width, as the marks on whole cells give it."""
         healthy = self.sizes[self.labels == "uninfected"]
         return float(np.median((healthy if len(healthy) else self.sizes).mean(axis=1)))
 
+    def match(
+        self, cells: np.ndarray, outlines: Sequence[np.ndarray], diameter: float
+    ) -> "Matched":
+        """Give marks to the cells that were found, whose usual width is `diameter`."""
+        truth = np.full(len(cells), "", object)
+        if not len(self.labels):
+            return Matched(truth.astype(str), self.labels)
+        if self.source not in MARKS_ON_PARASITES:
+            marks = pair(cells, self.centres, self.diameter)
+            truth[marks >= 0] = self.labels[marks[marks >= 0]]
+            return Matched(truth.astype(str), np.delete(self.labels, marks[marks >= 0]))
+        hosts = cells_around(self.centres, cells, outlines, diameter)
+        # A cell with several marks is one cell, named by the mark that matters most.
+        for label in ("artefact", "leukocyte", "difficult", "parasitized", *STAGES):
+            truth[hosts[(self.labels == label) & (hosts >= 0)]] = label
+        return Matched(truth.astype(str), self.labels[hosts < 0])
+
+
+@dataclass(frozen=True)
+class Matched:
+    """Found cells and a field's marks, put together."""
+
+    truth: np.ndarray
+    """Each cell's mark, or "" if it has none."""
+    missed: np.ndarray
+    """The labels of the marks that have no cell."""
+
 
 def marked_fields(folder: Path, split: str) -> list[MarkedField]:
-    """The thin-film fields of a split; those of `cdc` have no marks."""
+    """The thin-film fields of a split; those of `cdc` and `uganda` have no marks."""
     if (folder / "fields.csv").is_file():
         fields, objects = pd.read_csv(folder / "fields.csv"), pd.read_csv(folder / "objects.csv")
     else:

@@ -1,5 +1,8 @@
 """Pairing found cells with marks."""
 
+from collections.abc import Sequence
+
+import cv2
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
@@ -17,3 +20,22 @@ def pair(cells: np.ndarray, marks: np.ndarray, diameter: float) -> np.ndarray:
         near = distances[rows, columns] <= REACH
         paired[rows[near]] = columns[near]
     return paired
+
+
+def cells_around(
+    marks: np.ndarray, cells: np.ndarray, outlines: Sequence[np.ndarray], diameter: float
+) -> np.ndarray:
+    """For each mark on a parasite, the index of the cell that holds it, or -1.
+
+    A mark that no outline holds, as at a cell's rim, goes to the nearest outline within reach.
+    """
+    hosts = np.full(len(marks), -1)
+    for index, mark in enumerate(marks.tolist() if len(cells) else ()):
+        distances = np.linalg.norm(cells - mark, axis=1) / diameter
+        depths = {
+            cell: cv2.pointPolygonTest(outlines[cell].astype(np.float32), mark, measureDist=True)
+            for cell in np.flatnonzero(distances <= 2 * REACH)
+        }
+        reached = [cell for cell, depth in depths.items() if depth >= 0 or distances[cell] <= REACH]
+        hosts[index] = max(reached, key=depths.__getitem__, default=-1)
+    return hosts

@@ -1,9 +1,8 @@
 """The accuracy figures of a model on one split, from the photograph to the verdict."""
 
-from collections import Counter
 from collections.abc import Collection
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from malaria_core.files import PictureFile
 from malaria_core.films.thin.labels import STAGES
 from malaria_core.films.thin.model import Model
 from malaria_core.learning.datasets.labelled import (
+    TEACHING_SOURCE,
     MarkedField,
     marked_fields,
     require_cells_and_fields,
@@ -18,78 +18,144 @@ from malaria_core.learning.datasets.labelled import (
 )
 from malaria_core.learning.evaluation.robustness import flip_figures, graft_figures
 from malaria_core.learning.evaluation.scoring import (
+    Counts,
     Figure,
     Scored,
+    Unit,
     parasite_f1,
     resampled,
     score,
     share,
     stage_confusion,
     stage_figures,
+    total,
 )
 from malaria_core.pipeline import analyse, classify
 from malaria_core.records import Prediction
 from malaria_core.system.progress import track
 
 MICROSCOPES = ("iml", "bbbc041")
+"""The sources whose stages people marked."""
 INFECTED_SOURCES = (*MICROSCOPES, "nlm")
+"""The sources that mark both parasites and healthy cells."""
+PHONES = ("chittagong", "nlm")
+MATURE = "gambia"
+CLEAN_SOURCES = ("txl", "chula")
+UNTESTED = "uganda"
+_WITH_PARASITES = (*MICROSCOPES, MATURE, *PHONES)
+_ASEXUAL = ("ring", "trophozoite", "schizont")
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """What `malaria evaluate` prints, and a model's card keeps."""
+
+    split: str
+    figures: dict[str, Figure]
+    """By the name under which each is printed."""
+    stage_confusion: list[list[int]] = field(default_factory=list)
 
 
 def score_fields(fields: list[MarkedField], model: Model) -> list[Scored]:
-    results = analyse((PictureFile(field.path.name, field.path) for field in fields), model)
+    """Analyse each photograph with no hint of its source, and put its marks beside the result."""
+    results = analyse((PictureFile(one.path.name, one.path) for one in fields), model)
     tracked = track(results, "Analysing fields", len(fields))
-    return [score(field, result) for field, result in zip(fields, tracked, strict=True)]
+    return [score(one, result) for one, result in zip(fields, tracked, strict=True)]
 
 
-def _counts(scored: list[Scored], sources: Collection[str]) -> list[dict[str, int]]:
-    return [field.counts() for field in scored if field.marked.source in sources]
+def _of(scored: list[Scored], sources: Collection[str]) -> list[Scored]:
+    return [one for one in scored if one.marked.source in sources]
 
 
-def _total(scored: list[Scored], sources: Collection[str]) -> Counter[str]:
-    return sum(map(Counter, _counts(scored, sources)), Counter())
+def _counts(scored: list[Scored], sources: Collection[str]) -> list[Counts]:
+    return [one.counts() for one in _of(scored, sources)]
+
+
+def _detection(name: str, counts: list[Counts]) -> dict[str, Figure]:
+    pooled = total(counts)
+    return {
+        f"Parasite F1: {name}": parasite_f1(counts),
+        f"Parasites shown: {name}": share(pooled.shown, pooled.parasites),
+        f"Needless reviews: {name}": share(pooled.needless, pooled.red_cells),
+    }
 
 
 def source_figures(scored: list[Scored], source: str) -> dict[str, Figure]:
-    total = _total(scored, [source])
-    return {
-        f"Cells found: {source}": share(total["found"], total["red_marks"]),
-        f"Parasite F1: {source}": parasite_f1(_counts(scored, [source])),
-        f"Parasites shown: {source}": share(total["shown"], total["parasites"]),
-        f"Needless reviews: {source}": share(total["needless"], total["red_cells"]),
-    }
+    """Cells found, F1 and reviews, for a source that marks parasites and healthy cells."""
+    counts = _counts(scored, [source])
+    pooled = total(counts)
+    found = share(pooled.found, pooled.red_marks)
+    return {f"Cells found: {source}": found} | _detection(source, counts)
+
+
+def _mature_figures(scored: list[Scored]) -> dict[str, Figure]:
+    """A schizont makes a result urgent, and a gametocyte drops out of the count."""
+
+    def named(label: str, marks: tuple[str, ...], sources: Collection[str]) -> Figure:
+        fields = _of(scored, sources)
+        return share(
+            sum(one.labelled_as(label, marks) for one in fields),
+            sum(one.marks(marks) for one in fields),
+        )
+
+    figures = {}
+    for name, sources, asexual in (
+        (" and ".join(MICROSCOPES), MICROSCOPES, _ASEXUAL),
+        # Its parasites of unclear stage are all mature asexual forms.
+        (f"{MATURE} (model-labelled)", (MATURE,), (*_ASEXUAL, "parasitized")),
+    ):
+        figures[f"Schizonts named: {name}"] = named("schizont", ("schizont",), sources)
+        figures[f"Asexual forms called gametocytes: {name}"] = named("gametocyte", asexual, sources)
+    return figures
+
+
+def _false_call_figures(scored: list[Scored]) -> dict[str, Figure]:
+    def called(*sources: str) -> Figure:
+        pooled = total(_counts(scored, sources))
+        return share(pooled.false_alarms, pooled.red_cells, Unit.PER_THOUSAND)
+
+    figures = {f"False alarms: {source}": called(source) for source in ("nlm", *CLEAN_SOURCES)}
+    figures[f"False alarms: {' and '.join(CLEAN_SOURCES)}"] = called(*CLEAN_SOURCES)
+    # Nobody tested these films, so a call there is not known to be false.
+    figures[f"Cells called: {UNTESTED}"] = called(UNTESTED)
+    for source in (*CLEAN_SOURCES, UNTESTED):
+        pooled = total(_counts(scored, [source]))
+        figures[f"Cells flagged: {source}"] = share(pooled.needless, pooled.red_cells)
+    return figures
 
 
 def field_figures(scored: list[Scored]) -> dict[str, Figure]:
-    phone, infected = _total(scored, ["nlm"]), _total(scored, INFECTED_SOURCES)
-    clean = _total(scored, ["txl", "chula"])
-    phone_counts = np.array([(c["counted"], c["red_marks"]) for c in _counts(scored, ["nlm"])])
-    teaching = _counts(scored, ["cdc"])
-    return {
-        **source_figures(scored, "iml"),
-        **source_figures(scored, "bbbc041"),
-        "Cells found: phone": share(phone["found"], phone["red_marks"]),
-        "Count over marks: phone": resampled(
-            lambda sums: float(sums[0] / sums[1]),
-            phone_counts,
-            f"{phone['counted']} for {phone['red_marks']}",
-        ),
-        "Parasites called: phone": share(phone["hits"], phone["parasites"]),
-        "Parasites shown: phone": share(phone["shown"], phone["parasites"]),
-        "False alarms: phone": share(phone["false_alarms"], phone["red_cells"]),
-        "Parasites shown: all": share(infected["shown"], infected["parasites"]),
-        "Needless reviews: all": share(infected["needless"], infected["red_cells"]),
-        "False alarms: txl and chula": share(clean["false_alarms"], clean["red_cells"]),
-        # These pictures have no marks, so every flagged cell is counted as needless or false.
-        "Pictures with a cell shown: cdc": share(
-            sum(c["needless"] > 0 for c in teaching), len(teaching)
-        ),
-        "Pictures with a cell called: cdc": share(
-            sum(c["false_alarms"] > 0 for c in teaching), len(teaching)
-        ),
-    }
+    """Every figure of whole fields, by source. One whose source is absent has no value."""
+    figures: dict[str, Figure] = {}
+    for source in INFECTED_SOURCES:
+        figures |= source_figures(scored, source)
+    phone = _counts(scored, ["nlm"])
+    figures["Count over marks: nlm"] = resampled(
+        lambda sums: float(sums[0] / sums[1]),
+        np.array([(one.counted, one.red_marks) for one in phone]),
+        f"{total(phone).counted} for {total(phone).red_marks}",
+    )
+    figures |= _detection("chittagong", _counts(scored, ["chittagong"]))
+    figures |= _detection(" and ".join(PHONES), _counts(scored, PHONES))
+    figures |= _detection(MATURE, _counts(scored, [MATURE]))
+    figures |= _detection("all", _counts(scored, _WITH_PARASITES))
+    figures |= _mature_figures(scored) | _false_call_figures(scored)
+    # These pictures have no marks, so every flagged cell is counted as needless or false.
+    teaching = _counts(scored, [TEACHING_SOURCE])
+    figures[f"Pictures with a cell shown: {TEACHING_SOURCE}"] = share(
+        sum(one.needless > 0 for one in teaching), len(teaching)
+    )
+    figures[f"Pictures with a cell called: {TEACHING_SOURCE}"] = share(
+        sum(one.false_alarms > 0 for one in teaching), len(teaching)
+    )
+    for source in sorted({one.marked.source for one in scored}):
+        pooled = total(_counts(scored, [source]))
+        figures[f"Fields refused: {source}"] = share(pooled.refused, pooled.fields)
+    return figures
 
 
 def single_cell_figures(folder: Path, split: str, model: Model) -> dict[str, Figure]:
+    """Parasitized or not, on the NIH cells. A refused picture is an error."""
     cells = single_cells(folder, split)
     results = classify((PictureFile(path.name, path) for path in cells["path"]), model)
     tracked = track(results, "Classifying single cells", len(cells))
@@ -101,43 +167,61 @@ def single_cell_figures(folder: Path, split: str, model: Model) -> dict[str, Fig
     )
     undisputed = right[~cells["disputed"].to_numpy()]
     return {
+        "NIH cells wrong: undisputed": share(int((~undisputed).sum()), len(undisputed)),
         "NIH cells right: undisputed": share(int(undisputed.sum()), len(undisputed)),
         "NIH cells right: all labels": share(int(right.sum()), len(right)),
     }
 
 
 def left_out_figures(fields: list[MarkedField], source: str, model: Model) -> dict[str, Figure]:
-    scored = score_fields([field for field in fields if field.source == source], model)
+    """Of a model on the source that it was trained without."""
+    scored = score_fields([one for one in fields if one.source == source], model)
     return {f"{name}, left out": figure for name, figure in source_figures(scored, source).items()}
 
 
-def evaluate(folder: Path, split: str, model: Model) -> dict[str, Any]:
-    """Models trained without a source are scored too, if they lie in the model's folder."""
+def evaluate(folder: Path, split: str, model: Model) -> Evaluation:
+    """Measure a model on one split of the labelled data, from the photograph to the verdict.
+
+    Parameters
+    ----------
+    folder : Path
+        The labelled data, laid out as data/README.md describes.
+    split : {"train", "val", "test"}
+    model : Model
+        Models trained without a source are scored too, if they lie in its folder.
+
+    Returns
+    -------
+    Evaluation
+        Its `stage_confusion` has shape (4, 4): marked stages by the likeliest stage.
+
+    Examples
+    --------
+    >>> measured = evaluate(labelled_data(), "val", shipped_model())  # doctest: +SKIP
+    >>> low, high = measured.figures["Parasite F1: iml"].interval  # doctest: +SKIP
+    """
     require_cells_and_fields(folder, split)
     fields = marked_fields(folder, split)
     scored = score_fields(fields, model)
-    staged = [field for field in scored if field.marked.source in MICROSCOPES]
-    confusions = np.array([stage_confusion(field) for field in staged])
-    figures = (
-        field_figures(scored)
-        | stage_figures(confusions)
-        | single_cell_figures(folder, split, model)
-    )
+    staged = _of(scored, MICROSCOPES)
+    confusions = np.array([stage_confusion(one) for one in staged], int)
+    confusions = confusions.reshape(-1, len(STAGES), len(STAGES))
+    figures = field_figures(scored) | stage_figures(confusions)
+    figures |= single_cell_figures(folder, split, model)
     for source in MICROSCOPES:
         if (model.folder / f"without-{source}").is_dir():
             figures |= left_out_figures(fields, source, Model(model.folder / f"without-{source}"))
     figures |= flip_figures(staged, model) | graft_figures(fields, model)
-    return {"split": split, "figures": figures, "stage_confusion": confusions.sum(axis=0).tolist()}
+    return Evaluation(split, figures, confusions.sum(axis=0).tolist())
 
 
 def describe(folder: Path, model_folder: Path) -> None:
     """Write a model's figures on `test` into its card."""
     model = Model(model_folder)
     if source := model.card.training["without"]:
-        figures = {
-            "split": "test",
-            "figures": left_out_figures(marked_fields(folder, "test"), source, model),
-        }
+        measured = Evaluation(
+            "test", left_out_figures(marked_fields(folder, "test"), source, model)
+        )
     else:
-        figures = evaluate(folder, "test", model)
-    model.card.model_copy(update={"figures": figures}).write(model_folder)
+        measured = evaluate(folder, "test", model)
+    model.card.model_copy(update={"figures": asdict(measured)}).write(model_folder)

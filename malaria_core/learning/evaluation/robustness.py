@@ -9,15 +9,14 @@ from PIL import Image
 
 from malaria_core.errors import PictureError
 from malaria_core.films.thin.analyser import analyse_field
-from malaria_core.films.thin.cutting import cut_field
 from malaria_core.films.thin.labels import STAGES
 from malaria_core.films.thin.model import Model
 from malaria_core.imaging.decode import decode
 from malaria_core.learning.datasets.labelled import MarkedField
 from malaria_core.learning.datasets.matching import pair
 from malaria_core.learning.evaluation.scoring import Figure, Scored, share
-from malaria_core.learning.training.cell_data import STORED_SIZE, centred
-from malaria_core.learning.training.grafts import drawn_graft, with_graft
+from malaria_core.learning.training.cell_data import centred, field_examples
+from malaria_core.learning.training.grafts import drawn_graft, whole_cell, with_graft
 from malaria_core.system.parallel import in_parallel
 from malaria_core.system.progress import track
 
@@ -38,6 +37,7 @@ CHANGES: dict[str, Change] = {
     "recoloured": lambda pixels, places: (cv2.LUT(pixels, _WARM_LAMP), places),
 }
 _PROBES = 300
+_PROBED_FIELDS = 30
 _ONE_STAIN = (1.0, 1.0, 1.0)  # the grafts are of one strength, so no source gets a discount
 
 
@@ -46,10 +46,8 @@ def flip_figures(scored: list[Scored], model: Model) -> dict[str, Figure]:
 
     def flips(field: Scored) -> np.ndarray:
         pixels = decode(field.marked.path.read_bytes()).pixels
-        places, called = (
-            np.array([(cell.x, cell.y) for cell in field.cells]),
-            np.isin(field.labels, STAGES),
-        )
+        places = np.array([(cell.x, cell.y) for cell in field.cells])
+        called = np.isin(field.labels, STAGES)
         counts = []
         for change in CHANGES.values():
             changed, moved = change(pixels, places)
@@ -73,9 +71,8 @@ def flip_figures(scored: list[Scored], model: Model) -> dict[str, Figure]:
         return np.array(counts)
 
     analysed = [field for field in scored if field.cells]
-    totals = np.sum(
-        list(track(in_parallel(flips, analysed), "Changing fields", len(analysed))), axis=0
-    ).tolist()
+    counted = track(in_parallel(flips, analysed), "Changing fields", len(analysed))
+    totals = sum(counted, np.zeros((len(CHANGES), 3), int)).tolist()
     figures = {}
     for name, (flipped, cells, called) in zip(CHANGES, totals, strict=True):
         figures[f"Calls flipped when {name}: of all cells"] = share(flipped, cells)
@@ -88,29 +85,23 @@ def graft_figures(fields: list[MarkedField], model: Model) -> dict[str, Figure]:
 
     A model that read the source would miss them where its training data had no malaria.
     """
-    rng, card = np.random.default_rng(987_654), model.card
+    rng = np.random.default_rng(987_654)
+    card = model.card
     grafts = [drawn_graft(rng, card.cell_px, parasite=True) for _ in range(_PROBES)]
 
-    def healthy_crops(field: MarkedField) -> np.ndarray:
-        try:
-            cut = cut_field(field.path.read_bytes(), model.finder, card.cell_px, STORED_SIZE)
-        except PictureError:
-            return np.empty((0, STORED_SIZE, STORED_SIZE, 4), np.uint8)
-        marks = pair(cut.found.centres, field.centres, field.diameter)
-        whole = cut.film.distance_inside(cut.found.centres) > 0.5 * field.diameter
-        return cut.crops[whole & (marks >= 0) & (field.labels[marks] == "uninfected")]
+    def healthy_crops(field: MarkedField) -> list[np.ndarray]:
+        examples = field_examples(field, model.finder, card.cell_px)
+        return [example.crop for example in examples if example.known == "uninfected"]
 
     figures = {}
     for source in sorted({field.source for field in fields if len(field.labels)}):
         own = [field for field in fields if field.source == source]
-        crops = np.concatenate(list(in_parallel(healthy_crops, own[:: 1 + len(own) // 30])))
-        hosts = crops[rng.integers(len(crops), size=_PROBES)]
-        hosts = np.array(
-            [with_graft(host, graft, rng) for host, graft in zip(hosts, grafts, strict=True)]
-        )
-        called = sum(
-            said.label in STAGES
-            for said in model.classify(centred(hosts, card.input_size), _ONE_STAIN)
-        )
+        cut = in_parallel(healthy_crops, own[:: 1 + len(own) // _PROBED_FIELDS])
+        crops = np.array([crop for field in cut for crop in field])
+        if not len(crops):
+            continue
+        hosts = np.array([with_graft(whole_cell(crops, rng), graft, rng) for graft in grafts])
+        predictions = model.classify(centred(hosts, card.input_size), _ONE_STAIN)
+        called = sum(prediction.label in STAGES for prediction in predictions)
         figures[f"Simulated parasites called on cells of {source}"] = share(called, _PROBES)
     return figures

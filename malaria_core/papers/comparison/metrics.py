@@ -43,8 +43,8 @@ def _tables(labels: np.ndarray, calls: np.ndarray, groups: np.ndarray, classes: 
 
 
 def _flat(figures: dict[str, Figure]) -> dict[str, Any]:
-    values = {name: figure["value"] for name, figure in figures.items()}
-    return values | {"intervals": {name: figure["interval"] for name, figure in figures.items()}}
+    values = {name: figure.value for name, figure in figures.items()}
+    return values | {"intervals": {name: figure.interval for name, figure in figures.items()}}
 
 
 def detection(

@@ -102,7 +102,7 @@ def field_cells(folder: Path, in_every: int) -> FieldCells:
     fields = [field for field in marked_fields(folder, "test") if len(field.labels)]
     rng, rows, marked = np.random.default_rng(0), [], 0
     for scored, photo in cut_fields(fields):
-        marked += scored.counts()["parasites"]
+        marked += scored.counts().parasites
         clean = scored.marked.source not in INFECTED_SOURCES
         rows += [
             (cut_out(photo, cell), parasite, clean, cell.prediction)
