@@ -14,7 +14,13 @@ from malaria_core.errors import PictureError
 from malaria_core.films.thin.cutting import CutField, cut_field, cut_single
 from malaria_core.films.thin.finder import Finder
 from malaria_core.films.thin.labels import LABELS, STAGES
-from malaria_core.learning.datasets.labelled import PARASITE_MARKS, MarkedField
+from malaria_core.learning.datasets.labelled import (
+    HEALTHY_UNMARKED,
+    MARKS_ON_PARASITES,
+    PARASITE_MARKS,
+    TEACHING_SOURCE,
+    MarkedField,
+)
 from malaria_core.learning.datasets.matching import pair
 from malaria_core.learning.training.finder_data import random_film
 from malaria_core.system.parallel import in_parallel
@@ -23,9 +29,16 @@ from malaria_core.system.progress import track
 STORED_SIZE = 80
 TEACHING = "teaching/"
 """Opens the group name of each picture that has a parasite somewhere, but no marks."""
+_NEAR_SUSPECT = 0.9
+"""In cell diameters. An unmarked cell this near a parasite's mark may be the one that was meant."""
+_FRAGMENT_AREA = 0.25
+"""An unmarked object below this share of the usual cell's area is no red cell."""
+_USUAL_AREA = 0.4
+"""How far a whole red cell's area is from the usual one, at most, as a share of it."""
 # What is known of an example is the set of labels that it may have.
 KNOWN = {label: np.isin(LABELS, label) for label in LABELS} | {
     "parasitized": np.isin(LABELS, STAGES),
+    "mature": np.isin(LABELS, ("trophozoite", "schizont")),
     "no parasite": ~np.isin(LABELS, STAGES),
     "platelet": np.isin(LABELS, "other"),
 }
@@ -129,24 +142,32 @@ def kind_of(label: str) -> str:
 
 
 def _label_field(cut: CutField, field: MarkedField) -> Iterator[Example]:
-    centres, diameter = cut.found.centres, cut.found.appearance.diameter
-    if not len(field.labels):
+    if field.source == TEACHING_SOURCE:
         yield from (
             Example(f"{TEACHING}{field.path.name}", crop, "parasitized") for crop in cut.crops
         )
         return
-    marks = pair(centres, field.centres, field.diameter)
+    found = cut.found
+    diameter = found.appearance.diameter
+    truth = field.match(found.centres, list(found.outlines), diameter).truth
+    on_parasites = field.source in MARKS_ON_PARASITES
     suspect = field.centres[np.isin(field.labels, (*PARASITE_MARKS, "difficult"))]
-    near_suspect = (cdist(centres, suspect) < 0.9 * field.diameter).any(axis=1)
-    at_edge = cut.film.distance_inside(centres) < 0.5 * diameter
-    small = cut.found.regions.areas < 0.25 * np.median(cut.found.regions.areas)
-    for index, (crop, mark) in enumerate(zip(cut.crops, marks, strict=True)):
-        if mark >= 0:
-            label = str(field.labels[mark])
-        elif near_suspect[index]:
+    near_suspect = (cdist(found.centres, suspect) < _NEAR_SUSPECT * diameter).any(axis=1)
+    at_edge = cut.film.distance_inside(found.centres) < 0.5 * diameter
+    areas = found.regions.areas / np.median(found.regions.areas)
+    small = areas < _FRAGMENT_AREA
+    healthy = (np.abs(areas - 1) < _USUAL_AREA) & (field.source in HEALTHY_UNMARKED)
+    for index, (crop, mark) in enumerate(zip(cut.crops, truth.tolist(), strict=True)):
+        if mark == "difficult" or (not mark and near_suspect[index]):
             continue
+        if mark == "artefact":
+            yield Example(f"{field.source}/artefact", crop, "no parasite")
+        elif mark:
+            known = "mature" if on_parasites and mark == "parasitized" else mark
+            yield Example(f"{field.source}/{kind_of(mark)}", crop, known)
+        elif healthy[index]:
+            yield Example(f"{field.source}/healthy", crop, "uninfected")
+        elif small[index] and not at_edge[index]:
+            yield Example(f"{field.source}/other", crop, "other")
         else:  # nobody marked it, so it is taken for anything but a parasite
-            label = "other" if small[index] and not at_edge[index] else "no parasite"
-        if label != "difficult":
-            kind = "unmarked" if label == "no parasite" else kind_of(label)
-            yield Example(f"{field.source}/{kind}", crop, label)
+            yield Example(f"{field.source}/unmarked", crop, "no parasite")

@@ -1,13 +1,17 @@
 """Fitting the screen and the classifier, side by side on the same batches."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import keras
 import numpy as np
 from keras import layers, ops
+from scipy.special import softmax
 
 from malaria_core.films.thin.colours import rarity_table
+from malaria_core.films.thin.triage import doubted
+from malaria_core.inference.runtimes import load_network
 from malaria_core.learning.training import architectures
 from malaria_core.learning.training.fitting import ROUND_STEPS, fit, optimiser
 from malaria_core.learning.training.sampler import Sampler
@@ -15,6 +19,11 @@ from malaria_core.learning.training.sampler import Sampler
 BATCH = 64
 MINING_ROUNDS = 5
 SMOOTHING = 0.004
+FIRST_RATE = 4e-3
+SECOND_RATE = 1.5e-3
+_MINING_SCREEN = 0.04
+_USUAL_CELLS = 12_000
+"""How many training examples describe the usual features and colours."""
 
 
 @dataclass(frozen=True)
@@ -52,9 +61,7 @@ def fit_side_by_side(
         latest = min(step // ROUND_STEPS // rounds_between, MINING_ROUNDS)
         if latest > sampler.times_mined:  # also true when a run resumes
             sampler.times_mined = latest
-            sampler.mine(
-                lambda crops: ops.convert_to_numpy(ops.softmax(_outputs(classifier, crops)[0]))
-            )
+            sampler.mine(partial(_probabilities, screen, classifier))
 
     def batch(rng: np.random.Generator) -> tuple[np.ndarray, list[np.ndarray]]:
         crops, known = sampler.batch(BATCH, rng)
@@ -64,12 +71,57 @@ def fit_side_by_side(
 
 
 def fit_classifiers(sampler: Sampler, *, steps: int, seed: int, checkpoints: Path) -> Fitted:
-    screen, classifier = architectures.screen(sampler.size), architectures.classifier(sampler.size)
-    screen = keras.Model(screen.input, screen.output[0], name=screen.name)
+    """Fit a new screen and a new classifier."""
+    screen = _for_fitting(architectures.screen(sampler.size))
+    classifier = _for_fitting(architectures.classifier(sampler.size))
     losses = fit_side_by_side(
-        screen, classifier, sampler, steps=steps, rate=4e-3, seed=seed, checkpoints=checkpoints
+        screen,
+        classifier,
+        sampler,
+        steps=steps,
+        rate=FIRST_RATE,
+        seed=seed,
+        checkpoints=checkpoints,
     )
-    usual, known = sampler.batch(min(12_000, steps * BATCH), np.random.default_rng(seed))
+    return _finished(screen, classifier, sampler, losses, steps=steps, seed=seed)
+
+
+def fit_further(
+    start: Path, sampler: Sampler, *, steps: int, seed: int, checkpoints: Path
+) -> Fitted:
+    """Go on fitting the screen and the classifier that lie in the folder `start`."""
+    screen = _for_fitting(load_network(start / "screen.keras"))
+    classifier = _for_fitting(load_network(start / "classifier.keras"))
+    sampler.mine(partial(_probabilities, screen, classifier))
+    losses = fit_side_by_side(
+        screen,
+        classifier,
+        sampler,
+        steps=steps,
+        rate=SECOND_RATE,
+        seed=seed,
+        checkpoints=checkpoints,
+    )
+    return _finished(screen, classifier, sampler, losses, steps=steps, seed=seed)
+
+
+def _for_fitting(network: keras.Model) -> keras.Model:
+    """The screen with its logits alone, or the classifier with its logits and its features."""
+    logits, features = (network.get_layer(part).output for part in ("logits", "features"))
+    outputs = logits if network.name == "screen" else [logits, features]
+    return keras.Model(network.input, outputs, name=network.name)
+
+
+def _finished(
+    screen: keras.Model,
+    classifier: keras.Model,
+    sampler: Sampler,
+    losses: list[float],
+    *,
+    steps: int,
+    seed: int,
+) -> Fitted:
+    usual, known = sampler.batch(min(_USUAL_CELLS, steps * BATCH), np.random.default_rng(seed))
     return Fitted(
         screen=screen,
         classifier=with_novelty(classifier, usual),
@@ -78,9 +130,17 @@ def fit_classifiers(sampler: Sampler, *, steps: int, seed: int, checkpoints: Pat
     )
 
 
+def _probabilities(screen: keras.Model, classifier: keras.Model, crops: np.ndarray) -> np.ndarray:
+    """As in use, the classifier sees only the cells that the screen doubts."""
+    probabilities = softmax(_outputs(screen, crops)[0], axis=1)
+    if (passed := doubted(probabilities, _MINING_SCREEN)).any():
+        probabilities[passed] = softmax(_outputs(classifier, crops[passed])[0], axis=1)
+    return np.asarray(probabilities)
+
+
 def _outputs(model: keras.Model, crops: np.ndarray) -> list[np.ndarray]:
     parts = [
-        model.predict_on_batch(crops[at : at + 128].astype(np.float32))
+        keras.tree.flatten(model.predict_on_batch(crops[at : at + 128].astype(np.float32)))
         for at in range(0, len(crops), 128)
     ]
     return [np.concatenate(output) for output in zip(*parts, strict=True)]

@@ -3,38 +3,28 @@
 import cv2
 import numpy as np
 
-from malaria_core.films.thin.labels import LABELS
 from malaria_core.films.thin.triage import parasitized
 from malaria_core.imaging.density import expand
 from malaria_core.inference.runtimes import Network
 from malaria_core.learning.training.augment import augment
 from malaria_core.learning.training.cell_data import KNOWN, TEACHING, Examples, centred
-from malaria_core.learning.training.grafts import (
-    Graft,
-    drawn_graft,
-    grafted,
-    lifted_graft,
-    whole_cell,
-)
+from malaria_core.learning.training.grafting import graftings
+from malaria_core.learning.training.grafts import drained, grafted, whole_cell
 
-SHARES: dict[str, float] = {
-    "iml/parasite": 8, "iml/healthy": 10, "iml/unmarked": 2, "iml/other": 0.5,
-    "bbbc041/parasite": 6, "bbbc041/healthy": 7, "bbbc041/unmarked": 2, "bbbc041/other": 0.5,
-    "bbbc041/leukocyte": 0.2,
-    "nlm/parasite": 0.4, "nlm/healthy": 3, "nlm/unmarked": 0.4, "nlm/other": 0.2,
-    "txl/healthy": 2.5, "txl/unmarked": 0.7, "txl/leukocyte": 2, "txl/other": 1,
-    "chula/healthy": 3, "chula/unmarked": 0.7, "chula/other": 0.3,
-    "cells/parasite": 10, "cells/healthy": 10,
-    "simulated/parasite": 4, "simulated/healthy": 2, "simulated/leukocyte": 0.7,
-    "simulated/other": 1,
-    "cdc/parasite": 1.2, "cdc/healthy": 1.5,
-    "graft/lifted parasite": 8, "graft/lifted blemish": 3,
-    "graft/drawn parasite": 5, "graft/drawn look-alike": 6,
-}  # fmt: skip
-_PARTLY_MARKED = ("iml", "bbbc041", "cleared")
+_SURELY_UNMARKED = {"iml": 0.95, "bbbc041": 0.95, "cleared": 0.95, "gambia": 0.98, "uganda": 0.95}
+"""A "healthy" cell of these sources above this p_parasitized may be a parasite with no mark."""
+_OFTEN_UNMARKED = {"chittagong": 0.3}
+"""Here such a cell usually is one, so it is not drawn at all."""
+_DOUBTFUL_HOSTS = ("chittagong/healthy", "uganda/unmarked")
+"""Of these, only the cells that the model takes for healthy red cells get grafts."""
+_NOT_HOSTS = ("cells", "simulated", "laboratory")
+_AS_CUTOUT = 0.08
+"""The share of field cells that are shown as if masked on black."""
 
 
 class Sampler:
+    """Draws from each group by its share. `overlaps` is the share laid under another cell."""
+
     def __init__(
         self,
         groups: dict[str, Examples],
@@ -44,29 +34,15 @@ class Sampler:
         size: int,
         grafts: int,
         seed: int,
+        overlaps: float = 0,
     ) -> None:
-        rng = np.random.default_rng(seed)
         self.groups = {name: groups[name] for name in groups if name in shares}
-        self.size, self._share_of = size, shares
-        self.grafts: dict[str, list[Graft]] = {
-            f"graft/drawn {kind}": [
-                drawn_graft(rng, cell_px, parasite=kind == "parasite") for _ in range(grafts)
-            ]
-            for kind in ("parasite", "look-alike")
-        }
-        for kind, donors in (("parasite", "cells/parasite"), ("blemish", "cells/healthy")):
-            if cells := groups.get(donors):
-                self.grafts[f"graft/lifted {kind}"] = [
-                    lifted_graft(cells.crops[index], cells.known[index], cell_px, rng)
-                    for index in rng.permutation(len(cells.crops))[:grafts]
-                ]
-        if own := groups.get("laboratory/parasite"):
-            rings = np.flatnonzero(own.known[:, LABELS.index("ring")])
-            if rings.size:
-                self.grafts["graft/own parasite"] = [
-                    lifted_graft(own.crops[index], own.known[index], cell_px, rng)
-                    for index in rng.choice(rings, grafts)
-                ]
+        self.size = size
+        self._share_of = shares
+        self._overlaps = overlaps
+        self.grafts = graftings(
+            shares, groups, cell_px=cell_px, count=grafts, rng=np.random.default_rng(seed)
+        )
         self.teaching = [group.crops for name, group in groups.items() if name.startswith(TEACHING)]
         self.times_mined = 0
         self._index()
@@ -75,12 +51,11 @@ class Sampler:
         self.names = [*self.groups, *self.grafts]
         self.shares = np.array([self._share_of[name] for name in self.names], float)
         self.shares /= self.shares.sum()
-        self.hosts = [
-            group
+        self.hosts = {
+            name: group.crops
             for name, group in self.groups.items()
-            if name.endswith("/healthy")
-            and not name.startswith(("cells", "simulated", "laboratory"))
-        ]
+            if name.endswith(("/healthy", *_DOUBTFUL_HOSTS)) and not name.startswith(_NOT_HOSTS)
+        }
         self.cumulative = {
             name: np.arange(1.0, len(group.crops) + 1) for name, group in self.groups.items()
         }
@@ -110,14 +85,18 @@ class Sampler:
             source, kind = name.split("/")
             if kind == "parasite" and source != "cells":
                 continue
-            p = parasitized(probabilities(centred(group.crops, self.size)))
+            predicted = probabilities(centred(group.crops, self.size))
+            p = parasitized(predicted)
             error = 1 - p if kind == "parasite" else p
             weights = 1 + (10 if source == "cells" else 50) * np.minimum(error, 0.5)
-            if source in _PARTLY_MARKED:
-                weights[error > 0.95] = 1  # as likely a parasite that the marks missed
+            weights[error > _SURELY_UNMARKED.get(source, np.inf)] = 1
+            weights[error > _OFTEN_UNMARKED.get(source, np.inf)] = 0
+            if name in _DOUBTFUL_HOSTS and (plain := predicted[:, 0] > 0.9).any():
+                self.hosts[name] = group.crops[plain]
             self.cumulative[name] = np.cumsum(weights)
 
     def batch(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Augmented crops, and for each the labels that it may have."""
         crops, known = zip(
             *(
                 self._example(str(name), rng)
@@ -129,9 +108,9 @@ class Sampler:
 
     def _example(self, name: str, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         if name in self.grafts:
-            hosts = self.hosts[rng.integers(len(self.hosts))].crops
-            graft = self.grafts[name][rng.integers(len(self.grafts[name]))]
-            crop, known = whole_cell(hosts, rng), graft.known
+            host = self._host(rng)
+            graft = self.grafts[name].lay(self.grafts[name].stock, host, rng)
+            crop, known = drained(host, graft, rng), graft.known
             density = grafted(crop, graft, rng)
         else:
             weights = self.cumulative[name]
@@ -139,9 +118,27 @@ class Sampler:
             crop, known = self.groups[name].crops[index], self.groups[name].known[index]
             density = expand(cv2.cvtColor(crop, cv2.COLOR_RGBA2RGB))
         mask = np.ascontiguousarray(crop[..., 3])
-        if not name.startswith("cells") and rng.random() < 0.08:
-            density = _as_cutout(density, mask > 0, rng)
+        if not name.startswith("cells"):
+            chance = rng.random()
+            if chance < _AS_CUTOUT:
+                density = _as_cutout(density, mask > 0, rng)
+            elif chance < _AS_CUTOUT + self._overlaps:
+                density = _overlapped(density, self._host(rng), rng)
         return augment(density, mask, self.size, rng), known
+
+    def _host(self, rng: np.random.Generator) -> np.ndarray:
+        sources = list(self.hosts.values())
+        return whole_cell(sources[rng.integers(len(sources))], rng)
+
+
+def _overlapped(density: np.ndarray, other: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """With a part of another healthy cell lying over it."""
+    cover = cv2.GaussianBlur(other[..., 3].astype(np.float32) / 255, (5, 5), 1)[..., None]
+    cell = np.minimum(expand(cv2.cvtColor(other, cv2.COLOR_RGBA2RGB)), 1.3) * cover
+    distance, angle = rng.uniform(0.27, 0.48) * len(other), rng.uniform(0, 2 * np.pi)
+    shift = np.array([[1, 0, distance * np.cos(angle)], [0, 1, distance * np.sin(angle)]])
+    cell = cv2.warpAffine(cell, shift, other.shape[:2])
+    return density + cell - rng.uniform(0.2, 0.7) * np.minimum(density, cell)  # cells flatten
 
 
 def _as_cutout(density: np.ndarray, mask: np.ndarray, rng: np.random.Generator) -> np.ndarray:
