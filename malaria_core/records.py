@@ -25,32 +25,45 @@ class Prediction:
     """Those of the labels that mean a parasite, on this kind of film."""
 
     @property
+    def called(self) -> bool:
+        """Whether the label is a parasite's."""
+        return self.label in self.parasite_labels
+
+    @property
     def p_parasitized(self) -> float:
+        """The sum of the probabilities of the parasites' labels."""
         return min(1.0, sum(self.probabilities[label] for label in self.parasite_labels))
 
     @property
     def review(self) -> bool:
+        """Whether a person should see the cell."""
         return self.flag is not None
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Cell:
+    """An outlined object of a field: a red or white cell, or anything else."""
+
     x: int
     y: int
     outline: np.ndarray
     """The corners of a closed polygon, shape (corners, 2), as x and y."""
     prediction: Prediction
     edge: bool = False
+    """It is cut too much by the picture's edge to be counted."""
     duplicate: bool = False
+    """Another picture of the specimen counts it."""
     portrait: bytes | None = None
     """For a flagged cell, a JPEG of it in its surroundings."""
 
     @property
     def box(self) -> list[int]:
+        """Left, top, right and bottom."""
         return [*self.outline.min(axis=0).tolist(), *self.outline.max(axis=0).tolist()]
 
     @property
     def counted(self) -> bool:
+        """Whether this sighting of the cell is the one in the count."""
         return not (self.edge or self.duplicate)
 
 
@@ -65,11 +78,32 @@ class Appearance:
 
 @dataclass(frozen=True, slots=True)
 class Field:
-    """One analysed photograph."""
+    """One analysed photograph.
+
+    Attributes
+    ----------
+    file : str
+        Its path or name, as given or found.
+    digest : str
+        SHA-256 of the file's bytes.
+    width, height : int
+        Pixels of the upright picture.
+    appearance : Appearance
+        Its typical cell: the diameter in pixels, and the stain.
+    cells : tuple of Cell
+        Everything that was outlined, which may be nothing.
+    sharpness : float
+        Of the cells' edges, measured at one size of cell. Higher is sharper.
+    warnings : tuple of str
+        What is poor about the picture, in sentences.
+    simulated : bool
+        Whether the picture is marked as simulated.
+    film : str
+        The name of its kind of film.
+    """
 
     file: str
     digest: str
-    """SHA-256 of the file's bytes."""
     width: int
     height: int
     appearance: Appearance
@@ -77,6 +111,7 @@ class Field:
     sharpness: float
     warnings: tuple[str, ...] = ()
     simulated: bool = False
+    film: str = "thin"
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,9 +5,9 @@ import streamlit as st
 from malaria_core.films.thin.model import shipped_model
 from malaria_core.films.thin.steps import step_pictures
 from malaria_core.imaging.drawing import jpeg
-from malaria_core.laboratory.reports.signing import specimen_warnings
-from malaria_core.laboratory.review.decisions import pick_out
-from malaria_core.laboratory.specimens.fields import fields_of, set_excluded, warnings_of
+from malaria_core.laboratory.review.picking import pick_out
+from malaria_core.laboratory.specimens.fields import fields_of, specimen_warnings, warnings_of
+from malaria_core.laboratory.specimens.repeats import set_excluded
 from malaria_core.laboratory.worklist import Entry
 from malaria_core.store.tables import FieldRow
 from malaria_core.ui import context
@@ -15,7 +15,7 @@ from malaria_core.ui.views.intake import show_progress, show_rejections, take_pi
 from malaria_core.ui.views.single_cells import show_single_cells
 from malaria_core.ui.widgets.components import data_url
 from malaria_core.ui.widgets.field_view import outlined_field
-from malaria_core.ui.widgets.specimen_bar import choose_specimen
+from malaria_core.ui.widgets.specimen_bar import specimen_banner
 from malaria_core.ui.widgets.text import headline, notice
 
 store = context.store()
@@ -23,21 +23,22 @@ store = context.store()
 
 def show_count(entry: Entry) -> None:
     result, target = entry.result, entry.result.settings.target_red_cells
+    examined = sum(film.tally.reference_cells for film in result.films.values())
     headline(
         "Void" if entry.specimen.void else result.headline,
         *([] if entry.specimen.void else result.details),
     )
     st.progress(
-        min(result.tally.red_cells / target, 1.0),
-        f"{result.tally.red_cells:,} of {target:,} red cells",
+        min(examined / target, 1.0),
+        f"{examined:,} of {target:,} red cells",
     )
     with store.read() as session:
         for warning in specimen_warnings(session, entry.specimen):
             notice(warning, "warning")
-    if result.tally.fields:
+    if result.films:
         page, label = (
-            ("review", f"Review {result.tally.undecided} cells")
-            if result.tally.undecided
+            ("review", f"Review {result.undecided} cells")
+            if result.undecided
             else ("result", "Go to the result")
         )
         if st.button(label, type="primary"):
@@ -104,14 +105,15 @@ if cells_tab.open:
     with cells_tab:
         show_single_cells()
 else:
+    with fields_tab:
+        chosen = specimen_banner(or_new=True)
     side, main = fields_tab.columns([2, 4], gap="medium")
     with side:
-        chosen = choose_specimen(or_new=True)
         if chosen is None or not (chosen.specimen.locked or chosen.specimen.void):
             with context.reported():
                 take_pictures(chosen.specimen.id if chosen else None)
         if chosen:
-            if waiting := chosen.result.tally.waiting:
+            if waiting := chosen.result.waiting:
                 show_progress(chosen.specimen.id, waiting)
             show_rejections(chosen.specimen.id)
             show_count(chosen)

@@ -39,9 +39,7 @@ def read_specimen() -> None:
             f"Field, of {len(fields)}", 1, len(fields), key=f"read_field_{specimen.id}"
         )
         with st.form(f"read_{specimen.id}", enter_to_submit=False), context.reported():
-            red_cells = st.number_input(
-                "Red cells examined", 1, value=max(specimen.tally["red_cells"], 1)
-            )
+            red_cells = st.number_input("Red cells examined", 1, value=1)
             parasitized = st.number_input("Parasitized, without gametocytes", 0)
             present = st.checkbox("Gametocytes seen") or parasitized > 0
             species = st.selectbox("Species", SPECIES, None)

@@ -3,13 +3,13 @@
 import streamlit as st
 
 from malaria_core.films.thin.verdicts import VERDICT_NAMES
-from malaria_core.laboratory.review import decisions
+from malaria_core.laboratory.review import decisions, queue
 from malaria_core.store.tables import CellRow
 from malaria_core.ui import context
 from malaria_core.ui.views.gallery_review import show_gallery
 from malaria_core.ui.views.single_review import show_single
 from malaria_core.ui.widgets.cell_view import explainer
-from malaria_core.ui.widgets.specimen_bar import choose_specimen
+from malaria_core.ui.widgets.specimen_bar import specimen_banner
 from malaria_core.ui.widgets.text import headline, notice
 
 store = context.store()
@@ -17,7 +17,9 @@ store = context.store()
 
 @context.action
 def undo(specimen_id: int) -> None:
-    decisions.undo(store, context.user(), specimen_id)
+    with store.read() as session:
+        last = decisions.undoable(session, specimen_id, context.user())
+    decisions.undo(store, context.user(), specimen_id, last[0].action if last else "")
     st.query_params.pop("cell", None)
 
 
@@ -37,7 +39,7 @@ def show_finished(specimen_id: int, unsure: int) -> None:
     with store.read() as session:
         names = {
             row.id: f"Cell {row.id}: {VERDICT_NAMES[str(row.verdict)]}"
-            for row in decisions.decided_cells(session, specimen_id)
+            for row in queue.decided_cells(session, specimen_id)
         }
     if again := st.selectbox(
         "Look again at a decided cell", list(names), None, format_func=names.__getitem__, width=400
@@ -48,14 +50,13 @@ def show_finished(specimen_id: int, unsure: int) -> None:
 @st.fragment
 def show_review() -> None:
     """A fragment, so that a verdict redraws nothing else."""
-    chooser, count, buttons = st.columns([3, 4, 3], vertical_alignment="center")
-    with chooser:
-        entry = choose_specimen()
+    entry = specimen_banner()
+    count, buttons = st.columns([7, 3], vertical_alignment="center")
     context.show_message()
-    if entry is None or not entry.result.tally.fields:
+    if entry is None or not entry.result.films:
         notice("Nothing to review. Add photographs on the Analyse page.")
         return
-    specimen, tally = entry.specimen, entry.result.tally
+    specimen, tally = entry.specimen, entry.result.films["thin"].tally
     if specimen.locked or specimen.void:
         notice(
             "This specimen is void."
@@ -78,8 +79,8 @@ def show_review() -> None:
         )
         st.button("Undo", shortcut="Z", on_click=undo, args=(specimen.id,))
     with store.read() as session, context.reported():
-        waiting = decisions.queue(session, specimen.id, context.user())
-        first = decisions.needing_single_view(session, specimen.id, waiting)
+        waiting = queue.waiting_cells(session, specimen.id, context.user())
+        first = queue.needing_single_view(session, specimen.id, waiting)
         asked = session.get(CellRow, context.number_in_address("cell") or 0)
         if single := (asked if asked and asked.specimen_id == specimen.id else first):
             show_single(single, first_parasite=single is first)

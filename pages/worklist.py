@@ -3,10 +3,10 @@
 import streamlit as st
 
 from malaria_core.laboratory.specimens.registration import register
-from malaria_core.laboratory.worklist import State, worklist
+from malaria_core.laboratory.worklist import Entry, State, patients_spelt_several_ways, worklist
 from malaria_core.ui import context
 from malaria_core.ui.widgets.components import table
-from malaria_core.ui.widgets.specimen_bar import specimen_inputs
+from malaria_core.ui.widgets.specimen_bar import description_boxes, typed_description
 from malaria_core.ui.widgets.text import duration, local_time, notice
 
 NEXT_PAGE = {
@@ -16,17 +16,43 @@ NEXT_PAGE = {
     State.WITH_SUPERVISOR: "review",
 }
 
+
+def row_of(entry: Entry) -> dict[str, object]:
+    """A specimen's line in the table."""
+    result = "" if entry.specimen.void else entry.conclusion.headline
+    if entry.urgent and entry.changeable and not entry.result.enough_cells:
+        result += "; add fields"
+    priority = "▲ Alert" if entry.conclusion.alerts else "▲ Possible alert"
+    return {
+        "Priority": priority if entry.urgent else "",
+        "Accession": entry.specimen.accession,
+        "Patient": entry.specimen.patient,
+        "State": str(entry.state),
+        "Waiting": duration(entry.waiting) if entry.waiting else "",
+        "Result": result,
+        "To decide": entry.result.undecided if entry.changeable else 0,
+        "Taken": local_time(entry.specimen.taken_at),
+    }
+
+
+store, user = context.store(), context.user()
 with st.form("register"):
-    description = specimen_inputs()
+    description_boxes("new")
     if st.form_submit_button("Register specimen", type="primary"):
         with context.reported():
-            context.go_to("analyse", register(context.store(), context.user().name, **description))
+            context.go_to("analyse", register(store, user.name, **typed_description("new")))
 
 search = st.text_input(
     "Search", placeholder="Search by accession number or patient", label_visibility="collapsed"
 )
-with context.store().read() as session:
+with store.read() as session:
     entries = worklist(session, search)
+    if user.supervisor and (doubtful := patients_spelt_several_ways(session)):
+        notice(
+            f"These patient identifiers are also spelt in another way: {', '.join(doubtful)}. "
+            "The Patient page can join the spellings of one person.",
+            "warning",
+        )
 if not entries:
     notice(
         "No specimen matches."
@@ -35,23 +61,7 @@ if not entries:
     )
     st.stop()
 
-rows = [
-    {
-        "Priority": "▲ May be severe" if entry.urgent else "",
-        "Accession": entry.specimen.accession,
-        "Patient": entry.specimen.patient,
-        "State": str(entry.state),
-        "Waiting": duration(entry.waiting) if entry.waiting else "",
-        "Result": ""
-        if entry.specimen.void
-        else entry.result.headline
-        + ("; add fields" if entry.urgent and not entry.result.enough_cells else ""),
-        "To decide": 0 if entry.specimen.void else entry.result.tally.undecided,
-        "Taken": local_time(entry.specimen.taken_at),
-    }
-    for entry in entries
-]
 steps = [(NEXT_PAGE.get(entry.state, "result"), entry.specimen.id) for entry in entries]
-if clicked := table("worklist", rows, steps):
+if clicked := table("worklist", [row_of(entry) for entry in entries], steps):
     context.go_to(*clicked)
 st.caption("Click a specimen to open its next step. Search finds older ones.")

@@ -45,8 +45,15 @@ def new_database(request):
 
 
 @pytest.fixture
-def store(tmp_path, new_database, monkeypatch):
-    """On each engine in turn. Commands that a test runs open the same store."""
+def store(own_home):
+    """On SQLite. Commands that a test runs open the same store."""
+    with closing(open_store()) as opened:
+        yield opened
+
+
+@pytest.fixture
+def any_store(new_database, monkeypatch):
+    """On each engine in turn, for what concerns storage or concurrency."""
     monkeypatch.setenv("MALARIA_DATABASE_URL", new_database() or "")
     with closing(open_store()) as opened:
         yield opened

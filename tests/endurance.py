@@ -19,7 +19,7 @@ from malaria_core.errors import ConflictError, StoreError
 from malaria_core.store.database import Store
 from malaria_core.store.tables import CellRow, Decision, User
 from malaria_core.store.verification import verify
-from tests.support import entry, specimen_with, waiting
+from tests.support import specimen_with, tally, waiting
 
 CELLS = 40
 PROCESSES = multiprocessing.get_context("forkserver")
@@ -89,7 +89,7 @@ class Run:
         return {outcome: len(own) for outcome, own in notes.items()} | {
             "lost": len(notes["acknowledged"] - logged),
             "saved though refused": len((notes["conflicts"] | notes["refused"]) & logged),
-            "miscounted": abs(entry(self.store, self.specimen_id).result.tally.parasitized - rings),
+            "miscounted": abs(tally(self.store, self.specimen_id).parasitized - rings),
             "faults": len(verify(self.store).faults),
             "median ms": round(1000 * times[len(times) // 2]),
             "slowest ms": round(1000 * times[-1]),

@@ -10,16 +10,21 @@ from itertools import count
 
 import numpy as np
 from PIL import Image
+from typer.testing import CliRunner
 
+from malaria_core.cli import app
 from malaria_core.cli.bench.analysis import COMMAND
 from malaria_core.films.thin.labels import LABELS, STAGES
 from malaria_core.films.thin.model import Model
 from malaria_core.laboratory import models
+from malaria_core.laboratory.counts import Tally
 from malaria_core.laboratory.events import log_event
 from malaria_core.laboratory.reports import signing
-from malaria_core.laboratory.review import decisions
+from malaria_core.laboratory.reports.calls import record_call
+from malaria_core.laboratory.review import decisions, queue
 from malaria_core.laboratory.specimens import registration
-from malaria_core.laboratory.specimens.fields import Intake
+from malaria_core.laboratory.specimens.intake import insert_field
+from malaria_core.laboratory.specimens.tallies import tallies_of
 from malaria_core.laboratory.worklist import entries
 from malaria_core.records import Appearance, Cell, Field, Flag, Prediction
 from malaria_core.store.tables import Row, Specimen, User
@@ -33,6 +38,12 @@ _serial = count(1)
 
 
 def malaria(*arguments, typed=None):
+    """The command, within this process."""
+    done = CliRunner().invoke(app, list(map(str, arguments)), input=typed, catch_exceptions=False)
+    return subprocess.CompletedProcess(arguments, done.exit_code, done.stdout, done.stderr)
+
+
+def malaria_process(*arguments, typed=None):
     return subprocess.run(
         [*COMMAND, *map(str, arguments)],
         capture_output=True,
@@ -74,8 +85,8 @@ def scattered(total, seed):
     )
 
 
-def field_of(cells, digest=None):
-    side = max(max(one.x, one.y) for one in cells) + 30
+def field_of(cells, digest=None, sharpness=0.4):
+    side = max((max(one.x, one.y) for one in cells), default=0) + 30
     return Field(
         "field.png",
         digest or f"{next(_serial):064}",
@@ -83,7 +94,7 @@ def field_of(cells, digest=None):
         side,
         Appearance(20, (0.2, 0.4, 0.2)),
         tuple(cells),
-        0.4,
+        sharpness,
     )
 
 
@@ -95,7 +106,9 @@ def add(store, specimen_id, field):
     field = replace(field, digest=hashlib.sha256(picture).hexdigest())
     store.pictures.keep(field.digest, picture)
     with store.write() as session:
-        Intake(FIRST.name, specimen_id, "test-model").insert(session, field)
+        return insert_field(
+            session, FIRST.name, session.get(Specimen, specimen_id), field, "test-model"
+        ).id
 
 
 def specimen_with(store, patient="P1", accession=None, **kinds):
@@ -117,36 +130,72 @@ def entry(store, specimen_id):
         return entries(session, Specimen.id == specimen_id)[0]
 
 
+def seen(store, specimen_id):
+    return entry(store, specimen_id).seen
+
+
+def tally(store, specimen_id):
+    return tallies_of(entry(store, specimen_id).specimen).get("thin", Tally())
+
+
+def findings(store, specimen_id, user=FIRST, **read):
+    registration.record_findings(store, user, seen(store, specimen_id), **read)
+
+
+def correct(store, specimen_id, user=FIRST, reason="a slip", **changes):
+    specimen = entry(store, specimen_id).specimen
+    names = ("accession", "patient", "taken_at", "red_cells_per_ul")
+    description = {name: getattr(specimen, name) for name in names} | changes
+    registration.correct(store, user, seen(store, specimen_id), reason, **description)
+
+
+def call(store, specimen_id, told="the ward", at=None):
+    record_call(store, FIRST, seen(store, specimen_id), told, at)
+
+
+def amend(store, specimen_id, reason="PCR", user=FIRST):
+    signing.open_amendment(store, user, seen(store, specimen_id), reason)
+
+
+def void(store, specimen_id, reason="The slide broke", user=FIRST):
+    registration.void(store, user, seen(store, specimen_id), reason)
+
+
+def undo(store, specimen_id, user=FIRST):
+    with store.read() as session:
+        last = decisions.undoable(session, specimen_id, user)
+    decisions.undo(store, user, specimen_id, last[0].action if last else "")
+
+
 def waiting(store, specimen_id, user=FIRST):
     with store.read() as session:
-        return decisions.queue(session, specimen_id, user)
+        return queue.waiting_cells(session, specimen_id, user)
 
 
 def give(store, row, verdict, user=FIRST, *, singly=True):
-    decisions.decide(
+    return decisions.decide(
         store,
         user,
         row.specimen_id,
-        [decisions.Verdict(row.id, row.revision, verdict)],
+        [decisions.Verdict.on(row, verdict)],
         singly=singly,
     )
 
 
 def agree_with_model(store, specimen_id):
-    verdicts = [
-        decisions.Verdict(row.id, row.revision, row.label) for row in waiting(store, specimen_id)
-    ]
+    verdicts = [decisions.Verdict.on(row, row.label) for row in waiting(store, specimen_id)]
     decisions.decide(store, FIRST, specimen_id, verdicts, singly=True)
 
 
-def sign(store, specimen_id, user=FIRST, comment=""):
-    return signing.sign(store, user, specimen_id, entry(store, specimen_id).result, comment)
+def sign(store, specimen_id, user=FIRST, comment=None):
+    shown = entry(store, specimen_id)
+    return signing.sign(store, user, shown.seen, shown.conclusion, comment)
 
 
 def signed_specimen(store, **kinds):
     specimen_id = specimen_with(store, **kinds)
     agree_with_model(store, specimen_id)
-    registration.record_findings(store, FIRST, specimen_id, species="falciparum")
+    findings(store, specimen_id, species="falciparum")
     sign(store, specimen_id)
     return specimen_id
 

@@ -3,8 +3,10 @@
 import gc
 import os
 import sys
+from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
 from malaria_core.cli import analyze, classify, doctor, safekeeping, serve, users
 from malaria_core.cli.bench import command as bench_command
@@ -13,7 +15,20 @@ from malaria_core.cli.demo import command as demo_command
 from malaria_core.cli.learning import adapt, compare, data, evaluate, train
 from malaria_core.errors import MalariaError
 
+
+class _Commands(TyperGroup):
+    """An error that is written for the user ends any command with its message and status 2."""
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except MalariaError as error:
+            say(f"Error: {error}")
+            raise typer.Exit(2) from error
+
+
 app = typer.Typer(
+    cls=_Commands,
     help="Count and review malaria parasites in photographs of thin blood films. For research use.",
     no_args_is_help=True,
     add_completion=False,
@@ -42,14 +57,11 @@ app.add_typer(users.app, name="users")
 
 
 def main() -> None:
+    """What the `malaria` script runs."""
     # Fields run side by side, and threads within NumPy's small products only get in their way.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # At its default pace, the collector takes a tenth of the start-up to find nothing.
     gc.set_threshold(50_000)
     # A Windows pipe has no letter for κ or µ, nor for many a file's name.
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
-    try:
-        app()
-    except MalariaError as error:
-        say(f"Error: {error}")
-        sys.exit(2)
+    app()

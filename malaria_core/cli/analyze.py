@@ -105,7 +105,7 @@ def _stored(accession: str, files: list["PictureFile"], engine: "Engine") -> "Re
     from malaria_core.laboratory.admin.accounts import MACHINE
     from malaria_core.laboratory.models import current_model
     from malaria_core.laboratory.specimens import registration
-    from malaria_core.laboratory.specimens.fields import add_fields
+    from malaria_core.laboratory.specimens.intake import add_fields
     from malaria_core.store.database import open_store
 
     store = open_store()

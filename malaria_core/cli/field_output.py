@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from malaria_core.cli.common import print_table, say
-from malaria_core.laboratory.counts import FEWEST_RED_CELLS, ModelCount
+from malaria_core.laboratory.counts import ModelCount
 from malaria_core.laboratory.wording import RESEARCH_USE, percent
 from malaria_core.records import Cell, Field, Prediction, Rejection
 
@@ -109,6 +109,6 @@ def print_summary(results: Results) -> int:
             f"{high})."
         )
     else:
-        print(f"Under {FEWEST_RED_CELLS} red cells give no percentage. Add more fields.")
+        print(f"Under {THIN.rule.fewest} red cells give no percentage. Add more fields.")
     print(f"This is the model's own count, which no person has reviewed. {RESEARCH_USE}")
     return rejected

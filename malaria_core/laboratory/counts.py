@@ -1,113 +1,126 @@
-"""The counting rules: from labels and verdicts to a parasitaemia."""
+"""Counting: from labels and verdicts to a tally, for any kind of film."""
 
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Self
 
-from malaria_core.films.thin.labels import RED_CELL_LABELS, STAGES
-from malaria_core.films.thin.verdicts import MODEL_LABEL_OF, UNSURE
+from malaria_core.films.kind import UNSURE, FilmKind
+from malaria_core.films.thin.kind import THIN
 from malaria_core.records import Cell
-from malaria_core.system.statistics import exact_interval
-
-FEWEST_RED_CELLS = 500
-ASEXUAL_STAGES = ("ring", "trophozoite", "schizont")
 
 
-@dataclass
-class ModelCount:
-    """The model's own count, before any review."""
+class CellState(NamedTuple):
+    """All that counting needs to know of a cell."""
 
-    labels: Counter[str] = field(default_factory=Counter)
-    to_review: int = 0
-
-    def add(self, cells: Iterable[Cell]) -> "ModelCount":
-        for cell in cells:
-            if cell.counted:
-                self.labels[cell.prediction.label] += 1
-                self.to_review += cell.prediction.review
-        return self
-
-    def summary(self) -> dict[str, Any]:
-        red_cells = sum(self.labels[label] for label in RED_CELL_LABELS)
-        parasitized = sum(self.labels[stage] for stage in ASEXUAL_STAGES)
-        enough = red_cells >= FEWEST_RED_CELLS
-        return {
-            "provisional": True,
-            "red_cells": red_cells,
-            "parasitized": parasitized,
-            "gametocytes": self.labels["gametocyte"],
-            "to_review": self.to_review,
-            "parasitaemia": parasitized / red_cells if enough else None,
-            "interval": list(exact_interval(parasitized, red_cells)) if enough else None,
-        }
-
-
-class Reviewable(Protocol):
-    @property
-    def label(self) -> str | None: ...
-    @property
-    def verdict(self) -> str | None: ...
-    @property
-    def counted(self) -> bool: ...
-    @property
-    def queued(self) -> bool: ...
+    label: str | None
+    """None for a place that a person picked out, where the model found nothing."""
+    verdict: str | None
+    counted: bool
+    queued: bool
 
 
 @dataclass(frozen=True)
 class Tally:
-    """A specimen's count, as far as its review has come."""
+    """One film's count, as far as its review has come. Stores hold these names."""
 
     fields: int = 0
-    red_cells: int = 0
+    reference_cells: int = 0
     stages: dict[str, int] = field(default_factory=dict)
     """Confirmed parasites in counted cells."""
     stages_outside: dict[str, int] = field(default_factory=dict)
-    """Confirmed parasites in cells that are not counted. They are seen all the same."""
-    called: int = 0
+    """Confirmed parasites in cells at an edge. They are not counted, but seen all the same."""
+    called: dict[str, int] = field(default_factory=dict)
     """Undecided, counted cells that the model calls parasites."""
     undecided: int = 0
     unsure: int = 0
     """Those of the undecided that wait for a supervisor."""
     other_organisms: int = 0
-    waiting: int = 0
-    """Pictures that are not analysed yet."""
-
-    @property
-    def parasitized(self) -> int:
-        return sum(self.stages.get(stage, 0) for stage in ASEXUAL_STAGES)
-
-    @property
-    def gametocytes(self) -> int:
-        return self.stages.get("gametocyte", 0)
 
     @property
     def stages_seen(self) -> set[str]:
+        """Every stage that a person has confirmed."""
         return {*self.stages, *self.stages_outside}
 
-    @property
-    def share_range(self) -> tuple[float, float]:
-        """From the confirmed parasites, to those plus every undecided cell that was called."""
-        total = max(self.red_cells, 1)
-        return self.parasitized / total, (self.parasitized + self.called) / total
 
-
-def count(fields: int, cleared_red_cells: int, cells: Iterable[Reviewable]) -> Tally:
-    """`cells` are those that were flagged or picked out; the cleared ones are all the rest."""
-    totals: Counter[str] = Counter(red_cells=cleared_red_cells)
-    inside: Counter[str] = Counter()
-    outside: Counter[str] = Counter()
+def count(kind: FilmKind, cells: Iterable[CellState], fields: int = 0, cleared: int = 0) -> Tally:
+    """`cleared` reference cells, which nobody needs to look at, are added to those in `cells`."""
+    totals = Counter(reference_cells=cleared)
+    inside, outside, called = Counter[str](), Counter[str](), Counter[str]()
     for cell in cells:
-        decided = MODEL_LABEL_OF.get(cell.verdict or UNSURE)
-        if cell.counted and (decided or cell.label) in RED_CELL_LABELS:
-            totals["red_cells"] += 1
-        if decided in STAGES:
+        decided = kind.label_of_verdict.get(cell.verdict or UNSURE)
+        is_parasite = decided in kind.parasite_labels
+        # A click on bare glass must add no cell, so a place with no outline needs a parasite.
+        exists = cell.label is not None or is_parasite
+        if cell.counted and exists and (decided or cell.label) in kind.rule.reference_labels:
+            totals["reference_cells"] += 1
+        if decided and is_parasite:
             (inside if cell.counted else outside)[decided] += 1
         if not decided and (cell.queued or cell.verdict):
-            totals.update(
-                undecided=1,
-                unsure=int(cell.verdict == UNSURE),
-                called=int(cell.counted and cell.label in STAGES),
-            )
+            totals["undecided"] += 1
+            totals["unsure"] += cell.verdict == UNSURE
+            if cell.counted and cell.label in kind.parasite_labels:
+                called[str(cell.label)] += 1
         totals["other_organisms"] += cell.verdict == "other_organism"
-    return Tally(fields, stages=dict(inside), stages_outside=dict(outside), **totals)
+
+    def in_life_order(stages: Counter[str]) -> dict[str, int]:
+        return {stage: stages[stage] for stage in kind.parasite_labels if stages[stage]}
+
+    return Tally(
+        fields,
+        stages=in_life_order(inside),
+        stages_outside=in_life_order(outside),
+        called=in_life_order(called),
+        **totals,
+    )
+
+
+class ModelCount:
+    """The model's own count of a film, before any review.
+
+    Parameters
+    ----------
+    kind : FilmKind, optional
+        Whose counting rule applies. By default, the thin film's.
+
+    Examples
+    --------
+    >>> count = ModelCount()
+    >>> for field in fields:
+    ...     count.add(field.cells)
+    >>> count.summary()["parasitaemia"]
+    0.00619
+    """
+
+    def __init__(self, kind: FilmKind = THIN) -> None:
+        self.kind = kind
+        self._cells = Counter[CellState]()
+
+    def add(self, cells: Iterable[Cell]) -> Self:
+        """Count a field's cells, but for those at its edge and those seen before."""
+        self._cells.update(
+            CellState(cell.prediction.label, None, True, cell.prediction.review)
+            for cell in cells
+            if cell.counted
+        )
+        return self
+
+    def summary(self) -> dict[str, Any]:
+        """The `summary` of `malaria analyze --json`.
+
+        `parasitaemia` is a share from 0 to 1, and `interval` its exact 95% interval. Both are None
+        where the cells are too few.
+        """
+        rule = self.kind.rule
+        tally = count(self.kind, self._cells.elements())
+        parasitized = rule.parasitized(tally.called)
+        interval = rule.interval(parasitized, tally.reference_cells)
+        return {
+            "provisional": True,
+            rule.reference_name.replace(" ", "_"): tally.reference_cells,
+            "parasitized": parasitized,
+            "gametocytes": tally.called.get("gametocyte", 0),
+            "to_review": tally.undecided,
+            "parasitaemia": rule.share(parasitized, tally.reference_cells),
+            "interval": interval and list(interval),
+        }

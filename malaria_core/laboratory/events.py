@@ -1,14 +1,53 @@
 """The event log, and the checks that every logged action makes."""
 
 from datetime import datetime, timedelta
+from enum import StrEnum
 from typing import Any
 
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from malaria_core.errors import RuleError
 from malaria_core.store.tables import Event, User, now
 
 LONGEST_TEXT = 500
+
+
+class Action(StrEnum):
+    """What an event can be. Stores hold these words, so they never change."""
+
+    REGISTERED = "specimen registered"
+    CORRECTED = "specimen corrected"
+    FINDINGS = "findings entered"
+    VOIDED = "specimen voided"
+    FIELD_ADDED = "field added"
+    FIELD_EXCLUDED = "field excluded"
+    FIELD_INCLUDED = "field included"
+    PICTURE_REJECTED = "picture rejected"
+    TELEPHONED = "clinician telephoned"
+    SIGNED = "report signed"
+    AMENDMENT_OPENED = "amendment opened"
+
+    CELL_AUDITED = "cell audited"
+    FIELD_AUDITED = "field audited"
+    READ_REQUESTED = "second read requested"
+    SECOND_READ = "second read"
+    THIRD_READ = "third read"
+
+    SETTINGS_CHANGED = "settings changed"
+    MODEL_ADAPTED = "model adapted"
+    MODEL_PROMOTED = "model promoted"
+    MODEL_ROLLED_BACK = "model rolled back"
+
+    USER_ADDED = "user added"
+    USER_CHANGED = "user changed"
+    PASSWORD_SET = "password set"
+    SIGNED_IN = "signed in"
+    BACKUP_MADE = "backup made"
+    STORE_RESTORED = "store restored"
+    EXPORTED = "specimens exported"
+    ERASED = "patient erased"
+    ERASURE_FINISHED = "erasure finished"
 
 
 def log_event(
@@ -18,10 +57,17 @@ def log_event(
     specimen_id: int | None = None,
     reason: str = "",
     **detail: Any,
-) -> None:
-    session.add(
-        Event(user=user, action=action, specimen_id=specimen_id, reason=reason, detail=detail)
-    )
+) -> Event:
+    """Users' text belongs in `reason` and `detail`, which erasure blanks."""
+    event = Event(user=user, action=action, specimen_id=specimen_id, reason=reason, detail=detail)
+    session.add(event)
+    return event
+
+
+def events_of(session: Session, specimen_id: int, action: Action) -> list[Event]:
+    """The oldest first."""
+    own = select(Event).where(Event.specimen_id == specimen_id, Event.action == action)
+    return list(session.scalars(own.order_by(Event.id)))
 
 
 def storable(text: str) -> str:
@@ -38,6 +84,7 @@ def tidy(text: str, what: str, longest: int = LONGEST_TEXT) -> str:
 
 
 def required(text: str, what: str, longest: int = LONGEST_TEXT) -> str:
+    """Tidied, and refused if it is empty."""
     if not text.strip():
         raise RuleError(f"Give {what}.")
     return tidy(text, what, longest)
@@ -50,5 +97,12 @@ def require_past(time: datetime, what: str) -> None:
 
 
 def require_supervisor(user: User) -> None:
+    """Refuse anyone else."""
     if not user.supervisor:
         raise RuleError("Only a supervisor can do this.")
+
+
+def require_signer(user: User) -> None:
+    """Refuse anyone who may not sign reports."""
+    if not user.may_sign:
+        raise RuleError("Your account may not sign, amend or void reports.")

@@ -14,14 +14,19 @@ from sqlalchemy import (
     UniqueConstraint,
     false,
 )
-from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship, validates
+
+from malaria_core.system.identifiers import identifier_key
 
 
 def now() -> datetime:
+    """In UTC, as the store holds every time."""
     return datetime.now(UTC)
 
 
 class UtcTime(TypeDecorator[datetime]):
+    """A time with its zone in the program, and in UTC without one in the database."""
+
     impl = DateTime
     cache_ok = True
 
@@ -33,6 +38,8 @@ class UtcTime(TypeDecorator[datetime]):
 
 
 class Row(DeclarativeBase):
+    """Every table has an `id`."""
+
     metadata = MetaData(
         naming_convention={
             "ix": "ix_%(table_name)s_%(column_0_N_name)s",
@@ -47,6 +54,8 @@ class Row(DeclarativeBase):
 
 
 class User(Row):
+    """An account."""
+
     __tablename__ = "users"
 
     name: Mapped[str] = mapped_column(unique=True)
@@ -58,6 +67,8 @@ class User(Row):
 
 
 class SignIn(Row):
+    """A browser that is signed in."""
+
     __tablename__ = "sign_ins"
 
     token_hash: Mapped[str] = mapped_column(unique=True)
@@ -77,6 +88,8 @@ class Guesses(Row):
 
 
 class Specimen(Row):
+    """One blood sample. Its films are its fields, grouped by their `film`."""
+
     __tablename__ = "specimens"
 
     accession: Mapped[str] = mapped_column(unique=True)
@@ -97,14 +110,32 @@ class Specimen(Row):
     reads_due: Mapped[int] = mapped_column(default=0)
     """1 while it waits for a second read, 2 for a third."""
     tally: Mapped[dict[str, Any]] = mapped_column(default=dict)
-    """Its counts, rewritten with every change, so that lists need not recount."""
+    """Each film's counts, rewritten with every change, so that lists need not recount."""
+    waiting: Mapped[int] = mapped_column(default=0, server_default="0")
+    """Its pictures that are not analysed yet."""
+    recount_due: Mapped[bool] = mapped_column(default=False, server_default=false())
+    """It was counted by an older version's rules, and is not signed."""
+    revision: Mapped[int] = mapped_column(default=0, server_default="0")
+    """The last event that changed its identifiers, its findings or its state."""
+    patient_revision: Mapped[int] = mapped_column(default=0, server_default="0")
+    """The last event that moved it from one patient to another."""
+    accession_key: Mapped[str] = mapped_column(index=True, server_default="")
+    patient_key: Mapped[str] = mapped_column(index=True, server_default="")
+
+    @validates("accession", "patient")
+    def _keep_key(self, name: str, identifier: str) -> str:
+        setattr(self, f"{name}_key", identifier_key(identifier))
+        return identifier
 
 
 class FieldRow(Row):
+    """An analysed photograph."""
+
     __tablename__ = "fields"
 
     specimen_id: Mapped[int] = mapped_column(ForeignKey("specimens.id"), index=True)
     added_at: Mapped[datetime] = mapped_column(default=now, index=True)
+    film: Mapped[str] = mapped_column(server_default="thin")
     file: Mapped[str]
     digest: Mapped[str] = mapped_column(index=True)
     width: Mapped[int]
@@ -119,9 +150,9 @@ class FieldRow(Row):
     cells_flagged: Mapped[int]
     excluded: Mapped[bool] = mapped_column(default=False)
     duplicates: Mapped[list[Any]] = mapped_column(default=list)
-    """The numbers of the cells that an earlier field already counts."""
-    cleared_red_cells: Mapped[int] = mapped_column(default=0)
-    """Counted red cells that have no row in `cells`."""
+    """The numbers of the cells that another field shows better."""
+    cleared_cells: Mapped[int] = mapped_column(default=0)
+    """Counted reference cells that have no row in `cells`."""
 
 
 class Arrival(Row):
@@ -134,6 +165,7 @@ class Arrival(Row):
     user: Mapped[str]
     file: Mapped[str]
     digest: Mapped[str]
+    film: Mapped[str] = mapped_column(server_default="thin")
     attempts: Mapped[int] = mapped_column(default=0)
 
 
@@ -147,7 +179,7 @@ class PackedCells(Row):
 
 
 class CellRow(Row):
-    """A cell that was flagged, or that a person picked out."""
+    """A sighting of a cell that was flagged, or that a person picked out."""
 
     __tablename__ = "cells"
     __table_args__ = (UniqueConstraint("field_id", "number"),)
@@ -168,7 +200,22 @@ class CellRow(Row):
     seen_singly: Mapped[bool] = mapped_column(default=False)
     revision: Mapped[int] = mapped_column(default=0)
     """How many entries it has in the log."""
+    best_id: Mapped[int | None] = mapped_column(index=True)
+    """The same cell in the picture that shows it best, unless that is this one."""
     field: Mapped[FieldRow] = relationship()
+    better: Mapped["CellRow | None"] = relationship(
+        primaryjoin="foreign(CellRow.best_id) == remote(CellRow.id)", post_update=True
+    )
+
+    @property
+    def best(self) -> "CellRow":
+        """The sighting that stands for the cell: it is counted, and holds the cell's verdict."""
+        return self.better or self
+
+    @property
+    def revision_shown(self) -> int:
+        """It rises whenever the cell's verdict changes, on whichever sighting."""
+        return self.revision + (self.better.revision if self.best_id and self.better else 0)
 
 
 class Decision(Row):
@@ -188,7 +235,7 @@ class Decision(Row):
     verdict: Mapped[str | None]
     note: Mapped[str]
     how: Mapped[str]
-    """single, gallery, audit or undo."""
+    """single, gallery, audit, undo or carried."""
     action: Mapped[str]
     """Shared by the entries of one key press, which are undone together."""
     undoes_id: Mapped[int | None] = mapped_column(ForeignKey("decisions.id"))
@@ -230,6 +277,8 @@ class Link(Row):
     salt: Mapped[str | None]
     text_hash: Mapped[str]
     hash: Mapped[str]
+    version: Mapped[int] = mapped_column(server_default="1")
+    """Which of the entry's columns the hashes cover."""
 
 
 class Read(Row):

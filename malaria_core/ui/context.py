@@ -9,7 +9,7 @@ import streamlit as st
 
 from malaria_core.errors import MalariaError, RuleError
 from malaria_core.laboratory.admin import accounts
-from malaria_core.laboratory.specimens.arrivals import Analyst
+from malaria_core.laboratory.specimens.intake import Analyst
 from malaria_core.store.database import Store, open_store
 from malaria_core.store.tables import User
 from malaria_core.ui.widgets.text import notice
@@ -26,6 +26,7 @@ def use_demo(throw_away: Store) -> None:
 
 
 def is_demo() -> bool:
+    """Whether this process serves the throw-away store."""
     return _demo_store is not None
 
 
@@ -35,17 +36,20 @@ def _real_store() -> Store:
 
 
 def store() -> Store:
+    """The one that this process serves."""
     return _demo_store or _real_store()
 
 
 @cache
 def analyst() -> Analyst:
+    """The thread that analyses waiting pictures, started on first use."""
     started = Analyst(store())
     started.start()
     return started
 
 
 def token() -> str:
+    """This browser's sign-in."""
     return st.context.cookies.get(COOKIE, "")
 
 
@@ -54,7 +58,9 @@ def user(*, active_now: bool = True) -> User:
     if is_demo():
         everyone = [found for found in accounts.users(store()) if found.active]
         chosen = st.session_state.get("demo_user")
-        return max(everyone, key=lambda found: (found.name == chosen, found.supervisor))
+        return min(
+            everyone, key=lambda found: (found.name != chosen, not found.supervisor, found.id)
+        )
     found = accounts.signed_in_user(store(), token(), active_now=active_now)
     if found is None:
         raise RuleError("You have been signed out. Reload the page to sign in.")
@@ -80,11 +86,18 @@ def action(callback: Callable[Arguments, object]) -> Callable[Arguments, None]:
                 st.session_state["message"] = (message, "info")
         except MalariaError as error:
             st.session_state["message"] = (str(error), "problem")
+            st.session_state["refusals"] = st.session_state.get("refusals", 0) + 1
 
     return attempt
 
 
+def fresh_after_refusal(key: str) -> str:
+    """For a box that saves at once. It must not go on showing a choice that was refused."""
+    return f"{key}_{st.session_state.get('refusals', 0)}"
+
+
 def show_message() -> None:
+    """What the last action had to say."""
     with st.container():  # always there, so that what follows keeps its place
         if message := st.session_state.pop("message", None):
             notice(*message)
@@ -97,11 +110,13 @@ def done(message: str) -> NoReturn:
 
 
 def number_in_address(name: str) -> int | None:
+    """None where it is absent, or no id."""
     text = st.query_params.get(name, "")
     return int(text) if text.isdecimal() and len(text) < 10 else None
 
 
 def go_to(page: str, specimen_id: int, **others: int) -> NoReturn:
+    """Open a page on a specimen, with `others` in its address."""
     places = {"specimen": specimen_id, **others}
     st.switch_page(
         f"pages/{page}.py", query_params={name: str(value) for name, value in places.items()}

@@ -1,6 +1,10 @@
+import re
+
 from playwright.sync_api import expect
 
 from malaria_core.cli.bench.browser import settle
+
+MARKUP = "![x](/nowhere.png) <b>*y*"
 
 
 def visit(page, path):
@@ -40,3 +44,7 @@ def download(page, name):
     with page.expect_download() as started:
         press(page, name)
     return started.value
+
+
+def specimen_in(page):
+    return int(re.search(r"specimen=(\d+)", page.url)[1])

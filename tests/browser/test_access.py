@@ -9,7 +9,7 @@ from malaria_core.laboratory.specimens.fields import fields_of
 from malaria_core.system.paths import APP_ROOT
 from tests.browser.actions import download, press, see, verdict_key, visit
 from tests.browser.conftest import PASSWORD
-from tests.support import BOSS, FIRST, SECOND, entry, signed_specimen, specimen_with
+from tests.support import BOSS, FIRST, SECOND, signed_specimen, specimen_with, tally
 
 PAGES = ["", *(path.stem for path in (APP_ROOT / "pages").glob("*.py"))]
 OPENS_SOCKET = """address => new Promise((resolve) => Object.assign(
@@ -84,7 +84,7 @@ def test_an_open_page_stops_working_when_its_sign_in_ends(page_of, store):
     accounts.change_user(store, BOSS, "leaver", supervisor=False, may_sign=False, active=False)
     verdict_key(page, "1")
     page.wait_for_url("**/sign-in")
-    assert entry(store, specimen_id).result.tally.undecided == 1
+    assert tally(store, specimen_id).undecided == 1
 
 
 def test_a_temporary_password_opens_only_the_page_that_changes_it(page_of, store):

@@ -128,7 +128,10 @@ def test_a_stored_specimen_has_the_commands_count(slide, store):
     summary = json.loads(malaria("analyze", slide, "--specimen", "S1", "--json").stdout)["summary"]
     with store.read() as session:
         (entry,) = worklist(session, "S1")
-    assert (entry.result.tally.red_cells, entry.result.tally.called) == (summary["red_cells"], 6)
+    assert (
+        entry.result.films["thin"].tally.reference_cells,
+        entry.result.films["thin"].called,
+    ) == (summary["red_cells"], 6)
 
 
 def test_analysing_imports_neither_tensorflow_nor_streamlit(slide):

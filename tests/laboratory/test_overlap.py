@@ -5,12 +5,12 @@ from hypothesis import strategies as st
 
 from malaria_core.files import PictureFile
 from malaria_core.laboratory.overlap import SeenCells, as_one_specimen
-from malaria_core.laboratory.reports.signing import specimen_warnings
 from malaria_core.laboratory.specimens import registration
-from malaria_core.laboratory.specimens.fields import fields_of, set_excluded
+from malaria_core.laboratory.specimens.fields import fields_of, specimen_warnings
+from malaria_core.laboratory.specimens.repeats import set_excluded
 from malaria_core.learning.simulation.film import Scene, simulate
 from malaria_core.pipeline import analyse
-from tests.support import FIRST, add, cell, encoded, entry, field_of, scattered, waiting
+from tests.support import FIRST, add, cell, encoded, field_of, scattered, tally, waiting
 
 
 def cells_at(places):
@@ -62,11 +62,11 @@ def test_excluding_a_field_gives_its_cells_back_to_the_repeat(store):
             field_of([cell(*places[0] + shift, "ring"), *cells_at(places[1:] + shift)]),
         )
     (before,) = waiting(store, specimen_id)
-    assert entry(store, specimen_id).result.tally.red_cells == 100
+    assert tally(store, specimen_id).reference_cells == 100
     set_excluded(store, FIRST, before.field_id, "out of focus", excluded=True)
     (after,) = waiting(store, specimen_id)
     assert after.field_id != before.field_id
-    assert (after.counted, entry(store, specimen_id).result.tally.red_cells) == (True, 100)
+    assert (after.counted, tally(store, specimen_id).red_cells) == (True, 100)
 
 
 def test_one_picture_under_two_patients_warns_until_it_is_put_right(store):

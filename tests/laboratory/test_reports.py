@@ -11,16 +11,18 @@ from malaria_core.errors import ConflictError, RuleError
 from malaria_core.laboratory.reports import signing
 from malaria_core.laboratory.reports.exports import report_csv, report_fhir, report_json
 from malaria_core.laboratory.reports.report import Report
-from malaria_core.laboratory.specimens import registration
-from malaria_core.store.tables import now
+from malaria_core.laboratory.reports.stored import reports_of
 from tests.support import (
     FIRST,
     SECOND,
     add,
     agree_with_model,
+    amend,
+    call,
     cell,
     entry,
     field_of,
+    findings,
     give,
     sign,
     signed_specimen,
@@ -31,7 +33,7 @@ from tests.support import (
 
 def stored(store, specimen_id):
     with store.read() as session:
-        rows = signing.reports_of(session, specimen_id)
+        rows = reports_of(session, specimen_id)
         return [(Report.read(row.content), PdfReader(io.BytesIO(row.pdf))) for row in rows]
 
 
@@ -39,8 +41,8 @@ def test_each_step_to_a_signature_is_enforced(store):
     specimen_id = specimen_with(store, uninfected=580, ring=20)
     steps = {
         "Decide the flagged": lambda: agree_with_model(store, specimen_id),
-        "species": lambda: registration.record_findings(store, FIRST, specimen_id, species="vivax"),
-        "telephoned": lambda: signing.record_call(store, FIRST, specimen_id, "ward 3", now()),
+        "species": lambda: findings(store, specimen_id, species="vivax"),
+        "telephoned": lambda: call(store, specimen_id, "ward 3"),
     }
     for obstacle, step in steps.items():
         with pytest.raises(RuleError, match=obstacle):
@@ -80,9 +82,9 @@ def test_a_result_that_changed_unseen_is_not_signed(store):
 def test_an_amendment_is_a_new_version_and_keeps_the_old(store):
     specimen_id = signed_specimen(store, uninfected=999, ring=1)
     with pytest.raises(RuleError, match="signed"):
-        registration.record_findings(store, FIRST, specimen_id, species="vivax")
-    signing.open_amendment(store, FIRST, specimen_id, "PCR says vivax")
-    registration.record_findings(store, FIRST, specimen_id, species="vivax")
+        findings(store, specimen_id, species="vivax")
+    amend(store, specimen_id, "PCR says vivax")
+    findings(store, specimen_id, species="vivax")
     sign(store, specimen_id)
     (new, pdf), (old, _) = stored(store, specimen_id)
     assert [(one.version, one.species) for one in (new, old)] == [(2, "vivax"), (1, "falciparum")]
@@ -123,7 +125,7 @@ def test_a_fields_warning_follows_it_into_every_form_of_the_report(store):
     add(store, specimen_id, replace(field_of([cell(30, 30)]), warnings=("The focus is soft.",)))
     report = sign(store, specimen_id)
     with store.read() as session:
-        pdf = PdfReader(io.BytesIO(signing.reports_of(session, specimen_id)[0].pdf))
+        pdf = PdfReader(io.BytesIO(reports_of(session, specimen_id)[0].pdf))
     texts = [pdf.pages[0].extract_text(), report_csv(report).decode(), report_fhir(report).decode()]
     assert all("1 of 2 fields: The focus is soft." in text for text in texts)
 
@@ -131,12 +133,12 @@ def test_a_fields_warning_follows_it_into_every_form_of_the_report(store):
 def test_an_amendment_that_makes_a_result_severe_needs_a_call_of_its_own(store):
     specimen_id = specimen_with(store, uninfected=500, schizont=1)
     agree_with_model(store, specimen_id)
-    signing.record_call(store, FIRST, specimen_id, "the ward", now())
-    registration.record_findings(store, FIRST, specimen_id, species="vivax")
+    call(store, specimen_id, "the ward")
+    findings(store, specimen_id, species="vivax")
     assert not sign(store, specimen_id).alerts
-    signing.open_amendment(store, FIRST, specimen_id, "PCR")
-    registration.record_findings(store, FIRST, specimen_id, species="falciparum")
+    amend(store, specimen_id, "PCR")
+    findings(store, specimen_id, species="falciparum")
     with pytest.raises(RuleError, match="telephoned"):
         sign(store, specimen_id)
-    signing.record_call(store, FIRST, specimen_id, "the ward again", now())
+    call(store, specimen_id, "the ward again")
     assert sign(store, specimen_id).alerts

@@ -4,13 +4,24 @@ import pytest
 
 from malaria_core.errors import ConflictError, RuleError
 from malaria_core.laboratory.admin import logbook
-from malaria_core.laboratory.review import decisions
-from malaria_core.laboratory.specimens import registration
+from malaria_core.laboratory.counts import Tally
+from malaria_core.laboratory.review import decisions, picking, queue
 from malaria_core.laboratory.specimens.fields import cells_of, fields_of
 from malaria_core.laboratory.specimens.watching import FolderWatch
 from malaria_core.laboratory.worklist import State, worklist
 from malaria_core.store.tables import CellRow, User
-from tests.support import BOSS, FIRST, SECOND, entry, give, signed_specimen, specimen_with, waiting
+from tests.support import (
+    BOSS,
+    FIRST,
+    SECOND,
+    entry,
+    give,
+    signed_specimen,
+    specimen_with,
+    tally,
+    undo,
+    waiting,
+)
 
 
 def log(store, **chosen):
@@ -26,8 +37,7 @@ def test_the_count_follows_the_verdicts(store):
         waiting(store, specimen_id), ["ring", "howell_jolly", "leukocyte", "schizont"], strict=True
     ):
         give(store, row, verdict)
-    result = entry(store, specimen_id).result
-    assert (result.tally.parasitized, result.tally.red_cells, result.provisional) == (2, 999, False)
+    assert tally(store, specimen_id) == Tally(1, 999, {"ring": 1, "schizont": 1})
     (logged,) = log(store, verdict="leukocyte")
     assert (logged["user"], logged["model"], logged["model_label"]) == (
         "first",
@@ -43,7 +53,8 @@ def test_a_double_click_decides_once(store):
     assert len(log(store)) == 1
 
 
-def test_of_eight_reviewers_at_once_one_wins_and_the_rest_are_told(store):
+def test_of_eight_reviewers_at_once_one_wins_and_the_rest_are_told(any_store):
+    store = any_store
     (row,) = waiting(store, specimen_with(store, uninfected=5, ring=1))
     with ThreadPoolExecutor(8) as pool:
         tries = [pool.submit(give, store, row, "ring", User(name=f"user {n}")) for n in range(8)]
@@ -60,7 +71,7 @@ def test_a_page_is_saved_and_undone_as_a_whole(store):
         decisions.decide(store, FIRST, specimen_id, page, singly=False)
     assert len(waiting(store, specimen_id)) == 2
     decisions.decide(store, FIRST, specimen_id, page[:2], singly=False)
-    decisions.undo(store, FIRST, specimen_id)
+    undo(store, specimen_id, FIRST)
     assert len(waiting(store, specimen_id)) == 2
     assert [line["how"] for line in log(store)] == ["undo", "undo", "gallery", "gallery", "single"]
 
@@ -70,20 +81,22 @@ def test_an_undo_cannot_remove_someone_elses_later_verdict(store):
     give(store, waiting(store, specimen_id)[0], "unsure")
     give(store, waiting(store, specimen_id, BOSS)[0], "ring", BOSS)
     with pytest.raises(ConflictError, match="boss has since decided"):
-        decisions.undo(store, FIRST, specimen_id)
+        undo(store, specimen_id, FIRST)
 
 
 def test_the_first_parasite_is_confirmed_singly(store):
     specimen_id = specimen_with(store, uninfected=5, ring=2)
     first, second = waiting(store, specimen_id)
-    with pytest.raises(RuleError, match="singly"):
-        give(store, first, "ring", singly=False)
+    page = [decisions.Verdict.on(first, "ring"), decisions.Verdict.on(second, "platelet")]
+    assert decisions.decide(store, FIRST, specimen_id, page, singly=False) == page[:1]
+    assert [row.id for row in waiting(store, specimen_id)] == [first.id]
+    second.revision = 1
     give(store, first, "ring")
     give(store, second, "ring", singly=False)
     first.revision = 1
     give(store, first, "platelet")
     with store.read() as session:
-        assert decisions.needing_single_view(session, specimen_id, []).id == second.id
+        assert queue.needing_single_view(session, specimen_id, []).id == second.id
 
 
 def test_unsure_goes_to_a_supervisor(store):
@@ -105,14 +118,13 @@ def test_a_click_adds_a_missed_parasite(store, on_a_cell, red_cells):
         (field,) = fields_of(session, specimen_id)
         target = cells_of(session, field)[7]
     place = (target.x + 3, target.y) if on_a_cell else (2, 2)
-    cell_id = decisions.pick_out(store, field.id, *place)
-    assert decisions.pick_out(store, field.id, *place) == cell_id
+    cell_id = picking.pick_out(store, field.id, *place)
+    assert picking.pick_out(store, field.id, *place) == cell_id
     with store.read() as session:
         row = session.get(CellRow, cell_id)
     give(store, row, "ring")
-    tally = entry(store, specimen_id).result.tally
-    assert (tally.parasitized, tally.red_cells) == (1, red_cells)
-    decisions.undo(store, FIRST, specimen_id)
+    assert tally(store, specimen_id) == Tally(1, red_cells, {"ring": 1})
+    undo(store, specimen_id, FIRST)
     assert entry(store, specimen_id).result.headline == "No parasites seen in 600 red cells"
 
 
@@ -125,32 +137,6 @@ def test_the_worklist_puts_the_possibly_severe_first_and_searches_as_text(store)
     with store.read() as session:
         assert [one.specimen.id for one in worklist(session)] == [severe, mild, signed]
         assert [one.specimen.id for one in worklist(session, "%")] == [mild]
-
-
-def test_corrections_need_a_reason_and_are_logged(store):
-    specimen_id = registration.register(store, FIRST.name, " a-1 ", "P1")
-    with pytest.raises(RuleError, match="Another specimen"):
-        registration.register(store, FIRST.name, "A-1")
-    changes = {
-        "accession": "a-1",
-        "patient": "P2",
-        "taken_at": entry(store, specimen_id).specimen.taken_at,
-        "red_cells_per_ul": None,
-    }
-    with pytest.raises(RuleError, match="a reason"):
-        registration.correct(store, FIRST, specimen_id, " ", **changes)
-    assert entry(store, specimen_id).specimen.patient == "P1"
-    registration.correct(store, FIRST, specimen_id, "typo", **changes)
-    with store.read() as session:
-        latest = next(logbook.events(session, logbook.LogFilter()))
-    assert latest[4:] == (
-        "specimen corrected",
-        "typo",
-        '{"was": {"patient": "P1"}, "now": {"patient": "P2"}}',
-    )
-    registration.void(store, FIRST, specimen_id, "broken")
-    with pytest.raises(RuleError, match="void"):
-        registration.record_findings(store, FIRST, specimen_id, species="vivax")
 
 
 def test_a_watched_folder_gives_each_new_finished_picture_once(tmp_path):

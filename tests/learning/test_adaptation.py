@@ -16,10 +16,11 @@ from malaria_core.films.thin.model import Model
 from malaria_core.inference.runtimes import KERAS
 from malaria_core.laboratory import models
 from malaria_core.laboratory.assurance import audits
-from malaria_core.laboratory.review import decisions
+from malaria_core.laboratory.review import decisions, picking
 from malaria_core.laboratory.settings import change_settings
 from malaria_core.laboratory.specimens import registration
-from malaria_core.laboratory.specimens.fields import add_fields, fields_of
+from malaria_core.laboratory.specimens.fields import fields_of
+from malaria_core.laboratory.specimens.intake import add_fields
 from malaria_core.learning.adaptation.candidates import errors
 from malaria_core.learning.adaptation.verdict_data import reviewed, split_specimens
 from malaria_core.learning.simulation.film import Scene, simulate
@@ -64,7 +65,7 @@ def test_audited_and_added_cells_are_examples_and_an_added_one_is_a_miss(store, 
     y, x = max(glass[::500].tolist(), key=lambda at: np.linalg.norm(places - at, axis=1).min())
     with store.read() as session:
         (field,) = fields_of(session, specimen_id)
-    added = decisions.pick_out(store, field.id, x, y)
+    added = picking.pick_out(store, field.id, x, y)
     with store.read() as session:
         give(store, session.get_one(CellRow, added), "ring")
     audit = audits.next_audit(store, FIRST, whole_field=False, rng=Random(0))
@@ -144,7 +145,7 @@ def reviewed_green_rings(store, seed):
     with store.read() as session:
         (field,) = fields_of(session, specimen_id)
     rings = [
-        decisions.Verdict(decisions.pick_out(store, field.id, *at), 0, "ring") for at in infected
+        decisions.Verdict(picking.pick_out(store, field.id, *at), 0, "ring") for at in infected
     ]
     decisions.decide(store, FIRST, specimen_id, rings, singly=True)
     for row in waiting(store, specimen_id):

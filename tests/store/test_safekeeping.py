@@ -16,11 +16,10 @@ from malaria_core.errors import RuleError, StoreError
 from malaria_core.files import PictureFile
 from malaria_core.laboratory.admin import erasure
 from malaria_core.laboratory.admin.study_export import export_study
-from malaria_core.laboratory.reports import signing
 from malaria_core.laboratory.review import decisions
 from malaria_core.laboratory.specimens import registration
-from malaria_core.laboratory.specimens.arrivals import submit
-from malaria_core.laboratory.specimens.fields import add_fields, fields_of
+from malaria_core.laboratory.specimens.fields import fields_of
+from malaria_core.laboratory.specimens.intake import add_fields, submit
 from malaria_core.laboratory.worklist import worklist
 from malaria_core.store.backups import back_up, restore
 from malaria_core.store.database import Store
@@ -30,7 +29,10 @@ from tests.support import (
     BOSS,
     FIRST,
     all_rows,
+    amend,
+    call,
     encoded,
+    findings,
     give,
     holding,
     malaria,
@@ -179,8 +181,8 @@ def named(store, film):
     list(add_fields(store, "first", specimen_id, files))
     verdicts = [decisions.Verdict(row.id, 0, "ring") for row in waiting(store, specimen_id)]
     decisions.decide(store, FIRST, specimen_id, verdicts, singly=True, note="Zebedee has a fever")
-    registration.record_findings(store, FIRST, specimen_id, species="vivax")
-    signing.record_call(store, FIRST, specimen_id, "Zebedee's doctor", now())
+    findings(store, specimen_id, species="vivax")
+    call(store, specimen_id, "Zebedee's doctor")
     sign(store, specimen_id, comment="For Zebedee")
     return specimen_id
 
@@ -206,7 +208,7 @@ def test_erasure_leaves_no_trace_of_the_patient_and_the_chain_whole(store, named
     kept = signed_specimen(store, uninfected=500, ring=1)
     misfiled = specimen_with(store, "Zebedee-1", uninfected=500)
     sign(store, misfiled)
-    signing.open_amendment(store, FIRST, misfiled, "Wrong patient")
+    amend(store, misfiled, "Wrong patient")
     details = {"accession": "M", "patient": "P2", "taken_at": now(), "red_cells_per_ul": None}
     registration.correct(store, FIRST, misfiled, "Was not Zebedee's", **details)
     unread = registration.register(store, "first", "U", "Zebedee-1")

@@ -16,12 +16,13 @@ from sqlalchemy.exc import IntegrityError
 from malaria_core.errors import RuleError, StoreError
 from malaria_core.files import PictureFile
 from malaria_core.films.thin.analyser import analyse_field
+from malaria_core.films.thin.kind import THIN
 from malaria_core.films.thin.verdicts import VERDICT_NAMES
 from malaria_core.laboratory.admin import accounts, logbook
 from malaria_core.laboratory.admin.erasure import erase_patient
-from malaria_core.laboratory.reports import signing
-from malaria_core.laboratory.review import decisions
-from malaria_core.laboratory.specimens.fields import add_fields, fields_of
+from malaria_core.laboratory.reports.stored import reports_of
+from malaria_core.laboratory.specimens.fields import fields_of
+from malaria_core.laboratory.specimens.intake import add_fields
 from malaria_core.laboratory.specimens.registration import register
 from malaria_core.store.backups import back_up
 from malaria_core.store.database import Store
@@ -29,7 +30,17 @@ from malaria_core.store.formats import known_formats
 from malaria_core.store.packing import pack, unpack
 from malaria_core.store.tables import CellRow, Row
 from malaria_core.store.verification import verify
-from tests.support import BOSS, entry, give, holding, signed_specimen, specimen_with, waiting
+from tests.support import (
+    BOSS,
+    entry,
+    give,
+    holding,
+    signed_specimen,
+    specimen_with,
+    tally,
+    undo,
+    waiting,
+)
 
 
 def test_the_migrations_make_the_declared_tables(store):
@@ -68,17 +79,17 @@ def test_a_store_of_each_format_opens_whole_after_a_backup(version, tmp_path):
     shutil.unpack_archive(Path(__file__).parent / "released" / f"{version}.zip", tmp_path)
     store = Store(tmp_path)
     first, second = entry(store, 1), entry(store, 2)
-    assert (first.specimen.patient, first.state, first.result.headline) == (
+    assert (first.specimen.patient, first.state, first.conclusion.headline) == (
         "SIM-ONE",
         "Signed",
         "Parasitaemia 2.34%",
     )
     assert accounts.sign_in(store, "boss", "a test's password")
     give(store, waiting(store, 2)[0], "trophozoite")
-    assert (second.result.tally.undecided, entry(store, 2).result.tally.parasitized) == (1, 2)
+    assert (second.result.undecided, sum(tally(store, 2).stages.values())) == (1, 2)
     with store.read() as session:
         assert len(list(logbook.decisions(session, logbook.LogFilter()))) == 14
-        assert signing.reports_of(session, 1)[0].pdf.startswith(b"%PDF")
+        assert reports_of(session, 1)[0].pdf.startswith(b"%PDF")
     # The pictures of the first of these stores are not named by their real digests.
     assert [fault for fault in verify(store).faults if not fault.startswith("Picture 0000")] == []
     copies = list(store.before_migrations.glob("*"))
@@ -139,11 +150,11 @@ def test_any_run_of_verdicts_and_undos_is_logged_and_reopens(new_database, steps
                 give(store, row, step[1], BOSS)
                 standing.append(step)
             elif standing:
-                decisions.undo(store, BOSS, specimen_id)
+                undo(store, specimen_id, BOSS)
                 standing.pop()
             else:
                 with pytest.raises(RuleError):
-                    decisions.undo(store, BOSS, specimen_id)
+                    undo(store, specimen_id, BOSS)
                 continue
             logged += 1
         store.close()
@@ -154,8 +165,7 @@ def test_any_run_of_verdicts_and_undos_is_logged_and_reopens(new_database, steps
         with store.read() as session:
             assert [session.get(CellRow, cell_id).verdict for cell_id in ids] == expected
             assert len(list(logbook.decisions(session, logbook.LogFilter()))) == logged
-        tally = entry(store, specimen_id).result.tally
-        assert tally.parasitized == sum(
+        assert THIN.rule.parasitized(tally(store, specimen_id).stages) == sum(
             verdict in ("ring", "trophozoite", "schizont") for verdict in expected
         )
         assert verify(store).faults == []

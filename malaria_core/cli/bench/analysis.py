@@ -16,7 +16,7 @@ import psutil
 from malaria_core.cli.bench.samples import Samples, copies
 from malaria_core.files import find_pictures
 from malaria_core.laboratory.overlap import as_one_specimen
-from malaria_core.laboratory.specimens.fields import add_fields
+from malaria_core.laboratory.specimens.intake import add_fields
 from malaria_core.laboratory.specimens.registration import register
 from malaria_core.pipeline import analyse
 from malaria_core.store.database import Store

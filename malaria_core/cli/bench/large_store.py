@@ -7,9 +7,9 @@ from typing import Any
 from sqlalchemy import insert, select
 
 from malaria_core.files import PictureFile
-from malaria_core.films.thin.verdicts import proposed_verdict
-from malaria_core.laboratory.review import decisions
-from malaria_core.laboratory.specimens.fields import add_fields
+from malaria_core.films.thin.kind import THIN
+from malaria_core.laboratory.review import decisions, queue
+from malaria_core.laboratory.specimens.intake import add_fields
 from malaria_core.laboratory.specimens.registration import register
 from malaria_core.learning.simulation.film import Scene, simulate
 from malaria_core.store import chain
@@ -36,8 +36,8 @@ def fill_store(
     list(add_fields(store, user.name, first, files))
     with store.read() as session:
         verdicts = [
-            decisions.Verdict(row.id, 0, proposed_verdict(str(row.label)))
-            for row in decisions.queue(session, first, user)
+            decisions.Verdict(row.id, 0, THIN.proposed_verdict(str(row.label)))
+            for row in queue.waiting_cells(session, first, user)
         ]
     decisions.decide(store, user, first, verdicts, singly=True)
     with store.write() as session:
@@ -76,6 +76,8 @@ def _copy(
         **dict.fromkeys(("at", "added_at", "taken_at", "received_at"), when),
         "accession": f"B-{number + 1}",
         "patient": f"P-{number // 2}",
+        "accession_key": f"b-{number + 1}",
+        "patient_key": f"p-{number // 2}",
         "digest": f"{number}-{row['id']}",
         "locked": signed,
         "signed_at": when + timedelta(minutes=30) if signed else None,

@@ -11,16 +11,19 @@ import numpy as np
 from sqlalchemy import select
 
 from malaria_core.files import PictureFile
+from malaria_core.films.kind import UNSURE
+from malaria_core.films.thin.kind import THIN
 from malaria_core.films.thin.labels import STAGES
-from malaria_core.films.thin.verdicts import UNSURE, proposed_verdict
 from malaria_core.laboratory.admin import accounts
 from malaria_core.laboratory.assurance import audits, second_reads
 from malaria_core.laboratory.reports import signing
-from malaria_core.laboratory.reports.results import Result
-from malaria_core.laboratory.review import decisions
-from malaria_core.laboratory.settings import change_settings, current_settings
+from malaria_core.laboratory.reports.calls import record_call
+from malaria_core.laboratory.review import decisions, queue
+from malaria_core.laboratory.settings import change_settings
 from malaria_core.laboratory.specimens import registration
-from malaria_core.laboratory.specimens.fields import add_fields, cells_of
+from malaria_core.laboratory.specimens.fields import cells_of
+from malaria_core.laboratory.specimens.intake import add_fields
+from malaria_core.laboratory.worklist import Entry, entries
 from malaria_core.learning.simulation.film import Scene, Truth, simulate
 from malaria_core.store.database import Store
 from malaria_core.store.tables import FieldRow, Specimen, User, now
@@ -114,14 +117,17 @@ class Demo:
         )
         list(add_fields(store, self.first.name, specimen_id, files))
         if sample.reaches == "void":
-            registration.void(store, self.first, specimen_id, "The slide broke")
+            registration.void(store, self.first, self._entry(specimen_id).seen, "The slide broke")
         elif sample.reaches != "analysed":
             self._review(specimen_id, leave_unsure=sample.reaches == "unsure")
         if sample.reaches in ("signed", "amending"):
             self._sign(specimen_id, "vivax" if "trophozoite" in sample.parasites else "falciparum")
         if sample.reaches == "amending":
             signing.open_amendment(
-                store, self.supervisor, specimen_id, "The species is to be checked"
+                store,
+                self.supervisor,
+                self._entry(specimen_id).seen,
+                "The species is to be checked",
             )
         with store.write() as session:  # spread over some days, so that the trends show
             specimen = session.get_one(Specimen, specimen_id)
@@ -148,13 +154,13 @@ class Demo:
         distance, label = min(
             (np.hypot(truth.x - x, truth.y - y), truth.label) for truth in self.truth[field.file]
         )
-        return proposed_verdict(label if distance < field.diameter / 2 else "other")
+        return THIN.proposed_verdict(label if distance < field.diameter / 2 else "other")
 
     def _review(self, specimen_id: int, *, leave_unsure: bool) -> None:
         with self.store.read() as session:
             verdicts = [
                 decisions.Verdict(row.id, 0, self._true_verdict(row.field, row.x, row.y))
-                for row in decisions.queue(session, specimen_id, self.first)
+                for row in queue.waiting_cells(session, specimen_id, self.first)
             ]
         if leave_unsure:
             verdicts[-1] = decisions.Verdict(verdicts[-1].cell_id, 0, UNSURE)
@@ -162,22 +168,24 @@ class Demo:
             self.store, self.first, specimen_id, verdicts, singly=True, note="Scripted for the demo"
         )
 
-    def _result(self, specimen_id: int) -> Result:
+    def _entry(self, specimen_id: int) -> Entry:
         with self.store.read() as session:
-            return Result.of(session.get_one(Specimen, specimen_id), current_settings(session))
+            return entries(session, Specimen.id == specimen_id)[0]
 
     def _sign(self, specimen_id: int, species: str) -> None:
-        seen = bool(self._result(specimen_id).tally.stages_seen)
+        entry = self._entry(specimen_id)
+        positive = entry.result.parasites_seen
         registration.record_findings(
             self.store,
             self.first,
-            specimen_id,
-            species=species if seen else None,
-            rapid_test="positive" if seen else "not done",
+            entry.seen,
+            species=species if positive else None,
+            rapid_test="positive" if positive else "not done",
         )
-        if self._result(specimen_id).severe:
-            signing.record_call(self.store, self.first, specimen_id, "the ward's doctor", now())
-        signing.sign(self.store, self.first, specimen_id, self._result(specimen_id))
+        if (entry := self._entry(specimen_id)).result.alerts:
+            record_call(self.store, self.first, entry.seen, "the ward's doctor")
+        entry = self._entry(specimen_id)
+        signing.sign(self.store, self.first, entry.seen, entry.conclusion)
 
     def _audit(self) -> None:
         rng = random.Random(0)
@@ -210,13 +218,13 @@ class Demo:
             (overturned, self.second, 9), (overturned, self.third, 10),
         ]  # fmt: skip
         for specimen_id, reader, extra in reads:
-            tally = self._result(specimen_id).tally
+            tally = self._entry(specimen_id).conclusion.films[THIN.name]
             seen = tally.parasitized + extra
             second_reads.submit_read(
                 self.store,
                 reader,
                 specimen_id,
                 second_reads.Reading(
-                    tally.red_cells, seen, seen > 0, "falciparum" if seen else None
+                    tally.reference_cells, seen, seen > 0, "falciparum" if seen else None
                 ),
             )

@@ -1,8 +1,8 @@
-"""What a person can say of a cell, and what each verdict means for the count."""
+"""What a person can say of a thin film's cell, and what each verdict means for the count."""
 
+from malaria_core.films.kind import UNSURE
 from malaria_core.films.thin.labels import STAGES
 
-UNSURE = "unsure"
 VERDICT_NAMES = {
     **{stage: stage.capitalize() for stage in STAGES},
     "uninfected": "Uninfected",
@@ -14,16 +14,14 @@ VERDICT_NAMES = {
     "other_organism": "Other organism",
     UNSURE: "Unsure",
 }
-LABEL_NAMES = VERDICT_NAMES | {"other": "Other"}
-_NOT_CELLS = ("platelet", "precipitate", "clump", "other_organism")
-MODEL_LABEL_OF = (
-    {verdict: verdict for verdict in VERDICT_NAMES if verdict != UNSURE}
-    | dict.fromkeys(_NOT_CELLS, "other")
-    | {"howell_jolly": "uninfected"}
-)
+VERDICT_KEYS = dict(zip(VERDICT_NAMES, "1234UWPDHKOS", strict=True))
+LABEL_NAMES = {
+    **{label: VERDICT_NAMES[label] for label in (*STAGES, "uninfected", "leukocyte")},
+    "other": "Other",
+}
+MODEL_LABEL_OF = {
+    **{label: label for label in (*STAGES, "uninfected", "leukocyte")},
+    **dict.fromkeys(("precipitate", "platelet", "clump", "other_organism"), "other"),
+    "howell_jolly": "uninfected",
+}
 """The label that a right model would have given, for each verdict that decides a cell."""
-
-
-def proposed_verdict(label: str) -> str:
-    """The verdict that agrees with the model."""
-    return "precipitate" if label == "other" else label

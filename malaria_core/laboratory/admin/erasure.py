@@ -7,8 +7,7 @@ import shutil
 from sqlalchemy import delete, select, update
 
 from malaria_core.errors import RuleError
-from malaria_core.laboratory.events import log_event, require_supervisor, required
-from malaria_core.laboratory.specimens.registration import CORRECTED
+from malaria_core.laboratory.events import Action, log_event, require_supervisor, required
 from malaria_core.store import chain
 from malaria_core.store.backups import SCRATCH
 from malaria_core.store.database import Store
@@ -38,7 +37,7 @@ def erase_patient(store: Store, user: User, patient: str, reason: str) -> int:
         specimens = session.scalars(select(Specimen).where(Specimen.patient == patient)).all()
         ids = [specimen.id for specimen in specimens]
         # A specimen that was once filed under this patient by mistake still names them.
-        corrections = (Event.action == CORRECTED) & (
+        corrections = (Event.action == Action.CORRECTED) & (
             (Event.detail["was", "patient"].as_string() == patient)
             | (Event.detail["now", "patient"].as_string() == patient)
         )

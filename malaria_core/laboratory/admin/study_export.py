@@ -69,11 +69,16 @@ def _rows(coded: list[tuple[str, Entry]]) -> Iterator[tuple]:
     for code, entry in sorted(coded, key=lambda pair: pair[1].specimen.taken_at):
         first.setdefault(entry.specimen.patient or code, entry.specimen.taken_at)
     for code, entry in coded:
-        specimen, tally, who = entry.specimen, entry.result.tally, entry.specimen.patient or code
+        specimen, tally, who = (
+            entry.specimen,
+            entry.conclusion.films.get("thin"),
+            entry.specimen.patient or code,
+        )
         yield (
             code, patients[who], round((specimen.taken_at - first[who]).total_seconds() / 86400),
-            entry.state, entry.result.headline, specimen.species, tally.red_cells,
-            tally.parasitized, tally.gametocytes, specimen.thick_film, specimen.rapid_test,
+            entry.state, entry.conclusion.headline, specimen.species,
+            *((tally.reference_cells, tally.parasitized, tally.gametocytes) if tally else [0] * 3),
+            specimen.thick_film, specimen.rapid_test,
             specimen.accession, specimen.patient, specimen.taken_at.isoformat(timespec="minutes"),
         )  # fmt: skip
 

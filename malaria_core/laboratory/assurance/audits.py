@@ -7,12 +7,15 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from malaria_core.errors import RuleError
+from malaria_core.films.kind import UNSURE
 from malaria_core.films.thin.labels import STAGES
-from malaria_core.films.thin.verdicts import UNSURE, VERDICT_NAMES
+from malaria_core.films.thin.verdicts import VERDICT_NAMES
 from malaria_core.laboratory.events import log_event
-from malaria_core.laboratory.review.decisions import cell_at, record, row_at
+from malaria_core.laboratory.review.picking import cell_at, row_at
 from malaria_core.laboratory.specimens.fields import cells_of
-from malaria_core.laboratory.specimens.registration import get_specimen, recount
+from malaria_core.laboratory.specimens.revisions import get_specimen
+from malaria_core.laboratory.specimens.tallies import recount
+from malaria_core.laboratory.specimens.verdict_log import How, record
 from malaria_core.store.database import Store
 from malaria_core.store.tables import Audit, FieldRow, Specimen, User, now
 
@@ -36,9 +39,9 @@ def next_audit(
         if waiting := _waiting(session, user, whole_field=whole_field):
             return waiting
         recent = (
-            select(FieldRow.id, FieldRow.cleared_red_cells)
+            select(FieldRow.id, FieldRow.cleared_cells)
             .join(Specimen)
-            .where(~FieldRow.excluded, ~Specimen.void, FieldRow.cleared_red_cells > 0)
+            .where(~FieldRow.excluded, ~Specimen.void, FieldRow.cleared_cells > 0)
         )
         if whole_field:
             recent = recent.where(
@@ -129,7 +132,7 @@ def _refer(session: Session, user: User, field: FieldRow, x: int, y: int, note: 
     """A possible miss goes to a supervisor, and queries the report if one is signed."""
     specimen, row = get_specimen(session, field.specimen_id), row_at(session, field, x, y)
     if row.verdict is None and not specimen.void:
-        record(session, row, user.name, UNSURE, "audit", note)
+        record(session, row, user.name, UNSURE, How.AUDIT, note)
         recount(session, specimen)
         if specimen.locked:
             specimen.alert = "A blind audit found a possible parasite that the model had cleared."

@@ -9,7 +9,8 @@ import pandas as pd
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from malaria_core.films.thin.verdicts import MODEL_LABEL_OF, UNSURE
+from malaria_core.films.kind import UNSURE
+from malaria_core.films.thin.verdicts import MODEL_LABEL_OF
 from malaria_core.laboratory.specimens.fields import cells_of
 from malaria_core.laboratory.worklist import IS_OPEN, entries
 from malaria_core.store.tables import Audit, CellRow, Decision, FieldRow, Read, Specimen

@@ -9,9 +9,10 @@ from sqlalchemy.orm import Session
 from malaria_core.errors import RuleError
 from malaria_core.laboratory.events import log_event, require_supervisor
 from malaria_core.laboratory.reports.report import Report
-from malaria_core.laboratory.reports.signing import reports_of
+from malaria_core.laboratory.reports.stored import reports_of
 from malaria_core.laboratory.settings import current_settings
-from malaria_core.laboratory.specimens.registration import SPECIES, get_specimen
+from malaria_core.laboratory.specimens.registration import SPECIES
+from malaria_core.laboratory.specimens.revisions import get_specimen
 from malaria_core.store.database import Store
 from malaria_core.store.tables import Decision, Event, Read, Specimen, User
 

@@ -12,7 +12,6 @@ from typing import Any
 from urllib.parse import quote
 from uuid import UUID, uuid5
 
-from malaria_core.laboratory.identifiers import identifier_key
 from malaria_core.laboratory.reports.fhir_observations import (
     OBSERVATION_CODES,
     Element,
@@ -22,6 +21,7 @@ from malaria_core.laboratory.reports.fhir_observations import (
 from malaria_core.laboratory.reports.report import Report
 from malaria_core.laboratory.reports.standing import Withdrawal, marked_headline, written_time
 from malaria_core.laboratory.wording import RESEARCH_USE
+from malaria_core.system.identifiers import identifier_key
 
 _HL7 = "http://terminology.hl7.org/CodeSystem"
 _OBSERVATION_CATEGORY = concept("Laboratory", f"{_HL7}/observation-category", "laboratory")

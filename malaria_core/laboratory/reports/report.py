@@ -39,7 +39,23 @@ class FilmCount(BaseModel, frozen=True):
     reference_per_ul_assumed: bool
 
 
-class Report(BaseModel, frozen=True):
+class Conclusion(BaseModel, frozen=True):
+    """What is said of a specimen, from all its films and its rapid test."""
+
+    headline: str
+    details: list[str]
+    parasites_seen: bool
+    """On any film, also one that was read at the eyepiece."""
+    alerts: list[str]
+    """Each of the laboratory's alert thresholds that the result reaches, as a sentence."""
+    films: dict[str, FilmCount]
+    """By kind of film. Empty for a result that rests on the eyepiece alone."""
+    species: str | None
+    thick_film: str
+    rapid_test: str
+
+
+class Report(Conclusion, frozen=True):
     """One signed version of a specimen's result."""
 
     schema_version: int = SCHEMA_VERSION
@@ -52,17 +68,6 @@ class Report(BaseModel, frozen=True):
     taken_at: datetime
     signed_by: str
     signed_at: datetime
-    headline: str
-    details: list[str]
-    parasites_seen: bool
-    """On any film, also one that was read at the eyepiece."""
-    alerts: list[str]
-    """Each of the laboratory's alert thresholds that the result reaches, as a sentence."""
-    films: dict[str, FilmCount]
-    """By kind of film. Empty for a result that rests on the eyepiece alone."""
-    species: str | None
-    thick_film: str
-    rapid_test: str
     calls: list[Call]
     comment: str
     warnings: list[str]

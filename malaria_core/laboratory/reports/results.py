@@ -1,146 +1,166 @@
-"""What may be said of a tally, and how urgent it is."""
+"""One conclusion for a specimen, from its films and its rapid test, and how urgent it is."""
 
 from dataclasses import dataclass
 
-from malaria_core.laboratory.counts import Tally
+from malaria_core.films.registry import film_kind
+from malaria_core.films.thin.kind import THIN
+from malaria_core.laboratory.reports.film_results import FilmResult
+from malaria_core.laboratory.reports.report import Conclusion
 from malaria_core.laboratory.settings import Settings
-from malaria_core.laboratory.wording import percent
+from malaria_core.laboratory.specimens.tallies import tallies_of
+from malaria_core.laboratory.wording import organism
 from malaria_core.store.tables import Specimen
-from malaria_core.system.statistics import bound_when_none_seen, exact_interval
+
+_MAY_BE_FALCIPARUM = ("mixed", "undetermined")
 
 
 @dataclass(frozen=True)
 class Result:
-    tally: Tally
+    """A specimen as it stands now. Once it is signed, its report is shown in place of this."""
+
+    films: dict[str, FilmResult]
     settings: Settings
+    waiting: int = 0
+    """Pictures that are not analysed yet."""
     species: str | None = None
-    measured_red_cells_per_ul: int | None = None
+    thick_film: str | None = None
+    rapid_test: str | None = None
 
     @classmethod
     def of(cls, specimen: Specimen, settings: Settings) -> "Result":
-        return cls(Tally(**specimen.tally), settings, specimen.species, specimen.red_cells_per_ul)
+        """From the specimen's stored tallies."""
+        measured_per_ul = {THIN.name: specimen.red_cells_per_ul}
+        films = {}
+        for name, tally in tallies_of(specimen).items():
+            kind = film_kind(name)
+            films[name] = FilmResult(
+                kind, settings.rule_of(kind), tally, measured_per_ul.get(name), specimen.waiting > 0
+            )
+        return cls(
+            films,
+            settings,
+            specimen.waiting,
+            specimen.species,
+            specimen.thick_film,
+            specimen.rapid_test,
+        )
 
     @property
-    def provisional(self) -> bool:
-        return self.tally.undecided > 0 or self.tally.waiting > 0
+    def undecided(self) -> int:
+        """Cells that wait for a verdict."""
+        return sum(film.tally.undecided for film in self.films.values())
+
+    @property
+    def unsure(self) -> int:
+        """Those of the undecided that wait for a supervisor."""
+        return sum(film.tally.unsure for film in self.films.values())
+
+    @property
+    def stages_seen(self) -> set[str]:
+        """Confirmed in the photographs of any film."""
+        return {stage for film in self.films.values() for stage in film.tally.stages_seen}
+
+    @property
+    def parasites_seen(self) -> bool:
+        """On either film, by a person."""
+        return bool(self.stages_seen) or self.thick_film == "positive"
 
     @property
     def enough_cells(self) -> bool:
-        return self.tally.red_cells >= self.settings.fewest_red_cells
+        """Whether any film could be signed as clear."""
+        return any(film.enough_cells for film in self.films.values())
 
     @property
-    def red_cells_per_ul(self) -> int:
-        return self.measured_red_cells_per_ul or self.settings.assumed_red_cells_per_ul
+    def needs_fields(self) -> bool:
+        """Whether there are too few cells for the count that is due."""
+        short = any(film.is_short_for_a_light_infection for film in self.films.values())
+        return short or not self.enough_cells
 
     @property
-    def parasitaemia(self) -> float | None:
-        return self.tally.share_range[0] if self.enough_cells and not self.provisional else None
+    def alerts(self) -> list[str]:
+        """The alert thresholds that confirmed parasites reach."""
+        return self._alerts(self.species, called_too=False)
 
     @property
-    def interval(self) -> tuple[float, float] | None:
-        return (
-            None
-            if self.parasitaemia is None
-            else exact_interval(self.tally.parasitized, self.tally.red_cells)
-        )
+    def may_alert(self) -> bool:
+        """Whether the undecided calls, or a species still to be named, could raise one."""
+        return bool(self._alerts(self.species or "undetermined", called_too=True))
 
-    @property
-    def parasites_per_ul(self) -> int | None:
-        return (
-            None if self.parasitaemia is None else round(self.parasitaemia * self.red_cells_per_ul)
-        )
-
-    @property
-    def severe(self) -> bool:
-        """On confirmed parasites alone."""
-        schizonts = "schizont" in self.tally.stages_seen and self.species in ("falciparum", "mixed")
-        return schizonts or self.tally.share_range[0] >= self.settings.severe_share
-
-    @property
-    def may_be_severe(self) -> bool:
-        unnamed_schizonts = "schizont" in self.tally.stages_seen and self.species in (
-            None,
-            "undetermined",
-        )
-        return (
-            self.severe
-            or unnamed_schizonts
-            or self.tally.share_range[1] >= self.settings.severe_share
-        )
+    def _alerts(self, species: str | None, *, called_too: bool) -> list[str]:
+        settings, alerts = self.settings, []
+        shares = {name: film.share_range[called_too] for name, film in self.films.items()}
+        per_ul = [shares[name] * film.reference_per_ul for name, film in self.films.items()]
+        if shares.get(THIN.name, 0) >= settings.severe_share:
+            alerts.append(
+                "The parasitaemia reaches the laboratory's alert threshold of "
+                f"{100 * settings.severe_share:g}%."
+            )
+        if "schizont" in self.stages_seen and species == "falciparum":
+            alerts.append("Schizonts of P. falciparum were seen.")
+        if "schizont" in self.stages_seen and species in _MAY_BE_FALCIPARUM:
+            alerts.append("Schizonts were seen, and they may be of P. falciparum.")
+        if (
+            species == "knowlesi"
+            and round(max(per_ul, default=0)) >= settings.knowlesi_alert_per_ul
+        ):
+            alerts.append(
+                "P. knowlesi reaches the laboratory's alert threshold of "
+                f"{settings.knowlesi_alert_per_ul:,} per µL."
+            )
+        return alerts
 
     @property
     def headline(self) -> str:
-        tally, cells = self.tally, f"{self.tally.red_cells:,} red cells"
-        if not tally.fields:
-            return "No fields yet"
-        if self.provisional:
-            if self.enough_cells:
-                return "Provisional: {} to {}".format(*map(percent, tally.share_range))
-            return (
-                f"Provisional: {tally.parasitized} to {tally.parasitized + tally.called} "
-                f"parasitized in {cells}"
-            )
-        if not tally.stages_seen:
-            return f"No {'malaria ' if tally.other_organisms else ''}parasites seen in {cells}"
-        if tally.stages_seen == {"gametocyte"}:
-            return f"Gametocytes only, in {cells}"
-        if not tally.parasitized:
-            return f"Parasites seen, outside the {cells} counted"
-        if self.parasitaemia is None:
-            return f"Parasites seen in {tally.parasitized} of {cells}"
-        return f"Parasitaemia {percent(self.parasitaemia)}"
+        """The one conclusion, in a line."""
+        # A film that shows parasites, or may yet, speaks before one that is clear.
+        film = max(
+            self.films.values(),
+            key=lambda film: (film.provisional, bool(film.tally.stages_seen)),
+            default=None,
+        )
+        finding = film.finding if film else "being analysed" if self.waiting else "no fields yet"
+        name = organism(self.species)
+        if film and not film.provisional and film.tally.stages_seen:
+            # The thick film's parasites may be asexual, which "gametocytes only" would deny.
+            beside = self.thick_film == "positive" and not film.parasitized
+            return f"{name}: {'thick film positive; ' if beside else ''}{finding}"
+        if self.thick_film == "positive":
+            if film and not film.provisional:
+                return f"{name}: thick film positive; none found in {film.examined}"
+            return f"{name}: thick film positive" + (f"; {finding}" if film else "")
+        if self.rapid_test == "positive" and not self.stages_seen:
+            return f"Rapid test positive; {finding}"
+        return finding[0].upper() + finding[1:]
 
     @property
     def details(self) -> list[str]:
-        tally, lines = self.tally, []
-        if self.provisional and tally.fields:
+        """Sentences that explain the headline."""
+        lines = [
+            f"{film.kind.title}: {line}" if len(self.films) > 1 else line
+            for film in self.films.values()
+            for line in film.details
+        ]
+        if self.thick_film == "positive" and not self.stages_seen:
+            lines.insert(0, "Parasites were seen on the thick film, at the eyepiece.")
+        if self.rapid_test == "positive" and not self.parasites_seen:
             lines.append(
-                f"{tally.parasitized} confirmed and {tally.called} called by the model in "
-                f"{tally.red_cells:,} red cells. "
-                f"Other cells to decide: {tally.undecided - tally.called}."
+                "A positive rapid test with nothing on the films can mean a low density of "
+                "parasites, or a recent infection."
             )
-            if self.enough_cells:
-                low, high = map(
-                    percent, exact_interval(tally.parasitized + tally.called, tally.red_cells)
-                )
-                lines.append(f"If the model is right in each, the 95% interval is {low} to {high}.")
-        elif self.interval and tally.parasitized:
-            low, high = map(percent, self.interval)
-            lines.append(
-                f"{tally.parasitized} of {tally.red_cells:,} red cells; exact 95% interval {low} "
-                f"to {high}."
-            )
-            lines.append(f"{self.parasites_per_ul:,} parasites per µL, {self._density_basis}.")
-        elif tally.red_cells and not tally.stages_seen:
-            bound = float(f"{bound_when_none_seen(tally.red_cells) * self.red_cells_per_ul:.2g}")
-            lines.append(
-                f"This still allows up to about {bound:,.0f} parasites per µL (one-sided 95%), "
-                f"{self._density_basis}. "
-                "A thin film cannot rule out malaria."
-            )
-        return lines + self._remarks
-
-    @property
-    def _density_basis(self) -> str:
-        whose = "the patient's" if self.measured_red_cells_per_ul else "an assumed"
-        return f"at {whose} {self.red_cells_per_ul:,} red cells per µL"
-
-    @property
-    def _remarks(self) -> list[str]:
-        tally, lines = self.tally, []
-        if tally.waiting:
-            lines.append(f"Pictures still to be analysed: {tally.waiting}.")
-        if tally.gametocytes:
-            lines.append(f"Gametocytes: {tally.gametocytes}, not in the parasitaemia.")
-        if outside := sum(tally.stages_outside.values()):
-            lines.append(
-                f"Parasites in cells at an edge or seen twice, and so not counted: {outside}."
-            )
-        if tally.other_organisms:
-            lines.append(f"Cells with another organism: {tally.other_organisms}.")
-        if tally.fields and not self.enough_cells:
-            lines.append(
-                f"Under {self.settings.fewest_red_cells} red cells give no percentage. Add more "
-                "fields."
-            )
+        if self.waiting:
+            lines.append(f"Pictures still to be analysed: {self.waiting}.")
         return lines
+
+    @property
+    def conclusion(self) -> Conclusion:
+        """What a signature would freeze."""
+        return Conclusion(
+            headline=self.headline,
+            details=self.details,
+            parasites_seen=self.parasites_seen,
+            alerts=self.alerts,
+            films={name: film.count for name, film in self.films.items()},
+            species=self.species if self.parasites_seen else None,
+            thick_film=self.thick_film or "not done",
+            rapid_test=self.rapid_test or "not done",
+        )

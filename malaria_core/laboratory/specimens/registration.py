@@ -1,44 +1,64 @@
-"""A specimen's life: registered, corrected, counted, locked or voided."""
+"""A specimen's life: registered, corrected, given its findings, or voided."""
 
-from dataclasses import asdict
+import secrets
 from datetime import datetime
 
-from sqlalchemy import func, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from malaria_core.errors import RuleError
-from malaria_core.laboratory.counts import count
-from malaria_core.laboratory.events import log_event, require_past, required, tidy
+from malaria_core.laboratory.events import (
+    Action,
+    require_past,
+    require_signer,
+    require_supervisor,
+    required,
+    tidy,
+)
+from malaria_core.laboratory.specimens.revisions import Seen, as_seen, changeable_as_seen, revise
 from malaria_core.store.database import Store
-from malaria_core.store.tables import Arrival, CellRow, FieldRow, Specimen, User, now
+from malaria_core.store.tables import Specimen, User, now
+from malaria_core.system.identifiers import identifier_key
 
 SPECIES = ("falciparum", "vivax", "ovale", "malariae", "knowlesi", "mixed", "undetermined")
 TEST_RESULTS = ("not done", "negative", "positive")
-CORRECTED = "specimen corrected"
+_FINDINGS = {"species": SPECIES, "thick_film": TEST_RESULTS, "rapid_test": TEST_RESULTS}
 _LONGEST_IDENTIFIER = 60
+_RED_CELLS_PER_UL = range(300_000, 10_000_001)
 
 
-def get_specimen(session: Session, specimen_id: int) -> Specimen:
-    specimen = session.get(Specimen, specimen_id)
-    if specimen is None or specimen.erased:
-        raise RuleError("There is no such specimen.")
-    return specimen
-
-
-def changeable(session: Session, specimen_id: int) -> Specimen:
-    specimen = get_specimen(session, specimen_id)
-    if specimen.void:
-        raise RuleError("This specimen is void.")
-    if specimen.locked:
-        raise RuleError("This specimen's report is signed. Open an amendment to change it.")
-    return specimen
+def _with_accession(session: Session, typed: str) -> list[Specimen]:
+    """Only a store from before format 0003 can hold more than one."""
+    same = select(Specimen).where(Specimen.accession_key == identifier_key(typed))
+    return list(session.scalars(same))
 
 
 def by_accession(session: Session, accession: str) -> Specimen | None:
-    wanted = tidy(accession, "the accession number")
-    return session.scalar(
-        select(Specimen).where(func.lower(Specimen.accession) == func.lower(wanted))
-    )
+    """The specimen with this number, however it is typed."""
+    typed = tidy(accession, "the accession number")
+    found = {specimen.accession: specimen for specimen in _with_accession(session, typed)}
+    return found[_the_one_meant(typed, list(found), "specimens")] if found else None
+
+
+def patient_spellings(session: Session, typed: str, *, besides: int | None = None) -> list[str]:
+    """How the store spells a patient's identifier, on any specimen but `besides`.
+
+    Only a store from before format 0003 can hold more than one spelling. They stay apart until
+    `join_spellings`.
+    """
+    same = (Specimen.patient_key == identifier_key(typed)) & (Specimen.patient_key != "")
+    spellings = select(Specimen.patient).distinct().where(same, Specimen.id != besides)
+    return sorted(session.scalars(spellings))
+
+
+def _the_one_meant(typed: str, spellings: list[str], what: str) -> str:
+    if typed in spellings or not spellings:
+        return typed
+    if len(spellings) > 1:
+        raise RuleError(
+            f"{typed} could mean several {what}: {', '.join(spellings)}. Copy one of them exactly."
+        )
+    return spellings[0]
 
 
 def register(
@@ -49,42 +69,55 @@ def register(
     taken_at: datetime | None = None,
     red_cells_per_ul: int | None = None,
 ) -> int:
+    """Returns the new specimen's id. Without a time, it was taken now."""
     with store.write() as session:
         specimen = Specimen()
         _describe(session, specimen, accession, patient, taken_at or now(), red_cells_per_ul)
         session.add(specimen)
         session.flush()
-        log_event(session, user, "specimen registered", specimen.id)
+        revise(session, specimen, user, Action.REGISTERED)
         return specimen.id
+
+
+def register_unlabelled(store: Store, user: str) -> int:
+    """For pictures that come before their label. It cannot be signed until it has a patient."""
+    return register(
+        store, user, f"Unlabelled {datetime.now():%Y-%m-%d %H:%M} {secrets.token_hex(2)}"
+    )
 
 
 def correct(
     store: Store,
     user: User,
-    specimen_id: int,
+    seen: Seen,
     reason: str,
     *,
     accession: str,
     patient: str,
-    taken_at: datetime,
+    taken_at: datetime | None,
     red_cells_per_ul: int | None,
 ) -> None:
+    """Change what was given at registration. Naming an unlabelled specimen needs no reason."""
     with store.write() as session:
-        specimen = changeable(session, specimen_id)
-        before = _description(specimen)
+        specimen = changeable_as_seen(session, seen)
+        before, patient_before = _description(specimen), specimen.patient_key
+        taken_at = taken_at or specimen.taken_at
         _describe(session, specimen, accession, patient, taken_at, red_cells_per_ul)
         after = _description(specimen)
-        if changed := [name for name in before if before[name] != after[name]]:
-            was, became = ({name: values[name] for name in changed} for values in (before, after))
-            log_event(
-                session,
-                user.name,
-                CORRECTED,
-                specimen_id,
-                required(reason, "a reason"),
-                was=was,
-                now=became,
-            )
+        changed = [name for name in before if before[name] != after[name]]
+        if not changed:
+            raise RuleError("Nothing was changed.")
+        revise(
+            session,
+            specimen,
+            user.name,
+            Action.CORRECTED,
+            required(reason, "a reason") if patient_before else tidy(reason, "the reason"),
+            was={name: before[name] for name in changed},
+            now={name: after[name] for name in changed},
+        )
+        if patient_before not in ("", specimen.patient_key):
+            specimen.patient_revision = specimen.revision
 
 
 def _description(specimen: Specimen) -> dict[str, object]:
@@ -104,50 +137,71 @@ def _describe(
     taken_at: datetime,
     red_cells_per_ul: int | None,
 ) -> None:
-    accession = required(accession, "an accession number", _LONGEST_IDENTIFIER)
-    if by_accession(session, accession) not in (None, specimen):
+    accession = tidy(accession, "the accession number", _LONGEST_IDENTIFIER)
+    patient = tidy(patient, "the patient identifier", _LONGEST_IDENTIFIER)
+    if not identifier_key(accession):
+        raise RuleError("Give an accession number.")
+    if accession != specimen.accession and set(_with_accession(session, accession)) - {specimen}:
         raise RuleError("Another specimen has this accession number.")
     require_past(taken_at, "The time taken")
-    if red_cells_per_ul is not None and not 300_000 <= red_cells_per_ul <= 10_000_000:
+    if specimen.signed_at and taken_at.astimezone() > specimen.signed_at:
+        raise RuleError("The time taken is after the report was first signed.")
+    if red_cells_per_ul is not None and red_cells_per_ul not in _RED_CELLS_PER_UL:
         raise RuleError("The red-cell count must be from 0.3 to 10 million per µL.")
+    if patient != specimen.patient:
+        # One patient has one spelling, which is the first that was used.
+        in_use = patient_spellings(session, patient, besides=specimen.id)
+        specimen.patient = identifier_key(patient) and _the_one_meant(patient, in_use, "patients")
     specimen.accession = accession
-    specimen.patient = tidy(patient, "the patient identifier", _LONGEST_IDENTIFIER)
-    specimen.taken_at, specimen.red_cells_per_ul = taken_at.astimezone(), red_cells_per_ul
+    specimen.taken_at = taken_at.astimezone()
+    specimen.red_cells_per_ul = red_cells_per_ul
 
 
-def record_findings(store: Store, user: User, specimen_id: int, **findings: str | None) -> None:
-    """Any of `species`, `thick_film` and `rapid_test`, as a person read them."""
-    choices = {"species": SPECIES, "thick_film": TEST_RESULTS, "rapid_test": TEST_RESULTS}
+def join_spellings(store: Store, user: User, patient: str, reason: str) -> None:
+    """File every other spelling of this identifier under it. Signed reports stay as they are."""
+    require_supervisor(user)
+    reason = required(reason, "a reason")
     with store.write() as session:
-        specimen = changeable(session, specimen_id)
-        for name, value in findings.items():
-            if value not in (None, *choices[name]):
-                raise RuleError(f"Choose one of: {', '.join(choices[name])}.")
-            setattr(specimen, name, value)
-        log_event(session, user.name, "findings entered", specimen_id, now=findings)
-
-
-def void(store: Store, user: User, specimen_id: int, reason: str) -> None:
-    with store.write() as session:
-        specimen = changeable(session, specimen_id)
-        specimen.void, specimen.reads_due, specimen.alert = True, 0, None
-        log_event(session, user.name, "specimen voided", specimen_id, required(reason, "a reason"))
-
-
-def recount(session: Session, specimen: Specimen) -> None:
-    """Bring the specimen's tally up to date. Every change to its fields or verdicts ends so."""
-    included = (FieldRow.specimen_id == specimen.id) & ~FieldRow.excluded
-    pictures, cleared = session.execute(
-        select(func.count(FieldRow.digest.distinct()), func.sum(FieldRow.cleared_red_cells)).where(
-            included
+        spellings = patient_spellings(session, patient)
+        if patient not in spellings or len(spellings) < 2:
+            raise RuleError("This patient's identifier has no other spelling.")
+        others = select(Specimen).where(
+            Specimen.patient.in_(spellings), Specimen.patient != patient
         )
-    ).one()
-    waiting = select(func.count(Arrival.id)).where(Arrival.specimen_id == specimen.id)
-    cells = session.execute(
-        select(CellRow.label, CellRow.verdict, CellRow.counted, CellRow.queued)
-        .join(FieldRow)
-        .where(included)
-    )
-    specimen.tally = asdict(count(pictures, cleared or 0, cells)) | {
-        "waiting": session.scalar(waiting)
-    }
+        for specimen in session.scalars(others).all():
+            was, specimen.patient = {"patient": specimen.patient}, patient
+            revise(
+                session,
+                specimen,
+                user.name,
+                Action.CORRECTED,
+                reason,
+                was=was,
+                now={"patient": patient},
+            )
+
+
+def record_findings(store: Store, user: User, seen: Seen, **findings: str | None) -> None:
+    """Any of `species`, `thick_film` and `rapid_test`, as a person read them."""
+    with store.write() as session:
+        specimen = changeable_as_seen(session, seen)
+        for name, value in findings.items():
+            if value not in (None, *_FINDINGS[name]):
+                raise RuleError(f"Choose one of: {', '.join(_FINDINGS[name])}.")
+            setattr(specimen, name, value)
+        revise(session, specimen, user.name, Action.FINDINGS, now=findings)
+
+
+def void(store: Store, user: User, seen: Seen, reason: str) -> None:
+    """Withdraw a specimen for good. Once it has a report, only someone who may sign can."""
+    with store.write() as session:
+        specimen = as_seen(session, seen)
+        if specimen.void:
+            raise RuleError("This specimen is void.")
+        if specimen.signed_at:
+            require_signer(user)
+        specimen.void = True
+        specimen.locked = False
+        specimen.reads_due = 0
+        specimen.alert = None
+        revise(session, specimen, user.name, Action.VOIDED, required(reason, "a reason"))

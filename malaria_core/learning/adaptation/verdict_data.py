@@ -50,7 +50,7 @@ def split_specimens(
     patients: dict[str, list[int]] = {}
     parasites: Counter[str] = Counter()
     for specimen in session.scalars(select(Specimen).where(~Specimen.void).order_by(Specimen.id)):
-        if specimen.tally.get("fields") and not specimen.tally["undecided"]:
+        if "thin" in specimen.tally and not specimen.tally["thin"]["undecided"]:
             patient = specimen.patient or f"specimen {specimen.id}"
             patients.setdefault(patient, []).append(specimen.id)
             parasites[patient] += confirmed.get(specimen.id, 0)

@@ -12,6 +12,7 @@ from streamlit.web import cli
 
 from malaria_core.errors import MalariaError, StoreError
 from malaria_core.laboratory.admin.erasure import finish_erasures
+from malaria_core.laboratory.specimens.repeats import recount_older_specimens
 from malaria_core.system.paths import APP_ROOT
 from malaria_core.ui import context
 from malaria_core.ui.server import gate
@@ -47,6 +48,7 @@ def launch(listener: Listener, *, open_browser: bool) -> None:
         finish_erasures(context.store())
     except StoreError as error:  # the day's work must not wait for it
         print(error, file=sys.stderr)
+    recount_older_specimens(context.store())
     context.analyst()
     gate.ALLOWED_HOSTS[:] = listener.names
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # so that temporary files are removed

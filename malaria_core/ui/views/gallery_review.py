@@ -2,13 +2,16 @@
 
 import streamlit as st
 
-from malaria_core.films.thin.labels import STAGES
-from malaria_core.films.thin.verdicts import LABEL_NAMES, VERDICT_NAMES, proposed_verdict
+from malaria_core.films.thin.kind import THIN
+from malaria_core.films.thin.verdicts import (
+    LABEL_NAMES,
+    VERDICT_KEYS,
+    VERDICT_NAMES,
+)
 from malaria_core.laboratory.review import decisions
 from malaria_core.laboratory.specimens.pictures import cell_picture
 from malaria_core.store.tables import CellRow
 from malaria_core.ui import context
-from malaria_core.ui.widgets.cell_view import VERDICT_KEYS
 from malaria_core.ui.widgets.components import component, data_url
 from malaria_core.ui.widgets.text import notice
 
@@ -32,16 +35,7 @@ def show_gallery(waiting: list[CellRow]) -> None:
             decisions.Verdict(*verdict)
             for verdict in st.session_state["gallery"]["confirmed"] or []
         ]
-        with store.read() as session:
-            may_confirm = decisions.has_single_confirmation(session, specimen_id)
-        held = [verdict for verdict in given if verdict.verdict in STAGES and not may_confirm]
-        decisions.decide(
-            store,
-            context.user(),
-            specimen_id,
-            [verdict for verdict in given if verdict not in held],
-            singly=False,
-        )
+        held = decisions.decide(store, context.user(), specimen_id, given, singly=False)
         if held:
             st.query_params["cell"] = str(held[0].cell_id)
 
@@ -52,7 +46,7 @@ def show_gallery(waiting: list[CellRow]) -> None:
         {
             "id": row.id,
             "revision": row.revision,
-            "proposed": proposed_verdict(label),
+            "proposed": THIN.proposed_verdict(label),
             "score": f"{row.p_parasitized:.0%}",
             "picture": data_url(cell_picture(store, row.field, row.x, row.y)),
         }

@@ -1,6 +1,5 @@
 """Bringing pictures into a specimen: from files, a folder, the camera or a watched folder."""
 
-import secrets
 from datetime import datetime
 from pathlib import Path, PurePosixPath
 from typing import Any, Literal, cast
@@ -11,9 +10,10 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from malaria_core.files import PictureFile, is_picture, unpacked
 from malaria_core.laboratory.settings import read_settings
-from malaria_core.laboratory.specimens.arrivals import submit
 from malaria_core.laboratory.specimens.fields import rejections_of
-from malaria_core.laboratory.specimens.registration import get_specimen, register
+from malaria_core.laboratory.specimens.intake import submit
+from malaria_core.laboratory.specimens.registration import register_unlabelled
+from malaria_core.laboratory.specimens.revisions import Seen, get_specimen
 from malaria_core.laboratory.specimens.watching import FolderWatch
 from malaria_core.ui import context
 from malaria_core.ui.widgets.specimen_bar import remember
@@ -58,12 +58,12 @@ def take_pictures(specimen_id: int | None) -> None:
 def show_progress(specimen_id: int, waiting: int) -> None:
     """`waiting` is what the page was drawn with. It is drawn again when the last is done."""
     with context.store().read() as session:
-        tally = get_specimen(session, specimen_id).tally
-    if not tally["waiting"]:
+        left = get_specimen(session, specimen_id).waiting
+    if not left:
         st.rerun()
     st.progress(
-        max(0, 1 - tally["waiting"] / waiting),
-        f"Analysing: {tally['waiting']} pictures to go. You may leave this page.",
+        max(0, 1 - left / waiting),
+        f"Analysing: {left} pictures to go. You may leave this page.",
     )
     if problem := context.analyst().problem:
         notice(problem, "problem")
@@ -88,11 +88,11 @@ def _taken(upload: UploadedFile) -> bytes:
 def _submit(specimen_id: int | None, files: list[PictureFile]) -> None:
     """Nothing is drawn before the pictures are stored, so no click can come between."""
     store, user = context.store(), context.user().name
-    specimen_id = specimen_id or register(
-        store, user, f"Unlabelled {datetime.now():%Y-%m-%d %H:%M} {secrets.token_hex(2)}"
-    )
+    specimen_id = specimen_id or register_unlabelled(store, user)
+    with store.read() as session:
+        seen = Seen.of(get_specimen(session, specimen_id))
     try:
-        submit(store, user, specimen_id, files)
+        submit(store, user, seen, files)
         context.analyst().wanted.set()
     finally:
         st.session_state["uploads"] = st.session_state.get("uploads", 0) + 1

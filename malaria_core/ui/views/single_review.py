@@ -3,8 +3,9 @@
 import numpy as np
 import streamlit as st
 
+from malaria_core.films.thin.kind import THIN
 from malaria_core.films.thin.labels import LABELS, STAGES
-from malaria_core.films.thin.verdicts import LABEL_NAMES, VERDICT_NAMES, proposed_verdict
+from malaria_core.films.thin.verdicts import LABEL_NAMES, VERDICT_NAMES
 from malaria_core.laboratory.models import folder_of
 from malaria_core.laboratory.review import decisions
 from malaria_core.laboratory.specimens.fields import cells_of
@@ -48,7 +49,7 @@ def show_single(row: CellRow, *, first_parasite: bool) -> None:
         st.query_params.pop("cell", None)
 
     cell_view.verdict_buttons(
-        f"{row.id}_{row.revision}", give, row.verdict or proposed_verdict(row.label or "")
+        f"{row.id}_{row.revision}", give, row.verdict or THIN.proposed_verdict(row.label or "")
     )
     st.text_input(
         "Note",

@@ -9,14 +9,13 @@ import numpy as np
 import streamlit as st
 
 from malaria_core.films.thin.model import shipped_model
-from malaria_core.films.thin.verdicts import VERDICT_NAMES
+from malaria_core.films.thin.verdicts import VERDICT_KEYS, VERDICT_NAMES
 from malaria_core.imaging.drawing import PORTRAIT_SPAN
 from malaria_core.laboratory.review.explanations import Explainer
 from malaria_core.records import Flag
 from malaria_core.system.paths import SHIPPED_MODEL
 from malaria_core.ui.widgets.components import data_url
 
-VERDICT_KEYS = dict(zip(VERDICT_NAMES, "1234UWPDHKOS", strict=True))
 FLAG_REASONS: dict[str | None, str] = {
     Flag.PARASITE: "the model calls it a parasite",
     Flag.UNSURE: "the model is unsure",

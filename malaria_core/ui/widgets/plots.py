@@ -1,11 +1,13 @@
 """The Plotly figures. No user's text goes into one, since Plotly reads tags in its labels."""
 
+from datetime import timedelta
 from typing import Any
 
 import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
+from malaria_core.films.thin.kind import THIN
 from malaria_core.films.thin.labels import LABEL_COLOURS, LABELS
 from malaria_core.films.thin.verdicts import LABEL_NAMES
 from malaria_core.laboratory.worklist import Entry
@@ -47,53 +49,60 @@ def probability_bars(probabilities: dict[str, float], key: str, height: int = 23
     )
 
 
-def parasitaemia_trend(history: list[Entry], severe_share: float) -> None:
+def _thin_film_share(entry: Entry) -> tuple[bool, float, float, float] | None:
+    """Whether it is provisional; the share; and the ends of its interval or its range."""
+    count = entry.conclusion.films.get(THIN.name)
+    if count and count.share is not None and count.interval:
+        return False, count.share, *count.interval
+    film = entry.result.films.get(THIN.name)
+    if entry.changeable and film and film.enough_cells:
+        low, high = film.share_range
+        return True, low, low, high
+    return None
+
+
+def parasitaemia_trend(history: list[Entry], alert_share: float) -> None:
     """Decided specimens with their intervals; provisional ones hollow, with their range."""
-    start, traces = history[0].specimen.taken_at, []
-    for provisional, name in ((False, "Reviewed, with 95% interval"), (True, "Provisional range")):
-        shown = [
-            entry
+    start = history[0].specimen.taken_at
+    points = pd.DataFrame(
+        [
+            (round((entry.specimen.taken_at - start) / timedelta(days=1), 2), *point)
             for entry in history
-            if entry.result.enough_cells and entry.result.provisional == provisional
-        ]
-        shares = [entry.result.tally.share_range[0] for entry in shown]
-        bounds = [entry.result.interval or entry.result.tally.share_range for entry in shown]
-        traces.append(
-            go.Scatter(
-                x=[
-                    round((entry.specimen.taken_at - start).total_seconds() / 86400, 2)
-                    for entry in shown
-                ],
-                y=shares,
-                error_y={
-                    "array": [
-                        high - share for share, (_, high) in zip(shares, bounds, strict=True)
-                    ],
-                    "arrayminus": [
-                        share - low for share, (low, _) in zip(shares, bounds, strict=True)
-                    ],
-                },
-                name=name,
-                mode="markers" if provisional else "lines+markers",
-                marker={
-                    "size": 11,
-                    "color": BLUE,
-                    "symbol": "circle-open" if provisional else "circle",
-                },
-            )
+            if (point := _thin_film_share(entry))
+        ],
+        columns=["day", "provisional", "share", "low", "high"],
+    )
+    traces = [
+        go.Scatter(
+            x=shown["day"],
+            y=shown["share"],
+            error_y={
+                "array": shown["high"] - shown["share"],
+                "arrayminus": shown["share"] - shown["low"],
+            },
+            name="Provisional range" if provisional else "Reviewed, with 95% interval",
+            mode="markers" if provisional else "lines+markers",
+            marker={
+                "size": 11,
+                "color": BLUE,
+                "symbol": "circle-open" if provisional else "circle",
+            },
+            showlegend=True,
         )
-    severe = {
+        for provisional, shown in points.groupby("provisional")
+    ]
+    threshold = {
         "type": "line",
         "xref": "paper",
         "x0": 0,
         "x1": 1,
-        "y0": severe_share,
-        "y1": severe_share,
+        "y0": alert_share,
+        "y1": alert_share,
         "line": {"dash": "dot", "color": ORANGE},
-        "label": {"text": "severe", "textposition": "end"},
+        "label": {"text": "alert threshold", "textposition": "end"},
     }
     show(
-        traces, "trend", 380, shapes=[severe], legend={"orientation": "h", "y": 1.1},
+        traces, "trend", 380, shapes=[threshold], legend={"orientation": "h", "y": 1.1},
         xaxis={"title": "Days since the first specimen"},
         yaxis={"title": "Parasitaemia", "tickformat": ".1%", "rangemode": "tozero"},
     )  # fmt: skip

@@ -1,72 +1,131 @@
-"""Choosing and describing the specimen that a page is about."""
+"""The specimen that a page is about: choosing it, naming it in a banner, and describing it."""
 
 from datetime import datetime
+from html import escape
 from typing import Any
 
 import streamlit as st
+from sqlalchemy import select
 
 from malaria_core.laboratory.worklist import IS_OPEN, Entry, entries
 from malaria_core.store.tables import Specimen
 from malaria_core.ui import context
+from malaria_core.ui.widgets.text import local_time, notice
+
+_MOST_OFFERED = 300
+_NEW = "New specimen"
 
 
-def chosen_id() -> int | None:
-    """The address comes first, so that a refresh or a link keeps the specimen."""
-    return context.number_in_address("specimen") or st.session_state.get("specimen")
+def chosen_specimen() -> Entry | None:
+    """The one in the address or, after a move to another page, the last one in this tab.
+
+    No other ever stands in for it: where it does not exist, this says so and gives None.
+    """
+    asked = "specimen" in st.query_params
+    wanted = context.number_in_address("specimen") if asked else st.session_state.get("specimen")
+    if not asked and wanted is None:
+        return None
+    with context.store().read() as session:
+        found = next(iter(entries(session, Specimen.id == wanted)), None)
+    if found:
+        remember(found.specimen.id)
+    else:
+        st.session_state["specimen"] = None
+        notice("There is no such specimen. It may have been erased.", "problem")
+    return found
 
 
 def remember(specimen_id: int | None) -> None:
+    """Keep the specimen in the address, so that a refresh or a link keeps it too."""
     st.session_state["specimen"] = specimen_id
-    if specimen_id != context.number_in_address("specimen"):
+    if st.query_params.get("specimen") != (specimen_id and str(specimen_id)):
         st.query_params.from_dict({"specimen": str(specimen_id)} if specimen_id else {})
 
 
-def choose_specimen(*, or_new: bool = False) -> Entry | None:
-    """A box of the open specimens. Without `or_new`, the latest stands in for no choice."""
-    wanted = chosen_id()
-    with context.store().read() as session:
-        found = {
-            entry.specimen.id: entry
-            for entry in entries(session, IS_OPEN, limit=300)
-            + entries(session, Specimen.id == wanted)
-        }
-    if wanted not in found:
-        wanted = None if or_new else next(iter(found), None)
-    remember(wanted)
-    options: list[int] = [*([0] if or_new else []), *found]
-    if options:
-        names = {
-            number: " · ".join(filter(None, [entry.specimen.accession, entry.specimen.patient]))
-            for number, entry in found.items()
-        }
-        key = f"specimen_box_{wanted}"
-        st.selectbox(
-            "Specimen",
-            options,
-            options.index(wanted or 0),
-            format_func=lambda number: names.get(number, "New specimen"),
-            key=key,
-            on_change=lambda: remember(st.session_state[key] or None),
-            label_visibility="collapsed",
-        )
-    return found[wanted] if wanted else None
+def specimen_banner(*, or_new: bool = False) -> Entry | None:
+    """Name the chosen specimen, beside a box from which another can be opened."""
+    banner, box = st.columns([7, 3], vertical_alignment="center")
+    with banner:
+        entry = chosen_specimen()
+        if entry:
+            _name(entry)
+    with box:
+        _offer_others(entry, or_new)
+    return entry
 
 
-def specimen_inputs(specimen: Specimen | None = None) -> dict[str, Any]:
-    """The boxes of a form, as keywords for `register` or `correct`."""
-    accession, patient, taken, count = st.columns([3, 3, 4, 3])
-    known = specimen.red_cells_per_ul / 1e6 if specimen and specimen.red_cells_per_ul else None
-    time = specimen.taken_at.astimezone().replace(tzinfo=None) if specimen else datetime.now()
-    millions = count.number_input(
-        "Red cells, million/µL", value=known, step=0.1, placeholder="if known"
+def _name(entry: Entry) -> None:
+    specimen = entry.specimen
+    st.html(
+        f'<div class="banner"><span>Specimen <b><bdi>{escape(specimen.accession)}</bdi></b></span>'
+        f"<span>Patient <b><bdi>{escape(specimen.patient or 'not given')}</bdi></b></span>"
+        f"<span>Taken {local_time(specimen.taken_at)}</span><span>{entry.state}</span></div>"
     )
+
+
+def _offer_others(current: Entry | None, or_new: bool) -> None:
+    """The box never holds a choice, so no change of its labels or options can make one."""
+    others = select(Specimen.id, Specimen.accession, Specimen.patient).where(IS_OPEN)
+    others = others.where(Specimen.id != (current.specimen.id if current else None))
+    offered: dict[str, int | None] = {_NEW: None} if or_new and current else {}
+    with context.store().read() as session:
+        for specimen_id, *names in session.execute(
+            others.order_by(Specimen.id.desc()).limit(_MOST_OFFERED)
+        ):
+            offered[f"{names[0]} · {names[1] or 'no patient yet'}"] = specimen_id
+
+    def open_chosen() -> None:
+        label = st.session_state["specimen_box"]
+        st.session_state["specimen_box"] = None
+        if label in offered:
+            remember(offered[label])
+
+    st.selectbox(
+        "Specimen",
+        list(offered),
+        None,
+        key="specimen_box",
+        on_change=open_chosen,
+        placeholder="Open another specimen" if current else "Open a specimen",
+        label_visibility="collapsed",
+    )
+
+
+def description_boxes(key: str, specimen: Specimen | None = None) -> None:
+    """Within a form. A new specimen's time stays empty, which means the moment of saving."""
+    accession, patient, taken, count = st.columns([3, 3, 4, 3])
+    accession.text_input(
+        "Accession number", specimen.accession if specimen else "", key=f"{key}_accession"
+    )
+    patient.text_input(
+        "Patient identifier", specimen.patient if specimen else "", key=f"{key}_patient"
+    )
+    taken.datetime_input(
+        "Time taken" if specimen else "Time taken, if not just now",
+        _to_the_minute(specimen.taken_at) if specimen else None,
+        step=60,
+        key=f"{key}_taken",
+    )
+    count.number_input(
+        "Red cells, million/µL",
+        value=specimen.red_cells_per_ul / 1e6 if specimen and specimen.red_cells_per_ul else None,
+        step=0.1,
+        placeholder="if known",
+        key=f"{key}_millions",
+    )
+
+
+def typed_description(key: str) -> dict[str, Any]:
+    """What those boxes hold, as keywords for `register` or `correct`."""
+    typed = st.session_state
+    millions = typed[f"{key}_millions"]
     return {
-        "accession": accession.text_input(
-            "Accession number", specimen.accession if specimen else ""
-        ),
-        "patient": patient.text_input("Patient identifier", specimen.patient if specimen else ""),
-        "taken_at": taken.datetime_input(
-            "Time taken", time, step=60, key=f"taken_{specimen.id if specimen else 0}"
-        ),
+        "accession": typed[f"{key}_accession"],
+        "patient": typed[f"{key}_patient"],
+        "taken_at": typed[f"{key}_taken"],
         "red_cells_per_ul": None if millions is None else round(millions * 1e6),
     }
+
+
+def _to_the_minute(time: datetime) -> datetime:
+    return time.astimezone().replace(tzinfo=None, second=0, microsecond=0)

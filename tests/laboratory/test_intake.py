@@ -5,30 +5,29 @@ import sys
 
 import pytest
 
-from malaria_core import pipeline
 from malaria_core.errors import RuleError
 from malaria_core.files import PictureFile
-from malaria_core.laboratory.reports.signing import specimen_warnings
-from malaria_core.laboratory.specimens import arrivals, registration
-from malaria_core.laboratory.specimens.fields import fields_of, rejections_of
+from malaria_core.films.thin import analyser
+from malaria_core.laboratory.specimens import intake, registration
+from malaria_core.laboratory.specimens.fields import fields_of, rejections_of, specimen_warnings
 from malaria_core.store.verification import verify
-from tests.support import FIRST, entry, eventually, sign, specimen_with
+from tests.support import entry, eventually, seen, sign, specimen_with, tally, void
 
 ANALYST = """
-from malaria_core.laboratory.arrivals import Analyst
+from malaria_core.laboratory.specimens.intake import Analyst
 from malaria_core.store.database import open_store
 Analyst(open_store()).run()
 """
 
 
 def drain(store):
-    while arrivals.analyse_waiting(store):
+    while intake.analyse_waiting(store):
         pass
 
 
 def test_a_result_waits_for_its_pictures_and_tells_of_refused_ones(store):
     specimen_id = specimen_with(store, uninfected=500)
-    arrivals.submit(store, "first", specimen_id, [PictureFile("bad.jpg", b"no picture")])
+    intake.submit(store, "first", seen(store, specimen_id), [PictureFile("bad.jpg", b"no picture")])
     assert entry(store, specimen_id).state == "Being analysed"
     assert entry(store, specimen_id).result.headline.startswith("Provisional")
     with pytest.raises(RuleError, match="every picture is analysed"):
@@ -45,26 +44,26 @@ def test_a_result_waits_for_its_pictures_and_tells_of_refused_ones(store):
 def test_analysis_resumes_after_a_crash_and_stores_each_picture_once(store, film):
     specimen_id = registration.register(store, "first", "A")
     files = [PictureFile(f"{quality}.jpg", film.jpeg(quality)) for quality in range(80, 96)]
-    arrivals.submit(store, "first", specimen_id, files)
+    intake.submit(store, "first", seen(store, specimen_id), files)
     with subprocess.Popen([sys.executable, "-c", ANALYST]) as process:
-        eventually(lambda: entry(store, specimen_id).result.tally.fields)
+        eventually(lambda: tally(store, specimen_id).fields)
         process.kill()
-    assert entry(store, specimen_id).result.tally.waiting
+    assert entry(store, specimen_id).result.waiting
     drain(store)
     with store.read() as session:
         assert [row.file for row in fields_of(session, specimen_id)] == [f.name for f in files]
-    assert (entry(store, specimen_id).result.tally.waiting, verify(store).faults) == (0, [])
+    assert (entry(store, specimen_id).result.waiting, verify(store).faults) == (0, [])
 
 
 def test_a_picture_that_always_crashes_the_analysis_is_set_aside(store, film, monkeypatch):
-    cut_field = pipeline.cut_field
+    cut_field = analyser.cut_field
     monkeypatch.setattr(
-        pipeline, "cut_field", lambda data, *rest: 1 / 0 if data == b"!" else cut_field(data, *rest)
+        analyser, "cut_field", lambda data, *rest: 1 / 0 if data == b"!" else cut_field(data, *rest)
     )
     specimen_id = registration.register(store, "first", "A")
     files = [PictureFile("crashes", b"!"), PictureFile("good", film.jpeg())]
-    arrivals.submit(store, "first", specimen_id, files)
-    for _ in range(arrivals.MOST_ATTEMPTS):
+    intake.submit(store, "first", seen(store, specimen_id), files)
+    for _ in range(intake.MOST_ATTEMPTS):
         with pytest.raises(ZeroDivisionError):
             drain(store)
     drain(store)
@@ -74,10 +73,10 @@ def test_a_picture_that_always_crashes_the_analysis_is_set_aside(store, film, mo
 
 
 def test_a_voided_specimen_does_not_block_the_queue(store, film):
-    void, live = (registration.register(store, "first", name) for name in "AB")
-    for specimen_id in (void, live):
-        arrivals.submit(store, "first", specimen_id, [PictureFile("a", film.jpeg())])
-    registration.void(store, FIRST, void, "Broken")
+    voided, live = (registration.register(store, "first", name) for name in "AB")
+    for specimen_id in (voided, live):
+        intake.submit(store, "first", seen(store, specimen_id), [PictureFile("a", film.jpeg())])
+    void(store, voided, "Broken")
     drain(store)
-    assert [entry(store, number).result.tally.fields for number in (void, live)] == [0, 1]
+    assert [tally(store, number).fields for number in (voided, live)] == [0, 1]
     assert verify(store).faults == []

@@ -1,0 +1,82 @@
+"""What a kind of film owns: its labels and verdicts, its analyser, and its counting rule."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from malaria_core.records import Field
+from malaria_core.system.statistics import bound_when_none_seen, exact_interval
+
+UNSURE = "unsure"
+"""The verdict, on any film, that leaves a cell to a supervisor."""
+
+
+@dataclass(frozen=True)
+class CountingRule:
+    """Parasites are counted against reference cells, of which a µL holds a known number.
+
+    The methods suit parasites that lie inside those cells. Another kind of film overrides them.
+    """
+
+    reference_name: str
+    """In the plural, such as "red cells"."""
+    reference_labels: tuple[str, ...]
+    """The denominator."""
+    parasitized_labels: tuple[str, ...]
+    """The numerator. Any other parasite is reported apart."""
+    fewest: int
+    """Fewer reference cells give no share, and cannot be signed as clear."""
+    fewest_when_light: int
+    """A report says so when a share under `light_share` rests on fewer reference cells."""
+    light_share: float
+    target: int
+    assumed_per_ul: int
+
+    def parasitized(self, parasites: Mapping[str, int]) -> int:
+        """The numerator, from the number of parasites of each label."""
+        return sum(parasites.get(label, 0) for label in self.parasitized_labels)
+
+    def share(self, parasitized: int, reference_cells: int) -> float | None:
+        """None where the reference cells are too few."""
+        return parasitized / reference_cells if reference_cells >= self.fewest else None
+
+    def interval(self, parasitized: int, reference_cells: int) -> tuple[float, float] | None:
+        """The two-sided 95% interval of the share, where there is one."""
+        if self.share(parasitized, reference_cells) is None:
+            return None
+        return exact_interval(parasitized, reference_cells)
+
+    def bound_when_none_seen(self, reference_cells: int) -> float:
+        """The highest share that seeing no parasite still allows (one-sided 95%)."""
+        return bound_when_none_seen(reference_cells)
+
+    def progress(self, parasitized: int, reference_cells: int) -> float:
+        """From 0 to 1, at which counting can stop."""
+        return min(1.0, reference_cells / self.target)
+
+
+@dataclass(frozen=True)
+class FilmKind:
+    """Storing, reviewing and counting know a film through this alone."""
+
+    name: str
+    """As the store holds it."""
+    title: str
+    label_names: Mapping[str, str]
+    """Each label that the model can give, in the order in which they are reviewed."""
+    label_colours: Mapping[str, str]
+    parasite_labels: tuple[str, ...]
+    """Each is also a verdict."""
+    verdict_names: Mapping[str, str]
+    verdict_keys: Mapping[str, str]
+    label_of_verdict: Mapping[str, str]
+    """The label that a right model would have given, for each verdict but UNSURE."""
+    rule: CountingRule
+    load_model: Callable[[], Any]
+    """Gives the shipped networks with their `card`, whose `identity` is stored with each field."""
+    analyse_field: Callable[[bytes, str, Any], Field]
+    """From a picture's bytes, its name and a model. Raises PictureError for an unusable one."""
+
+    def proposed_verdict(self, label: str) -> str:
+        """The first verdict that agrees with the model's label."""
+        return next(verdict for verdict, meant in self.label_of_verdict.items() if meant == label)

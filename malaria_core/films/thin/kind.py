@@ -1,0 +1,35 @@
+"""The thin film, as the rest of the program knows it."""
+
+from malaria_core.films.kind import CountingRule, FilmKind
+from malaria_core.films.thin.analyser import analyse_field
+from malaria_core.films.thin.labels import LABEL_COLOURS, RED_CELL_LABELS, STAGES
+from malaria_core.films.thin.model import shipped_model
+from malaria_core.films.thin.verdicts import (
+    LABEL_NAMES,
+    MODEL_LABEL_OF,
+    VERDICT_KEYS,
+    VERDICT_NAMES,
+)
+
+THIN = FilmKind(
+    name="thin",
+    title="Thin film",
+    label_names=LABEL_NAMES,
+    label_colours=LABEL_COLOURS,
+    parasite_labels=STAGES,
+    verdict_names=VERDICT_NAMES,
+    verdict_keys=VERDICT_KEYS,
+    label_of_verdict=MODEL_LABEL_OF,
+    rule=CountingRule(
+        reference_name="red cells",
+        reference_labels=RED_CELL_LABELS,
+        parasitized_labels=("ring", "trophozoite", "schizont"),
+        fewest=500,
+        fewest_when_light=2000,
+        light_share=0.01,
+        target=5000,
+        assumed_per_ul=5_000_000,
+    ),
+    load_model=shipped_model,
+    analyse_field=analyse_field,
+)

@@ -1,0 +1,235 @@
+"""Recognising pictures of the same place by the pattern of their cells.
+
+A cell and its nearest neighbours make a constellation, whose shape survives a shift, a turn, a zoom
+and a mirror. A like constellation in another picture proposes a transform, and all the cells then
+test it. Each step treats two pictures alike, so the order in which they arrive changes nothing.
+Places are complex numbers.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial import ConvexHull, KDTree
+from scipy.special import bdtrc
+
+FEWEST_SHARED = 12
+_ARMS = 5
+_LIKE_SHAPE = 0.09
+_MOST_ZOOM = 1.25
+"""Between two pictures, after each is scaled to its own cells."""
+_SURROUNDINGS, _FEWEST_SUPPORTING = 13, 8
+"""Of a constellation's nearest cells, so many must agree before its proposal is tested."""
+_PROPOSALS_TESTED = 4
+_SAME_PLACE = 0.22  # diameters
+_LEAST_AGREEMENT = 0.7
+_MOST_CHANCE = 1e-9
+"""How likely it may be that unrelated cells would agree as well."""
+
+
+class Transform(NamedTuple):
+    """A shift, a turn and a zoom, after a mirror if there is one."""
+
+    factor: complex = 1
+    shift: complex = 0
+    mirrored: bool = False
+
+    def __call__(self, places: np.ndarray) -> np.ndarray:
+        return self.factor * (places.conj() if self.mirrored else places) + self.shift
+
+
+def as_xy(places: np.ndarray) -> np.ndarray:
+    """Shape (places, 2)."""
+    return np.column_stack([places.real, places.imag])
+
+
+@dataclass
+class _Pattern:
+    """One picture's landmarks, in its own cell diameters."""
+
+    digest: str
+    places: np.ndarray
+    diameter: float
+
+    @cached_property
+    def tree(self) -> KDTree:
+        return KDTree(as_xy(self.places))
+
+    @cached_property
+    def _hull(self) -> ConvexHull:
+        return ConvexHull(as_xy(self.places), qhull_options="QJ")  # they may lie in one line
+
+    @property
+    def density(self) -> float:
+        """Landmarks to a square diameter."""
+        return len(self.places) / max(self._hull.volume, 1.0)
+
+    def covers(self, places: np.ndarray) -> np.ndarray:
+        sides = self._hull.equations
+        return (as_xy(places) @ sides[:, :2].T + sides[:, 2] <= 0.3).all(axis=1)
+
+
+class _Constellations(NamedTuple):
+    """A row for each."""
+
+    picture: np.ndarray
+    middle: np.ndarray
+    pose: np.ndarray
+    """Its size and bearing."""
+    shape: np.ndarray
+    surroundings: np.ndarray
+    """The nearest cells, as seen from its middle."""
+
+    def rows(self, chosen: np.ndarray) -> "_Constellations":
+        return _Constellations(*(column[chosen] for column in self))
+
+
+class _Proposal(NamedTuple):
+    support: float
+    old_middle: complex
+    new_middle: complex
+    factor: complex
+    mirrored: bool
+
+
+class Atlas:
+    """Pictures, by digest, and which of them show the same place."""
+
+    def __init__(self) -> None:
+        self._patterns: list[_Pattern] = []
+        self._indexes: list[tuple[_Constellations, KDTree]] = []
+        self._overlaps: dict[str, dict[str, Transform]] = {}
+
+    def __contains__(self, digest: str) -> bool:
+        return digest in self._overlaps
+
+    def overlaps(self, digest: str) -> dict[str, Transform]:
+        """The pictures that share cells with this one, and itself.
+
+        Each transform takes the pixels of the pair's higher digest to those of the lower.
+        """
+        return self._overlaps[digest]
+
+    def add(self, digest: str, landmarks: np.ndarray, diameter: float) -> None:
+        """`landmarks` are the places of the cells that every picture would show, in pixels."""
+        self._overlaps[digest] = {digest: Transform()}
+        if len(landmarks) < FEWEST_SHARED:
+            return
+        new = _Pattern(digest, landmarks / diameter, diameter)
+        own = _constellations(new, len(self._patterns))
+        for number, proposals in self._proposals(own).items():
+            old = self._patterns[number]
+            best = sorted(proposals, key=lambda proposal: -proposal.support)[:_PROPOSALS_TESTED]
+            if found := next(filter(None, (_tested(one, old, new) for one in best)), None):
+                self._overlaps[digest][old.digest] = self._overlaps[old.digest][digest] = found
+        self._patterns.append(new)
+        # Trees of like size are merged, so that n pictures need only log n trees.
+        while self._indexes and len(self._indexes[-1][0].shape) <= 2 * len(own.shape):
+            older, _ = self._indexes.pop()
+            own = _Constellations(*map(np.concatenate, zip(older, own, strict=True)))
+        self._indexes.append((own, KDTree(own.shape.view(float))))
+
+    def _proposals(self, own: _Constellations) -> dict[int, list[_Proposal]]:
+        """By the number of the earlier picture."""
+        proposals = defaultdict(list)
+        for mirrored in (False, True):
+            turned = _from_each_arm(own, mirrored)
+            tree = KDTree(turned.shape.view(float))
+            for indexed, indexed_tree in self._indexes:
+                alike = indexed_tree.sparse_distance_matrix(
+                    tree, _LIKE_SHAPE, output_type="ndarray"
+                )
+                old, new = indexed.rows(alike["i"]), turned.rows(alike["j"])
+                factors = old.pose / new.pose
+                support = _support(old.surroundings, new.surroundings, factors) - alike["v"]
+                plausible = abs(np.log(abs(factors))) < np.log(_MOST_ZOOM)
+                for row in np.flatnonzero(plausible & (support > _FEWEST_SUPPORTING - 1)):
+                    proposals[int(old.picture[row])].append(
+                        _Proposal(
+                            support[row], old.middle[row], new.middle[row], factors[row], mirrored
+                        )
+                    )
+        return proposals
+
+
+def _constellations(pattern: _Pattern, number: int) -> _Constellations:
+    places = pattern.places
+    _, nearest = pattern.tree.query(as_xy(places), k=_SURROUNDINGS + 1)
+    surroundings = np.append(places, np.nan)[nearest[:, 1:]] - places[:, None]
+    arms = surroundings[:, :_ARMS]
+    # Going round the arms, the first harmonic gives size and bearing, and the others the shape.
+    harmonics = np.fft.fft(np.take_along_axis(arms, np.angle(arms).argsort(axis=1), axis=1))
+    pose = np.where(harmonics[:, 1] == 0, 1e-3, harmonics[:, 1])
+    shape = np.ascontiguousarray(np.delete(harmonics, 1, axis=1) / pose[:, None])
+    return _Constellations(np.full(len(places), number), places, pose, shape, surroundings)
+
+
+def _from_each_arm(own: _Constellations, mirrored: bool) -> _Constellations:
+    """Each constellation as it would be, had the round begun at each of its arms."""
+    pose, shape, surroundings = (
+        column.conj() if mirrored else column for column in (own.pose, own.shape, own.surroundings)
+    )
+    turns = np.exp(2j * np.pi * np.arange(_ARMS) / _ARMS)
+    orders = np.delete(np.arange(_ARMS), 1) - 1
+    return _Constellations(
+        np.tile(own.picture, _ARMS),
+        np.tile(own.middle, _ARMS),
+        np.concatenate([pose * turn for turn in turns]),
+        np.concatenate([shape * turn**orders for turn in turns]),
+        np.tile(surroundings, (_ARMS, 1)),
+    )
+
+
+def _support(old: np.ndarray, new: np.ndarray, factors: np.ndarray) -> np.ndarray:
+    """For each proposal, how many of the surrounding cells it lays upon each other."""
+    apart = abs(old[:, :, None] - (factors[:, None] * new)[:, None, :])
+    return (apart < _SAME_PLACE * np.sqrt(abs(factors))[:, None, None]).sum(axis=(1, 2))
+
+
+def _tested(proposal: _Proposal, old: _Pattern, new: _Pattern) -> Transform | None:
+    """Always from the higher digest's side, and so with one outcome whichever came first."""
+    _, old_middle, new_middle, factor, mirrored = proposal
+    if old.digest < new.digest:
+        return _fitted(old, old_middle, new, new_middle, factor, mirrored)
+    inverse = 1 / (factor.conjugate() if mirrored else factor)
+    return _fitted(new, new_middle, old, old_middle, inverse, mirrored)
+
+
+def _fitted(
+    fixed: _Pattern,
+    fixed_middle: complex,
+    moving: _Pattern,
+    moving_middle: complex,
+    factor: complex,
+    mirrored: bool,
+) -> Transform | None:
+    """Refit a proposal on ever more cells. Gives its transform in pixels, if the pictures agree."""
+    arms = Transform(mirrored=mirrored)(moving.places - moving_middle)
+    terms = np.column_stack([arms, np.ones(len(arms))])
+    middle = fixed_middle
+    for reach in (3.2, 6, 12, np.inf):
+        moved = factor * arms + middle
+        shared = np.flatnonzero((abs(arms) < reach) & fixed.covers(moved))
+        distances, twins = fixed.tree.query(as_xy(moved[shared]))
+        close = distances < _SAME_PLACE
+        if close.sum() < max(_ARMS, _LEAST_AGREEMENT * len(shared)):
+            return None
+        factor, middle = np.linalg.lstsq(terms[shared[close]], fixed.places[twins[close]])[0]
+    errors = abs(terms[shared[close]] @ (factor, middle) - fixed.places[twins[close]])
+    if len(errors) < FEWEST_SHARED or _chance(errors, len(shared), fixed.density) > _MOST_CHANCE:
+        return None
+    turned = Transform(factor, mirrored=mirrored)(np.array(moving_middle))
+    return Transform(
+        factor * fixed.diameter / moving.diameter,
+        complex(middle - turned) * fixed.diameter,
+        mirrored,
+    )
+
+
+def _chance(errors: np.ndarray, shared: int, density: float) -> float:
+    """That so many of the shared cells would lie this near a cell of an unrelated picture."""
+    fitted = 2  # cells' worth of agreement, which the fit itself supplies
+    near = min(1.0, density * np.pi * 2 * np.mean(errors**2))
+    return float(bdtrc(len(errors) - fitted - 1, shared - fitted, near))

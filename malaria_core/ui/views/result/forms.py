@@ -1,0 +1,154 @@
+"""The forms of the Result page. Each hands the core the specimen as it was drawn.
+
+A button's key holds that revision too, so a press meant for one state cannot fire in the next.
+"""
+
+import streamlit as st
+
+from malaria_core.errors import RuleError
+from malaria_core.laboratory.assurance.second_reads import request_second_read
+from malaria_core.laboratory.reports import calls, signing
+from malaria_core.laboratory.specimens import registration
+from malaria_core.laboratory.worklist import Entry
+from malaria_core.ui import context
+from malaria_core.ui.widgets.specimen_bar import description_boxes, typed_description
+from malaria_core.ui.widgets.text import notice
+
+_FINDINGS = (
+    ("species", "Species", registration.SPECIES),
+    ("thick_film", "Thick film", registration.TEST_RESULTS),
+    ("rapid_test", "Rapid test", registration.TEST_RESULTS),
+)
+
+
+def _key(name: str, entry: Entry) -> str:
+    return f"{name}_{entry.seen.specimen_id}_{entry.seen.revision}"
+
+
+def findings(entry: Entry) -> None:
+    """What a person read, each saved as soon as it is chosen."""
+
+    @context.action
+    def save(name: str, key: str) -> None:
+        chosen = {name: st.session_state[key]}
+        registration.record_findings(context.store(), context.user(), entry.seen, **chosen)
+
+    for column, (name, label, choices) in zip(st.columns(3), _FINDINGS, strict=True):
+        value = getattr(entry.specimen, name)
+        key = context.fresh_after_refusal(f"{name}_{entry.specimen.id}_{value}")
+        index = choices.index(value) if value else None
+        column.selectbox(label, choices, index, key=key, on_change=save, args=(name, key))
+
+
+def call(entry: Entry, made: int) -> None:
+    """`made` counts the calls so far, so that the boxes are empty after each."""
+    key = f"call_{entry.specimen.id}_{made}"
+
+    @context.action
+    def save() -> None:
+        told, at = st.session_state[f"{key}_told"], st.session_state[f"{key}_at"]
+        calls.record_call(context.store(), context.user(), entry.seen, told, at)
+
+    with st.form(key):
+        who, when = st.columns(2)
+        who.text_input("Who was telephoned", key=f"{key}_told")
+        when.datetime_input("When, if not just now", None, step=60, key=f"{key}_at")
+        st.form_submit_button("Record the call", key=_key("record_call", entry), on_click=save)
+
+
+def signature(entry: Entry) -> None:
+    """What still stands in the way, the comment, and the button."""
+    key = f"sign_{entry.specimen.id}_{entry.report.version if entry.report else 0}"
+
+    @context.action
+    def sign() -> str:
+        comment = st.session_state[f"{key}_comment"]
+        signing.sign(context.store(), context.user(), entry.seen, entry.conclusion, comment)
+        return "The report is signed and locked."
+
+    with context.store().read() as session:
+        remaining = signing.obstacles(session, entry.specimen, entry.result)
+    if not context.user().may_sign:
+        remaining.append("Your account may not sign reports.")
+    for obstacle in remaining:
+        notice(obstacle, "warning")
+    with st.form(key, border=False, enter_to_submit=False):
+        earlier = entry.report.comment if entry.report else ""
+        st.text_input("Comment for the report", earlier, max_chars=500, key=f"{key}_comment")
+        st.form_submit_button(
+            "Sign the report",
+            key=_key(f"sign_{hash(entry.conclusion.model_dump_json())}", entry),
+            type="primary",
+            disabled=bool(remaining),
+            on_click=sign,
+        )
+
+
+def correction(entry: Entry) -> None:
+    """Open from the start where the specimen has no patient yet."""
+    key = _key("correct", entry)
+
+    @context.action
+    def save() -> str:
+        reason = st.session_state[f"{key}_reason"]
+        registration.correct(
+            context.store(), context.user(), entry.seen, reason, **typed_description(key)
+        )
+        return "The correction is logged."
+
+    unlabelled = not entry.specimen.patient
+    with st.expander("Correct this specimen", unlabelled), st.form(key, border=False):
+        description_boxes(key, entry.specimen)
+        st.text_input(
+            "Reason for the correction",
+            key=f"{key}_reason",
+            placeholder="optional" if unlabelled else None,
+        )
+        st.form_submit_button("Save the correction", on_click=save)
+
+
+def voiding(entry: Entry) -> None:
+    """It cannot be undone, so it takes a reason and a confirmation."""
+    key = _key("void", entry)
+
+    @context.action
+    def void() -> str:
+        if not st.session_state[f"{key}_sure"]:
+            raise RuleError("Nothing was voided. Tick the box to confirm.")
+        reason = st.session_state[f"{key}_reason"]
+        registration.void(context.store(), context.user(), entry.seen, reason)
+        return "The specimen is void."
+
+    withdrawn = ", and that its signed report is withdrawn" if entry.specimen.signed_at else ""
+    with st.expander("Void this specimen"), st.form(key, border=False, enter_to_submit=False):
+        st.text_input("Reason for voiding", key=f"{key}_reason")
+        st.checkbox(f"I understand that this cannot be undone{withdrawn}.", key=f"{key}_sure")
+        st.form_submit_button("Void the specimen", on_click=void)
+
+
+def amendment(entry: Entry) -> None:
+    """For a signed specimen."""
+    key = _key("amend", entry)
+
+    @context.action
+    def amend() -> str:
+        reason = st.session_state[f"{key}_reason"]
+        signing.open_amendment(context.store(), context.user(), entry.seen, reason)
+        return "The specimen is open again. Signing it makes a new version."
+
+    with st.form(key):
+        st.text_input("Reason for an amendment", key=f"{key}_reason")
+        st.form_submit_button("Open an amendment", on_click=amend)
+
+
+def second_read(entry: Entry) -> None:
+    """A supervisor can send a signed specimen for one."""
+
+    @context.action
+    def send() -> None:
+        request_second_read(context.store(), context.user(), entry.specimen.id)
+
+    if entry.specimen.reads_due:
+        notice("It waits for a blind read.")
+    elif context.user().supervisor and entry.conclusion.films:
+        st.button("Send for a second read", key=_key("second_read", entry), on_click=send)
