@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from malaria_core.cli.common import print_table, say
+from malaria_core.films.thin.kind import THIN
 from malaria_core.laboratory.counts import ModelCount
 from malaria_core.laboratory.wording import RESEARCH_USE, percent
 from malaria_core.records import Cell, Field, Prediction, Rejection

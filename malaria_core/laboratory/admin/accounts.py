@@ -13,10 +13,10 @@ from sqlalchemy.orm import Session
 
 from malaria_core.errors import ConflictError, RuleError
 from malaria_core.laboratory.events import log_event, require_supervisor, required, storable
-from malaria_core.laboratory.identifiers import identifier_key
 from malaria_core.laboratory.settings import current_settings
 from malaria_core.store.database import Store
 from malaria_core.store.tables import Guesses, SignIn, User, now
+from malaria_core.system.identifiers import identifier_key
 
 SHORTEST_PASSWORD = 10
 FREE_GUESSES = 3
