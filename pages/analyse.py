@@ -90,8 +90,12 @@ def show_fields(entry: Entry) -> None:
     with store.read() as session:
         for warning in warnings_of(session, entry.specimen, field):
             notice(warning, "warning")
-    if place := outlined_field(field):
-        context.go_to("review", entry.specimen.id, cell=pick_out(store, field.id, *place))
+
+    @context.action
+    def pick(field_id: int, x: int, y: int) -> None:
+        context.go_to("review", entry.specimen.id, cell=pick_out(store, field_id, x, y))
+
+    outlined_field(field, pick)
     if st.toggle("Show each processing step"):
         steps = step_pictures(store.pictures.original(field.digest), shipped_model())
         with st.container(horizontal=True):

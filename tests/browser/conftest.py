@@ -1,10 +1,12 @@
 import pytest
 from playwright.sync_api import expect
 
-from malaria_core.cli.bench.browser import chromium, find_chromium, server, sign_in
+from malaria_core.cli.bench.browser import chromium, find_chromium, server
 from malaria_core.laboratory.admin import accounts
 from malaria_core.laboratory.settings import change_settings
 from malaria_core.store.database import Store
+from malaria_core.ui.context import COOKIE
+from tests.browser.actions import visit
 from tests.support import BOSS, FIRST, SECOND, THIRD
 
 PASSWORD = "a test's password"
@@ -70,10 +72,14 @@ def new_page(browser):
 
 
 @pytest.fixture
-def page_of(new_page, address):
-    def signed_in(user):
+def page_of(new_page, address, store):
+    """Gives a user's own browser, signed in and showing a page."""
+
+    def signed_in(user, path="/"):
         page = new_page(address)
-        sign_in(page, address, user.name, PASSWORD)
+        token = accounts.sign_in(store, user.name, PASSWORD)
+        page.context.add_cookies([{"name": COOKIE, "value": token, "url": address}])
+        visit(page, path)
         return page
 
     return signed_in

@@ -12,7 +12,7 @@ from malaria_core.laboratory.review import decisions
 from malaria_core.laboratory.specimens.pictures import cell_picture
 from malaria_core.store.tables import CellRow
 from malaria_core.ui import context
-from malaria_core.ui.widgets.components import component, data_url
+from malaria_core.ui.widgets.components import data_url, mount
 from malaria_core.ui.widgets.text import notice
 
 PAGE_SIZE = 24
@@ -54,9 +54,10 @@ def show_gallery(waiting: list[CellRow]) -> None:
     ]
     # The count of runs makes the gallery redraw after a refusal, when its cells are unchanged.
     st.session_state["gallery_runs"] = runs = st.session_state.get("gallery_runs", 0) + 1
-    component("gallery")(
-        key="gallery",
-        data={"cells": cells, "keys": VERDICT_KEYS, "names": VERDICT_NAMES, "run": runs},
-        on_confirmed_change=confirm,
-        on_opened_change=look_closer,
+    mount(
+        "gallery",
+        "gallery",
+        {"cells": cells, "keys": VERDICT_KEYS, "names": VERDICT_NAMES, "run": runs},
+        confirmed=lambda _: confirm(),
+        opened=lambda _: look_closer(),
     )

@@ -1,8 +1,8 @@
 """The browser-side parts. Their code is fixed; whatever varies reaches them as data."""
 
 import base64
-from collections.abc import Mapping, Sequence
-from functools import cache
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +11,31 @@ import streamlit as st
 
 @cache
 def source(file: str) -> str | None:
+    """The text of a file in the `browser` folder, if there is one."""
     path = Path(__file__).parents[1] / "browser" / file
     return path.read_text(encoding="utf-8") if path.exists() else None
 
 
 @cache
-def component(name: str) -> Any:
+def _component(name: str) -> Any:
     html = source(f"{name}.html") or f'<div class="{name}"></div>'
     return st.components.v2.component(
         name, html=html, css=source(f"{name}.css"), js=source(f"{name}.js")
     )
+
+
+def mount(name: str, key: str, data: Any = None, **handlers: Callable[[Any], object]) -> Any:
+    """Draw a component. Each handler is a callback, which gets what its event carried.
+
+    Streamlit drops an event whose key is no longer drawn. So the key stays the same, and the
+    event itself names what it is about.
+    """
+
+    def deliver(event: str) -> None:
+        handlers[event](st.session_state[key][event])
+
+    callbacks = {f"on_{event}_change": partial(deliver, event) for event in handlers}
+    return _component(name)(key=key, data=data, **callbacks)
 
 
 def data_url(picture: bytes, kind: str = "jpeg") -> str:
@@ -36,4 +51,4 @@ def table(
         return None
     texts = [["" if value is None else str(value) for value in row.values()] for row in rows]
     data = {"columns": list(rows[0]), "rows": texts, "values": values}
-    return component("table")(key=key, data=data, on_chosen_change=lambda: None).chosen
+    return mount("table", key, data, chosen=lambda _: None).chosen

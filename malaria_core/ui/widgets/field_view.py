@@ -1,99 +1,127 @@
-"""A whole field, zoomable: with its outlines, or bare for a blind read."""
+"""A whole field, zoomable: with its outlines, or bare for a blind read.
 
-from collections.abc import Sequence
+Every click comes back with the id of the field that was on screen.
+"""
+
+from collections.abc import Callable, Sequence
+from html import escape
 from typing import Any, Literal
 
 import numpy as np
 import streamlit as st
 
-from malaria_core.films.thin.labels import LABEL_COLOURS, LABELS, STAGES
-from malaria_core.films.thin.verdicts import LABEL_NAMES, MODEL_LABEL_OF
-from malaria_core.laboratory.specimens.fields import cell_rows_of, cells_of
+from malaria_core.films.kind import UNSURE, FilmKind
+from malaria_core.films.registry import film_kind
+from malaria_core.laboratory.specimens.fields import cell_rows_of, cells_as_analysed, cells_of
 from malaria_core.records import Cell
 from malaria_core.store.tables import CellRow, FieldRow
 from malaria_core.ui import context
-from malaria_core.ui.widgets.components import component
+from malaria_core.ui.widgets.components import mount
+
+Place = tuple[int, int]
+_NO_LABEL_COLOUR = "#555555"
+_DIAMOND = 0.6 * np.array([(1, 0), (0, 1), (-1, 0), (0, -1)])  # in diameters
 
 
-def _mount(
-    field: FieldRow, cells: Sequence[Cell], drawn: list[dict[str, Any]], mode: str, key: str
-) -> Any:
-    centres = np.array([(cell.x, cell.y) for cell in cells])
-    low = np.maximum(centres.min(axis=0) - field.diameter, 0)
-    high = np.minimum(centres.max(axis=0) + field.diameter, (field.width, field.height))
-    data = {
-        "picture": f"/field/{field.id}",
+def outlined_field(field: FieldRow, on_pick: Callable[[int, int, int], None] | None) -> None:
+    """With the model's answers and the verdicts. `on_pick` gets a click's field id, x and y."""
+    kind = film_kind(field.film)
+    with context.store().read() as session:
+        cells = cells_of(session, field)
+        outlines = _outlines(kind, field, cells, cell_rows_of(session, field))
+    data = _picture(field, cells) | {"cells": outlines, "mode": "pick" if on_pick else "view"}
+    mount("field", "field", data, picked=lambda click: on_pick and on_pick(*click))
+    legend = " &nbsp; ".join(
+        f'<span style="color:{kind.label_colours[label]}">⬤</span>&nbsp;{escape(name)}'
+        for label, name in kind.label_names.items()
+    )
+    hint = " Click a cell to give it a verdict, such as a missed parasite." if on_pick else ""
+    st.html(
+        f"<small>{legend}<br>? waits for a verdict. Dashed: not counted here, because it is at "
+        f"an edge or another picture shows it better.{hint}</small>"
+    )
+
+
+def bare_field(field: FieldRow, key: str, mode: Literal["view", "mark"]) -> list[Place] | None:
+    """Nothing of the model's answer is sent. Returns this field's marks once they are submitted."""
+    submitted = mount("field", key, _bare(field, mode), submitted=lambda _: None).submitted
+    if submitted is None or submitted["field"] != field.id:
+        return None
+    return _places(submitted["marks"])
+
+
+def marked_field(
+    field: FieldRow,
+    key: str,
+    marks: Sequence[Place],
+    on_change: Callable[[int, list[Place]], None],
+) -> None:
+    """A bare field on which a click sets or removes a mark, starting from `marks`.
+
+    `on_change` is a callback, which gets the id of the field that was clicked and all its marks.
+    Keep `key` the same from field to field, so that a click just before a move still arrives.
+    """
+    data = _bare(field, "mark-at-once") | {"marks": list(marks)}
+    mount("field", key, data, changed=lambda now: on_change(now["field"], _places(now["marks"])))
+
+
+def _places(marks: list[list[int]]) -> list[Place]:
+    return [(int(x), int(y)) for x, y in marks]
+
+
+def _bare(field: FieldRow, mode: str) -> dict[str, Any]:
+    with context.store().read() as session:
+        return _picture(field, cells_as_analysed(session, field)) | {"cells": [], "mode": mode}
+
+
+def _picture(field: FieldRow, cells: Sequence[Cell]) -> dict[str, Any]:
+    """The view starts on the part that has cells, which leaves out an eyepiece's dark border."""
+    low = np.zeros(2)
+    high = np.array([field.width, field.height])
+    if cells:
+        centres = np.array([(cell.x, cell.y) for cell in cells])
+        low = np.maximum(centres.min(axis=0) - field.diameter, low)
+        high = np.minimum(centres.max(axis=0) + field.diameter, high)
+    return {
+        "field": field.id,
         "width": field.width,
         "height": field.height,
         "diameter": field.diameter,
         "box": [*low.tolist(), *(high - low).tolist()],
-        "cells": drawn,
-        "mode": mode,
-    }
-    return component("field")(
-        key=key, data=data, on_picked_change=lambda: None, on_marked_change=lambda: None
-    )
-
-
-def _drawn(
-    x: int, y: int, outline: np.ndarray, label: str, *, counted: bool, row: CellRow | None
-) -> dict[str, Any]:
-    verdict = row.verdict if row else None
-    label = MODEL_LABEL_OF.get(verdict or "", label)
-    waiting = (
-        row is not None and (row.queued or verdict is not None) and verdict not in MODEL_LABEL_OF
-    )
-    return {
-        "x": x,
-        "y": y,
-        "outline": outline.ravel().tolist(),
-        "colour": LABEL_COLOURS[label],
-        "style": "flagged " * (waiting or label in STAGES) + "uncounted" * (not counted),
-        "title": LABEL_NAMES[verdict or label],
-        "tag": (label if label in STAGES else "") + ("?" if waiting else ""),
     }
 
 
-def outlined_field(field: FieldRow) -> tuple[int, int] | None:
-    """Returns the place of a click."""
-    with context.store().read() as session:
-        cells, rows = cells_of(session, field), cell_rows_of(session, field)
+def _outlines(
+    kind: FilmKind, field: FieldRow, cells: Sequence[Cell], rows: Sequence[CellRow]
+) -> list[dict[str, Any]]:
     numbered = {row.number: row for row in rows}
-    drawn = [
-        _drawn(
-            cell.x,
-            cell.y,
-            cell.outline,
-            cell.prediction.label,
-            counted=cell.counted,
-            row=numbered.get(number),
-        )
+    found = [
+        _shape(cell.x, cell.y, cell.outline, dashed=not cell.counted)
+        | _meaning(kind, cell.prediction.label, numbered.get(number))
         for number, cell in enumerate(cells)
     ]
-    diamond = 0.6 * field.diameter * np.array([(1, 0), (0, 1), (-1, 0), (0, -1)])
-    drawn += [
-        _drawn(
-            row.x, row.y, diamond + np.array([row.x, row.y]), "other", counted=row.counted, row=row
-        )
+    on_bare_glass = [
+        _shape(row.x, row.y, field.diameter * _DIAMOND + (row.x, row.y), dashed=not row.counted)
+        | _meaning(kind, None, row)
         for row in rows
-        if row.number is None and row.verdict
+        if row.number is None and row.best.verdict
     ]
-    picked = _mount(field, cells, drawn, "pick", "field").picked
-    legend = " &nbsp; ".join(
-        f'<span style="color:{LABEL_COLOURS[label]}">⬤</span>&nbsp;{LABEL_NAMES[label]}'
-        for label in LABELS
-    )
-    st.html(
-        f"<small>{legend}<br>? waits for a verdict. Dashed: at an edge or seen before, not "
-        "counted. Click a cell to give it a verdict, such as a missed parasite.</small>"
-    )
-    return picked
+    return found + on_bare_glass
 
 
-def bare_field(
-    field: FieldRow, key: str, mode: Literal["view", "mark"]
-) -> list[tuple[int, int]] | None:
-    """Nothing of the model's answer is sent. Returns the marks once they are submitted."""
-    with context.store().read() as session:
-        marked = _mount(field, cells_of(session, field), [], mode, key).marked
-    return None if marked is None else [(int(x), int(y)) for x, y in marked]
+def _shape(x: int, y: int, outline: np.ndarray, *, dashed: bool) -> dict[str, Any]:
+    return {"x": x, "y": y, "outline": outline.ravel().tolist(), "dashed": dashed}
+
+
+def _meaning(kind: FilmKind, label: str | None, row: CellRow | None) -> dict[str, Any]:
+    """A verdict on any sighting of the cell comes before the model's label."""
+    verdict = row.best.verdict if row else None
+    waits = verdict == UNSURE or (verdict is None and row is not None and row.best.queued)
+    label = kind.label_of_verdict.get(verdict or "", label or "")
+    is_parasite = label in kind.parasite_labels
+    return {
+        "colour": kind.label_colours.get(label, _NO_LABEL_COLOUR),
+        "bold": waits or is_parasite,
+        "title": kind.verdict_names[verdict] if verdict else kind.label_names[label],
+        "tag": (kind.label_names[label].lower() if is_parasite else "") + ("?" if waits else ""),
+    }

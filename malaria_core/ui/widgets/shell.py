@@ -9,7 +9,7 @@ from malaria_core.inference.runtimes import best_runtime
 from malaria_core.laboratory.wording import RESEARCH_USE
 from malaria_core.store.tables import User
 from malaria_core.ui import context
-from malaria_core.ui.widgets.components import component, source
+from malaria_core.ui.widgets.components import mount, source
 from malaria_core.ui.widgets.text import notice
 
 _ICON = (
@@ -30,6 +30,6 @@ def open_page() -> User:
     demo = "Demo: nothing is kept · " if context.is_demo() else ""
     status = f"{demo}{escape(user.name)} · {best_runtime().name}"
     with st.container(key="shell"):
-        component("shell")()
+        mount("shell", "shell_script")
         st.html(f'<div class="footer"><span>{RESEARCH_USE}</span><span>{status}</span></div>')
     return user
