@@ -33,6 +33,10 @@ class Action(StrEnum):
     READ_REQUESTED = "second read requested"
     SECOND_READ = "second read"
     THIRD_READ = "third read"
+    MISS_UPHELD = "possible miss upheld"
+    MISS_OVERRULED = "possible miss overruled"
+    QUERY_OVERRULED = "query overruled"
+    QUERY_SETTLED = "query settled"
 
     SETTINGS_CHANGED = "settings changed"
     MODEL_ADAPTED = "model adapted"

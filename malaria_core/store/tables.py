@@ -106,7 +106,7 @@ class Specimen(Row):
     void: Mapped[bool] = mapped_column(default=False)
     erased: Mapped[bool] = mapped_column(default=False, server_default=false())
     alert: Mapped[str | None]
-    """Why its signed report needs another look."""
+    """Every reason why its signed report needs another look, so that lists need not ask."""
     reads_due: Mapped[int] = mapped_column(default=0)
     """1 while it waits for a second read, 2 for a third."""
     tally: Mapped[dict[str, Any]] = mapped_column(default=dict)
@@ -296,6 +296,37 @@ class Read(Row):
     species: Mapped[str | None]
     first_present: Mapped[bool]
     disagreement: Mapped[str | None]
+    version: Mapped[int] = mapped_column(server_default="1")
+    """Of the report with which it was compared."""
+    marks: Mapped[dict[str, Any]] = mapped_column(default=dict, server_default="{}")
+    """As in its draft. Empty for a read from before format 0003, whose count was typed."""
+
+
+class ReadDraft(Row):
+    """A blind read that someone has begun."""
+
+    __tablename__ = "read_drafts"
+    __table_args__ = (UniqueConstraint("specimen_id", "user"), {"sqlite_autoincrement": True})
+
+    specimen_id: Mapped[int] = mapped_column(ForeignKey("specimens.id"))
+    user: Mapped[str]
+    marks: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    """By the id of each field that was opened: x, y and whether it is a gametocyte."""
+    last_field_id: Mapped[int | None] = mapped_column(ForeignKey("fields.id"))
+
+
+class ReportQuery(Row):
+    """A doubt about a signed report as a whole."""
+
+    __tablename__ = "report_queries"
+
+    specimen_id: Mapped[int] = mapped_column(ForeignKey("specimens.id"), index=True)
+    text: Mapped[str]
+    """In the program's words, never a user's."""
+    read_id: Mapped[int | None] = mapped_column(ForeignKey("reads.id"))
+    """The read that differs from the report. Without one, any amendment settles the query."""
+    closed: Mapped[bool] = mapped_column(default=False)
+    read: Mapped[Read | None] = relationship()
 
 
 class Audit(Row):
@@ -312,4 +343,29 @@ class Audit(Row):
     """A flagged cell, mixed in so that the reader cannot assume the model's answer."""
     parasites: Mapped[int] = mapped_column(default=0)
     missed: Mapped[int] = mapped_column(default=0)
+    """Those of the auditor's parasites that the model did not flag."""
     field: Mapped[FieldRow] = relationship(lazy="joined")
+
+
+class AuditMark(Row):
+    """A cell in which an auditor saw a parasite, or was unsure. It may be a possible miss."""
+
+    __tablename__ = "audit_marks"
+
+    specimen_id: Mapped[int] = mapped_column(ForeignKey("specimens.id"), index=True)
+    audit_id: Mapped[int] = mapped_column(ForeignKey("audits.id"))
+    x: Mapped[int]
+    y: Mapped[int]
+    cell_id: Mapped[int | None] = mapped_column(ForeignKey("cells.id"))
+    """None while the cell has no row, which a signed specimen cannot be given."""
+    flagged: Mapped[bool]
+    """Whether the model sent the cell to a person, from any picture of it."""
+    reviewed_as: Mapped[str | None]
+    """The reviewer's verdict with which the mark was compared."""
+    referred: Mapped[bool] = mapped_column(default=False)
+    """The cell went to the supervisor's review queue, where a verdict is also a ruling."""
+    ruling: Mapped[str | None]
+    """A supervisor's verdict. A parasite upholds the mark, and any other overrules it."""
+    closed: Mapped[bool] = mapped_column(default=False)
+    audit: Mapped[Audit] = relationship(lazy="joined")
+    cell: Mapped[CellRow | None] = relationship()
