@@ -18,7 +18,7 @@ lint: setup
 setup: .venv/installed
 
 .venv/installed: pyproject.toml requirements.txt
-	$(PYTHON) -m venv .venv
+	python=$$($(PYTHON) choose_python.py) && "$$python" -m venv .venv
 	$(BIN)/pip install --quiet -r requirements.txt -e .
 	if nvidia-smi -L >/dev/null 2>&1; then $(BIN)/pip install --quiet -c requirements.txt -e '.[gpu]'; fi
 	touch $@

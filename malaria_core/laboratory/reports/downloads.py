@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 from uuid import NAMESPACE_OID, UUID, uuid5
 
-from sqlalchemy import Select, select
+from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session, undefer
 
+from malaria_core.laboratory.events import Action, events_of
 from malaria_core.laboratory.reports.exports import report_csv, report_json
 from malaria_core.laboratory.reports.fhir import Lineage, report_fhir
 from malaria_core.laboratory.reports.pdf import withdrawn_pdf
@@ -76,11 +77,12 @@ def signed_versions(session: Session, specimen: Specimen) -> list[SignedVersion]
         return []
     latest_version = rows[-1].version
     voiding = _voiding(session, specimen) if specimen.void else None
-    laboratory = _first_link_as_uuid(session, select(Link.hash))
+    laboratory = _first_link_as_uuid(session)
     # A row's id could go to another specimen after a backup is restored; a link's hash cannot.
-    own_events = select(Event.id).where(Event.specimen_id == specimen.id)
-    own_links = select(Link.hash).where(Link.log == "events", Link.entry_id.in_(own_events))
-    specimen_key = _first_link_as_uuid(session, own_links)
+    first_event = select(func.min(Event.id)).where(Event.specimen_id == specimen.id)
+    specimen_key = _first_link_as_uuid(
+        session, Link.log == "events", Link.entry_id == first_event.scalar_subquery()
+    )
     versions: list[SignedVersion] = []
     for row in kept:
         latest = row.version == latest_version
@@ -92,12 +94,11 @@ def signed_versions(session: Session, specimen: Specimen) -> list[SignedVersion]
 
 
 def _voiding(session: Session, specimen: Specimen) -> Voiding:
-    event = session.scalars(
-        select(Event).where(Event.specimen_id == specimen.id, Event.action == "specimen voided")
-    ).one()
+    (event,) = events_of(session, specimen.id, Action.VOIDED)
     return Voiding(event.user, event.at.astimezone(), event.reason)
 
 
-def _first_link_as_uuid(session: Session, hashes: Select) -> UUID:
+def _first_link_as_uuid(session: Session, *conditions: ColumnElement[bool]) -> UUID:
     """A link's hash is salted, so no other store has it, and not even erasure changes it."""
-    return uuid5(NAMESPACE_OID, session.scalars(hashes.order_by(Link.id).limit(1)).one())
+    first = select(Link.hash).where(*conditions).order_by(Link.id).limit(1)
+    return uuid5(NAMESPACE_OID, session.scalars(first).one())

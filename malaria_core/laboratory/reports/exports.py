@@ -7,7 +7,6 @@ import json
 from typing import Any
 
 from malaria_core.films.thin.labels import STAGES
-from malaria_core.laboratory.reports import fhir
 from malaria_core.laboratory.reports.report import FilmCount, Report
 from malaria_core.laboratory.reports.standing import Withdrawal, marked_headline, standing_of
 from malaria_core.system.spreadsheet import csv_bytes
@@ -40,11 +39,6 @@ def report_csv(report: Report, withdrawal: Withdrawal | None = None) -> bytes:
             row |= {f"{kind}_{name}": value for name, value in _film_columns(film).items()}
     cells = [" | ".join(value) if isinstance(value, list) else value for value in row.values()]
     return csv_bytes(list(row), [cells])
-
-
-def report_fhir(report: Report) -> bytes:
-    """To be removed once the Result page draws `downloads.signed_versions`."""
-    return fhir.report_fhir(report, fhir.Lineage(report.id, report.id))
 
 
 def _record(report: Report, withdrawal: Withdrawal | None) -> dict[str, Any]:

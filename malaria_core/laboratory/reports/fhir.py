@@ -19,7 +19,12 @@ from malaria_core.laboratory.reports.fhir_observations import (
     observed,
 )
 from malaria_core.laboratory.reports.report import Report
-from malaria_core.laboratory.reports.standing import Withdrawal, marked_headline, written_time
+from malaria_core.laboratory.reports.standing import (
+    Voiding,
+    Withdrawal,
+    marked_headline,
+    written_time,
+)
 from malaria_core.laboratory.wording import RESEARCH_USE
 from malaria_core.system.identifiers import identifier_key
 
@@ -117,6 +122,7 @@ class _Transaction:
 
     def _add_specimen(self, patient: Element) -> Element:
         key = self.lineage.specimen
+        status = {"status": _WITHDRAWN} if isinstance(self.withdrawal, Voiding) else {}
         return self._add(
             "Specimen",
             key,
@@ -126,6 +132,7 @@ class _Transaction:
             type=concept("Blood film"),
             subject=patient,
             collection={"collectedDateTime": self.taken},
+            **status,
         )
 
     def _add_observation(self, name: str, **elements: Any) -> Element:

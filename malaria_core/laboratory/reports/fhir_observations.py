@@ -57,12 +57,20 @@ def observed(report: Report) -> dict[str, Element]:
     return {name: value for name, value in values.items() if value}
 
 
+def _detected(report: Report) -> bool:
+    """Reports of schema 1 left a positive thick film out of `parasites_seen`."""
+    return report.parasites_seen or report.thick_film == "positive"
+
+
 def _presence(report: Report) -> Element:
-    code = _DETECTED if report.parasites_seen else _NOT_DETECTED
-    value: Element = {"valueCodeableConcept": concept(report.headline, _SNOMED, code)}
+    if _detected(report):
+        answer = concept("Detected", _SNOMED, _DETECTED)
+    else:
+        answer = concept(report.headline, _SNOMED, _NOT_DETECTED)
+    value: Element = {"valueCodeableConcept": answer}
     if report.alerts:
         value["interpretation"] = [concept("Critical abnormal", _INTERPRETATION, "AA")]
-    elif report.parasites_seen:
+    elif _detected(report):
         value["interpretation"] = [concept("Abnormal", _INTERPRETATION, "A")]
     # "Not detected" must not travel without the density that it still allows.
     if notes := [*report.alerts, *report.details]:
@@ -71,7 +79,7 @@ def _presence(report: Report) -> Element:
 
 
 def _species(report: Report) -> Element | None:
-    if not report.parasites_seen:
+    if not _detected(report):
         return None
     species = report.species or "undetermined"
     if species in _SPECIES_CODES:
