@@ -2,7 +2,6 @@
 
 import ctypes
 import os
-import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -13,15 +12,17 @@ from typing import Any
 import numpy as np
 
 from malaria_core.errors import ModelError
+from malaria_core.inference.batching import BatchedNetwork
+from malaria_core.inference.choice import FasterNetwork
+from malaria_core.inference.weights import checked_by_card
 
 Network = Callable[[np.ndarray], np.ndarray]
 """A batch of uint8 pictures in, a batch of float32 outputs out."""
 
-os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
-
 
 class LiteNetwork:
+    """A network through LiteRT. Each thread that calls it works on one core."""
+
     BATCH = 16
     """Small enough that the activations stay in the processor's cache."""
 
@@ -63,52 +64,48 @@ def load_network(path: Path) -> Any:
         raise ModelError(f"{path} is not a plain network, and was not loaded.") from error
 
 
-class KerasNetwork:
-    BATCH = 512
+def _through_keras(path: Path) -> Network:
+    return BatchedNetwork(load_network(path))
 
-    def __init__(self, path: Path) -> None:
-        import keras
 
-        self._model = load_network(path)
-        self._to_numpy = keras.ops.convert_to_numpy
-        self._lock = threading.Lock()
+def _on_cpu_or_gpu(path: Path) -> Network:
+    def load_on_gpu() -> Network:
+        if not tensorflow_has_gpu():
+            raise ModelError("TensorFlow cannot use the GPU. Install the gpu extra.")
+        return _through_keras(checked_by_card(path.with_suffix(KERAS.suffix)))
 
-    def __call__(self, pictures: np.ndarray) -> np.ndarray:
-        batches = (pictures[at : at + self.BATCH] for at in range(0, len(pictures), self.BATCH))
-        with self._lock:
-            return np.concatenate(
-                [
-                    self._to_numpy(self._model(batch.astype(np.float32), training=False))
-                    for batch in batches
-                ]
-            )
+    return FasterNetwork(LiteNetwork(path), load_on_gpu)
 
 
 @dataclass(frozen=True)
 class Runtime:
+    """A way to run networks: `load` takes a network's file with this suffix."""
+
     name: str
     suffix: str
     load: Callable[[Path], Network]
 
 
 LITERT = Runtime("LiteRT on the CPU", ".tflite", LiteNetwork)
-KERAS = Runtime("Keras", ".keras", KerasNetwork)
-KERAS_GPU = Runtime("TensorFlow and Keras on the GPU", ".keras", KerasNetwork)
+KERAS = Runtime("Keras", ".keras", _through_keras)
+CPU_OR_GPU = Runtime("LiteRT on the CPU, or the GPU in a long job", ".tflite", _on_cpu_or_gpu)
 
 
 @cache
 def best_runtime() -> Runtime:
-    """The GPU if TensorFlow can use one. MALARIA_RUNTIME overrides the choice."""
+    """The CPU, with a GPU in reserve where there is one. MALARIA_RUNTIME overrides the choice."""
     if chosen := os.environ.get("MALARIA_RUNTIME"):
         if chosen not in ("litert", "keras"):
             raise ModelError(f"MALARIA_RUNTIME must be litert or keras, not {chosen}.")
         return LITERT if chosen == "litert" else KERAS
-    if cuda_devices():
-        import tensorflow as tf
+    return CPU_OR_GPU if cuda_devices() else LITERT
 
-        if tf.config.list_physical_devices("GPU"):
-            return KERAS_GPU
-    return LITERT
+
+def tensorflow_has_gpu() -> bool:
+    """Whether TensorFlow can use a GPU. Asking imports it, which takes seconds."""
+    import tensorflow as tf
+
+    return bool(tf.config.list_physical_devices("GPU"))
 
 
 def cuda_devices() -> int:
