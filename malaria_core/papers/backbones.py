@@ -1,18 +1,27 @@
 """The ImageNet families, from Keras and KerasHub: pixels from 0 to 255 in, pooled features out."""
 
+from pathlib import Path
+
 import cv2
 import keras
 import numpy as np
 from keras import KerasTensor, applications, layers
 
 from malaria_core.errors import ModelError
-from malaria_core.papers.registry import REGISTRY
+from malaria_core.papers.registry import HUB_WEIGHTS, REGISTRY
 
-_MEAN, _SPREAD = np.array([123.675, 116.28, 103.53]), np.array([58.395, 57.12, 57.375])
+_MEAN = np.array([123.675, 116.28, 103.53])
+_SPREAD = np.array([58.395, 57.12, 57.375])
 _VIT_PATCH = 16
+_VIT_GRID = 14
+"""Patches along a side, in the pictures that its weights were fitted on."""
+_MOBILENET_BLOCKS = (1, 2, 3, 4, 3, 3, 1)
+_TIMM_EPSILON = 1e-5
+_KERAS_EPSILON = 1e-3
 
 
 def features(name: str, pixels: KerasTensor, *, pretrained: bool) -> KerasTensor:
+    """A backbone's feature vector for each picture. Raises ModelError if weights cannot be had."""
     entry = REGISTRY[name]
     if pixels.shape[1] < entry.smallest:
         pixels = layers.Resizing(entry.smallest, entry.smallest)(pixels)
@@ -21,11 +30,13 @@ def features(name: str, pixels: KerasTensor, *, pretrained: bool) -> KerasTensor
             return _vit(pixels, pretrained)
         if name == "vgg21":
             maps = _vgg21(pixels, pretrained)
-        elif pretrained and entry.hub:
+        elif pretrained and name in HUB_WEIGHTS:
             standard = layers.Rescaling(1 / _SPREAD, -_MEAN / _SPREAD)(pixels)
-            maps = _from_hub(name, entry.hub, pixels.shape[1:])(standard)
+            maps = _from_hub(name, pixels.shape[1:])(standard)
         else:
-            maps = _application(name, pixels, pretrained)
+            maps = _application(name, pixels, pretrained)(
+                _as_keras_expects(name, pixels, pretrained)
+            )
     except Exception as error:  # Keras reports a failed download as a bare Exception
         if not pretrained:
             raise
@@ -36,14 +47,14 @@ def features(name: str, pixels: KerasTensor, *, pretrained: bool) -> KerasTensor
     return layers.GlobalAveragePooling2D()(maps)
 
 
-def _application(name: str, pixels: KerasTensor, pretrained: bool) -> KerasTensor:
+def _application(name: str, pixels: KerasTensor, pretrained: bool) -> keras.Model:
     build = getattr(applications, REGISTRY[name].title)
     network = build(
         include_top=False, weights="imagenet" if pretrained else None, input_shape=pixels.shape[1:]
     )
     if name.startswith("vgg") and not pretrained:
         _widen_start(network)
-    return network(_as_keras_expects(name, pixels, pretrained))
+    return network
 
 
 def _as_keras_expects(name: str, pixels: KerasTensor, pretrained: bool) -> KerasTensor:
@@ -65,11 +76,7 @@ def _widen_start(network: keras.Model) -> None:
 
 def _vgg21(pixels: KerasTensor, pretrained: bool) -> KerasTensor:
     """VGG19 with two more convolutions, which start by changing nothing."""
-    vgg19 = applications.VGG19(
-        include_top=False, weights="imagenet" if pretrained else None, input_shape=pixels.shape[1:]
-    )
-    if not pretrained:
-        _widen_start(vgg19)
+    vgg19 = _application("vgg19", pixels, pretrained)
     x = keras.Model(vgg19.input, vgg19.layers[-2].output)(
         _as_keras_expects("vgg21", pixels, pretrained)
     )
@@ -82,22 +89,30 @@ def _vgg21(pixels: KerasTensor, pretrained: bool) -> KerasTensor:
     return layers.MaxPooling2D()(x)
 
 
-def _from_hub(name: str, preset: str, shape: tuple[int, ...]) -> keras.Model:
+def downloaded(name: str) -> Path:
+    """The folder of a backbone's pinned weights. They are fetched the first time."""
+    from huggingface_hub import snapshot_download
+
+    repository, revision = HUB_WEIGHTS[name]
+    wanted = ["config.json", "model.safetensors"]
+    return Path(snapshot_download(repository, revision=revision, allow_patterns=wanted))
+
+
+def _from_hub(name: str, shape: tuple[int, ...]) -> keras.Model:
     if name == "mobilenetv2":
-        return _mobilenet(preset, shape)
+        return _mobilenet(shape)
     from keras_hub.models import Backbone
 
-    return Backbone.from_preset(f"hf://{preset}", dtype=keras.config.dtype_policy())
+    return Backbone.from_preset(str(downloaded(name)), dtype=keras.config.dtype_policy())
 
 
-def _mobilenet(preset: str, shape: tuple[int, ...]) -> keras.Model:
+def _mobilenet(shape: tuple[int, ...]) -> keras.Model:
     """KerasHub does not read this preset, so its tensors are put into Keras's own network."""
-    from huggingface_hub import hf_hub_download
     from safetensors.numpy import load_file
 
-    tensors = load_file(hf_hub_download(preset, "model.safetensors"))
+    tensors = load_file(downloaded("mobilenetv2") / "model.safetensors")
     pairs = [("conv_stem", "bn1")]
-    for stage, repeats in enumerate((1, 2, 3, 4, 3, 3, 1)):
+    for stage, repeats in enumerate(_MOBILENET_BLOCKS):
         parts = ("conv_pw", "conv_dw", "conv_pwl") if stage else ("conv_dw", "conv_pw")
         pairs += [
             (f"blocks.{stage}.{block}.{part}", f"blocks.{stage}.{block}.bn{number}")
@@ -110,7 +125,7 @@ def _mobilenet(preset: str, shape: tuple[int, ...]) -> keras.Model:
         axes = (2, 3, 0, 1) if convolution.endswith("dw") else (2, 3, 1, 0)
         weights.append(tensors[f"{convolution}.weight"].transpose(axes))
         weights += [tensors[f"{norm}.{part}"] for part in ("weight", "bias", "running_mean")]
-        weights.append(tensors[f"{norm}.running_var"] + 1e-5 - 1e-3)  # the two epsilons differ
+        weights.append(tensors[f"{norm}.running_var"] + _TIMM_EPSILON - _KERAS_EPSILON)
     network = applications.MobileNetV2(include_top=False, weights=None, input_shape=shape)
     network.set_weights(weights)
     return network
@@ -121,9 +136,11 @@ def _vit(pixels: KerasTensor, pretrained: bool) -> KerasTensor:
 
     patches = -(-pixels.shape[1] // _VIT_PATCH)
     side = patches * _VIT_PATCH
-    network = ViTBackbone((side, side, 3), _VIT_PATCH, 12, 12, 768, 3072)
+    network = ViTBackbone(
+        (side, side, 3), _VIT_PATCH, num_layers=12, num_heads=12, hidden_dim=768, mlp_dim=3072
+    )
     if pretrained:
-        full_size = ViTBackbone.from_preset(f"hf://{REGISTRY['vitb16'].hub}")
+        full_size = ViTBackbone.from_preset(str(downloaded("vitb16")))
         network.set_weights(
             [
                 _positions(value, patches) if "position_embedding" in weight.path else value
@@ -134,7 +151,7 @@ def _vit(pixels: KerasTensor, pretrained: bool) -> KerasTensor:
 
 
 def _positions(embedding: np.ndarray, patches: int) -> np.ndarray:
-    """The position embeddings of a 14×14 grid, resampled. The class token's comes first."""
-    grids = embedding[1:].T.reshape(-1, 14, 14)
+    """The position embeddings resampled to another grid. The class token's comes first."""
+    grids = embedding[1:].T.reshape(-1, _VIT_GRID, _VIT_GRID)
     resized = [cv2.resize(grid, (patches,) * 2, interpolation=cv2.INTER_AREA) for grid in grids]
     return np.vstack([embedding[:1], np.reshape(resized, (len(grids), -1)).T])

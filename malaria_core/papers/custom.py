@@ -4,6 +4,7 @@ Papers A and D do not list their layers, so `moni` and `stagecnn` are our readin
 """
 
 from collections.abc import Callable, Iterable
+from functools import partial
 
 from keras import KerasTensor, layers
 
@@ -30,16 +31,13 @@ def _dense(x: KerasTensor, *widths: int, dropout: float = 0.5) -> KerasTensor:
 
 
 def _alexnet(x: KerasTensor) -> KerasTensor:
-    for width, size, stride, pooled in (
-        (96, 11, 4, True),
-        (256, 5, 1, True),
-        (384, 3, 1, False),
-        (384, 3, 1, False),
-        (256, 3, 1, True),
-    ):
-        x = layers.Conv2D(width, size, strides=stride, padding="same", activation="relu")(x)
-        x = layers.MaxPooling2D(3, strides=2, padding="same")(x) if pooled else x
-    return _dense(x, 4096, 4096)
+    convolution = partial(layers.Conv2D, padding="same", activation="relu")
+    pooling = partial(layers.MaxPooling2D, 3, strides=2, padding="same")
+    x = pooling()(convolution(96, 11, strides=4)(x))
+    x = pooling()(convolution(256, 5)(x))
+    for width in (384, 384, 256):
+        x = convolution(width, 3)(x)
+    return _dense(pooling()(x), 4096, 4096)
 
 
 def _stagecnn(x: KerasTensor) -> KerasTensor:

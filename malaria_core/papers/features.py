@@ -17,6 +17,7 @@ BATCH = 64
 
 
 def outputs(network: keras.Model, inputs: np.ndarray) -> np.ndarray:
+    """What a network gives for any number of inputs."""
     # One shape for every batch, since tracing a deep network again takes seconds.
     starts = range(0, len(inputs), BATCH)
     batches = (np.resize(inputs[at : at + BATCH], (BATCH, *inputs.shape[1:])) for at in starts)
@@ -26,10 +27,12 @@ def outputs(network: keras.Model, inputs: np.ndarray) -> np.ndarray:
 
 @lru_cache(maxsize=1)
 def frozen_body(name: str, size: int, precision: Precision) -> keras.Model:
+    """A backbone with its ImageNet weights. Only the latest is kept in memory."""
     return body(name, Settings(size=size, pretrained=True, precision=precision))
 
 
 def cached_features(name: str, settings: Settings, inputs: np.ndarray, work: Path) -> np.ndarray:
+    """Shape (pictures, features). A picture that `work` has seen is not computed again."""
     network = frozen_body(name, settings.size, settings.precision)
     keys = [hashlib.sha256(picture.tobytes()).digest() for picture in inputs]
     work.mkdir(parents=True, exist_ok=True)

@@ -10,7 +10,7 @@ from malaria_core.papers.registry import Settings
 
 def body(name: str, settings: Settings) -> keras.Model:
     """Everything but the last layer."""
-    usual = keras.config.dtype_policy()
+    usual_policy = keras.config.dtype_policy()
     keras.config.set_dtype_policy(settings.precision)
     try:
         pixels = keras.Input((settings.size, settings.size, 3))
@@ -19,7 +19,7 @@ def body(name: str, settings: Settings) -> keras.Model:
         else:
             x = backbones.features(name, pixels, pretrained=settings.pretrained)
     finally:
-        keras.config.set_dtype_policy(usual)
+        keras.config.set_dtype_policy(usual_policy)
     network = keras.Model(pixels, layers.Identity(name="features", dtype="float32")(x))
     for layer in network._flatten_layers():
         if isinstance(layer, layers.BatchNormalization):
@@ -28,4 +28,6 @@ def body(name: str, settings: Settings) -> keras.Model:
 
 
 def with_head(features: keras.Model, classes: int) -> keras.Model:
-    return keras.Model(features.input, layers.Dense(classes, name="logits")(features.output))
+    """The features with a last layer, which gives a logit for each class."""
+    logits = layers.Dense(classes, name="logits")(features.output)
+    return keras.Model(features.input, logits, name="network")

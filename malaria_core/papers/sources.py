@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
-import cv2
 import numpy as np
 import pandas as pd
 
@@ -11,24 +11,33 @@ from malaria_core.errors import DataError, PictureError
 from malaria_core.files import pictures_below
 from malaria_core.films.thin.labels import RED_CELL_LABELS, STAGES
 from malaria_core.films.thin.model import shipped_model
-from malaria_core.imaging.decode import Photo, decode
+from malaria_core.imaging.decode import decode
 from malaria_core.learning.datasets.labelled import MarkedField, marked_fields, undisputed_cells
 from malaria_core.learning.datasets.publishers import patient_of
-from malaria_core.learning.evaluation.figures import MICROSCOPES, score_fields
+from malaria_core.learning.evaluation.figures import score_fields
 from malaria_core.learning.evaluation.scoring import Scored
-from malaria_core.papers.cells import CELL_PIXELS, DETECTION_CLASSES, CellSet, Splits
+from malaria_core.papers.cells import CELL_PIXELS, DETECTION_CLASSES, CellSet, Splits, cut_out
 from malaria_core.papers.registry import Task
 from malaria_core.records import Cell
 from malaria_core.system.parallel import in_parallel
 from malaria_core.system.progress import track
 
+STAGED_SOURCES = ("iml", "bbbc041")
 RUN = 10
 """Neighbouring fields overlap, so the first of each run of this many is left out."""
 _HEALTHY_IN_EVERY = 100
 _HEALTHY_NAMES = ("uninfected", "healthy", "normal", "negative")
 
 
+class StagedCell(NamedTuple):
+    """A cell of a field, with its mark's index in RED_CELL_LABELS."""
+
+    cell: Cell
+    label: int
+
+
 def official_splits(folder: Path, task: Task) -> Splits:
+    """The labelled data for a task, split as they are listed."""
     return Splits(
         *(
             nih_cells(undisputed_cells(folder, name))
@@ -40,6 +49,7 @@ def official_splits(folder: Path, task: Task) -> Splits:
 
 
 def nih_cells(table: pd.DataFrame) -> CellSet:
+    """The pictures of a table from `single_cells`, grouped by patient."""
     if table.empty:
         raise DataError("The labelled data hold no single cells. Run: malaria data fetch nih")
     labels, patients = table["parasitized"].to_numpy(int), table["patient"].to_numpy(str)
@@ -75,39 +85,45 @@ def _decoded(paths: list[Path]) -> list[np.ndarray]:
     return list(track(in_parallel(read, paths), "Reading cells", len(paths)))
 
 
-def cut_out(photo: Photo, cell: Cell, *, masked: bool = True) -> np.ndarray:
-    """The cell's box, and black outside its outline, as the NIH cells are."""
-    outline = np.rint(cell.outline / photo.reduction).astype(np.int32)
-    left, top, width, height = cv2.boundingRect(outline)
-    box = photo.pixels[top : top + height, left : left + width]
-    if not masked:
-        return box.copy()
-    return box * cv2.fillPoly(np.zeros_like(box), [outline - (left, top)], (1, 1, 1))
+def staged_fields(folder: Path, split: str) -> list[MarkedField]:
+    """The fields whose parasites their publishers staged."""
+    fields = [field for field in marked_fields(folder, split) if field.source in STAGED_SOURCES]
+    if not fields:
+        raise DataError("The labelled data hold no staged fields. Run: malaria data fetch bbbc041")
+    return fields
 
 
-def cut_fields(fields: list[MarkedField]) -> Iterator[tuple[Scored, Photo]]:
-    """Each field as our watershed separates it, with its photograph."""
-    for scored in score_fields(fields, shipped_model()):
-        yield scored, decode(scored.marked.path.read_bytes())
+def stage_sample(fields: Iterable[Scored]) -> Iterator[tuple[MarkedField, list[StagedCell]]]:
+    """For each field, every staged parasite and one healthy cell in a hundred."""
+    rng = np.random.default_rng(0)
+    for scored in fields:
+        chosen = [
+            StagedCell(cell, RED_CELL_LABELS.index(truth))
+            for cell, truth in zip(scored.cells, scored.truth, strict=True)
+            if truth in STAGES or (truth == "uninfected" and not rng.integers(_HEALTHY_IN_EVERY))
+        ]
+        yield scored.marked, chosen
 
 
 def stage_cells(folder: Path, split: str, *, masked: bool = True) -> CellSet:
-    """Every staged parasite, and one healthy cell in a hundred. Its groups are runs of fields."""
-    fields = [field for field in marked_fields(folder, split) if field.source in MICROSCOPES]
-    if not fields:
-        raise DataError("The labelled data hold no staged fields. Run: malaria data fetch bbbc041")
+    """The `stage_sample` of a split, as our watershed cuts it. Its groups are runs of fields."""
+    fields = staged_fields(folder, split)
     runs = dict(runs_of(fields)) if split == "train" else {f.path: f.path.name for f in fields}
-    rng, pictures, labels, groups = np.random.default_rng(0), [], [], []
-    for scored, photo in cut_fields([field for field in fields if field.path in runs]):
-        for cell, truth in zip(scored.cells, scored.truth, strict=True):
-            if truth in STAGES or (truth == "uninfected" and not rng.integers(_HEALTHY_IN_EVERY)):
-                pictures.append(cut_out(photo, cell, masked=masked))
-                labels.append(RED_CELL_LABELS.index(truth))
-                groups.append(runs[scored.marked.path])
+    scored = score_fields([field for field in fields if field.path in runs], shipped_model())
+    pictures = []
+    labels = []
+    groups = []
+    for field, chosen in stage_sample(scored):
+        photo = decode(field.path.read_bytes())
+        for cell, label in chosen:
+            pictures.append(cut_out(photo, cell.outline, masked=masked))
+            labels.append(label)
+            groups.append(runs[field.path])
     return CellSet(pictures, np.array(labels), np.array(groups), RED_CELL_LABELS)
 
 
 def runs_of(fields: Iterable[MarkedField]) -> Iterator[tuple[Path, str]]:
+    """Each field with the name of its run, without the first field of each run."""
     for number, path in enumerate(sorted(field.path for field in fields)):
         if number % RUN:
             yield path, f"run {number // RUN}"

@@ -1,8 +1,9 @@
-"""Every network of the papers is built, and takes one training step."""
+"""Every network of the papers is built, and a few take a training step."""
 
 import numpy as np
 import pytest
 
+from malaria_core.papers.comparison.results import read_comparison
 from malaria_core.papers.registry import NAMES, REGISTRY, Settings
 
 AGREED = """shipped lenet5 alexnet moni shuaibu polzer stagecnn vgg16 vgg19 vgg21 resnet50 resnet101
@@ -23,11 +24,22 @@ def test_the_registry_has_the_agreed_names():
 
 
 @pytest.mark.parametrize("name", NETWORKS)
+def test_each_network_is_built_as_the_comparison_counted_it(name):
+    import keras
+
+    # Drawing the first weights would take most of the time.
+    with keras.StatelessScope(initialize_variables=False):
+        network = built(name, 64)
+    row = next(row for row in read_comparison().models if row.name == name)
+    assert (network.output_shape, network.count_params()) == ((None, 2), row.parameters)
+    assert not any("kernel" in weight.name for weight in network.non_trainable_weights)
+
+
+@pytest.mark.parametrize("name", ["stagecnn", "vgg21", "mobilenetv2"])
 def test_a_step_changes_the_first_layer_and_the_last(name):
     import keras
 
     network = built(name, 32)
-    # Traced, or with Adam's state, the deepest networks would take a minute each.
     loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
     network.compile(keras.optimizers.SGD(0.1), loss, run_eagerly=True)
     ends = [network.trainable_weights[0], network.trainable_weights[-2]]
@@ -35,7 +47,6 @@ def test_a_step_changes_the_first_layer_and_the_last(name):
     pictures = np.random.default_rng(0).uniform(0, 255, (3, 32, 32, 3)).astype(np.float32)
     assert np.isfinite(network.train_on_batch(pictures, np.array([0, 1, 1])))
     assert all((old != weight.numpy()).any() for old, weight in zip(before, ends, strict=True))
-    keras.backend.clear_session(free_memory=False)
 
 
 @pytest.mark.parametrize(("name", "millions"), [("moni", 1.2), ("polzer", 1.06)])

@@ -1,10 +1,12 @@
 """Training the papers' models, and the data that they are trained on."""
 
 import json
+import shutil
 import threading
 from dataclasses import replace
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,22 +15,13 @@ from malaria_core.errors import DataError, ModelError
 from malaria_core.learning.datasets.labelled import marked_fields, single_cells
 from malaria_core.learning.datasets.publishers import patient_of
 from malaria_core.papers import sources
-from malaria_core.papers.cells import DETECTION_CLASSES, CellSet, split
+from malaria_core.papers.cells import split
 from malaria_core.papers.registry import Settings
 from malaria_core.papers.votes import vote
 from tests.saved_forms import zipped
 from tests.support import encoded, malaria
 
-QUICK = Settings(size=32, epochs=4, rate=2e-3, batch=16, augment=False)
-
-
-@pytest.fixture(scope="module")
-def cells():
-    """Class 1 has a dark blue spot. There are 20 patients."""
-    rng, labels = np.random.default_rng(0), np.arange(200) % 2
-    pictures = rng.normal(180, 8, (200, 40, 40, 3)).astype(np.uint8)
-    pictures[labels == 1, 10:30, 10:30, :2] = 30
-    return CellSet(list(pictures), labels, np.arange(200) // 10, DETECTION_CLASSES)
+QUICK = Settings(size=32, epochs=2, rate=2e-3, batch=16, augment=False)
 
 
 def test_no_patient_is_on_two_sides_of_a_split(cells):
@@ -49,60 +42,117 @@ def test_a_majority_outvotes_one_sure_member_but_a_soft_vote_does_not():
     assert vote("majorityvote", tied).argmax() == 1
 
 
+def test_a_vote_of_a_network_a_forest_and_an_svm_learns_and_reads_back(
+    cells, tmp_path, monkeypatch
+):
+    from malaria_core.papers import learners, saving
+
+    voters = ("lenet5", "randomforest", "cnnsvm")  # paper E's own four take minutes to fit
+    monkeypatch.setattr(learners, "VOTERS", voters)
+    parts = split(cells, 0)
+    model = learners.learn("majorityvote", parts.train, parts.val, QUICK, tmp_path)
+    assert tuple(member.name for member in model.members) == voters
+    # Spots of every faintness, so that the members disagree on some.
+    healthy, infected = cells.pictures[:2]
+    faint = [(healthy * (1 - s) + infected * s).astype(np.uint8) for s in np.linspace(0, 1, 30)]
+    pictures = [*parts.test.pictures, *faint]
+    members = np.array([member.probabilities(pictures) for member in model.members])
+    ballots = members.argmax(axis=2)
+    assert (ballots[:, : len(parts.test)] == parts.test.labels).all()
+    assert ballots.std(axis=0).any()
+    voted = model.probabilities(pictures)
+    assert (voted.argmax(axis=1) == (ballots.sum(axis=0) >= 2)).all()
+    soft = replace(model, name="softvote").probabilities(pictures)
+    np.testing.assert_allclose(soft, members.mean(axis=0))
+
+    saving.save(model, tmp_path / "saved")
+    again = saving.load(tmp_path / "saved").probabilities(pictures)
+    np.testing.assert_allclose(again, voted, atol=1e-4)
+    for changed in ("randomforest/estimator.skops", "lenet5/network.keras"):
+        file = tmp_path / "saved" / changed
+        file.write_bytes(file.read_bytes() + b" ")
+        with pytest.raises(ModelError, match="does not match"):
+            saving.load(file.parent)
+    with pytest.raises(ModelError, match="holds no model"):
+        saving.load(tmp_path)
+
+
 @pytest.mark.parametrize(
-    "name", ["randomforest", "cnnsvm", "majorityvote", "softvote", "mobilenetv2"]
+    ("name", "then"), [("lenet5", [0.25775, 0.6997]), ("randomforest", [0, 1])]
 )
-def test_each_method_learns_and_reads_back_the_same(name, cells, tmp_path, monkeypatch):
-    from malaria_core.papers import features, learners, saving
+def test_a_model_saved_by_version_0_2_says_what_it_said_then(name, then, cells, tmp_path):
+    from malaria_core.papers.saving import load
 
-    monkeypatch.setattr(learners, "VOTERS", ("lenet5",))
-    # ImageNet weights need the internet, so a small network stands in for the frozen one.
-    monkeypatch.setattr(features, "body", lambda _, own: learners.body("lenet5", own))
-    frozen, parts = name == "mobilenetv2", split(cells, 0)
-    settings = replace(QUICK, pretrained=frozen, frozen=frozen, epochs=12 if frozen else 4)
-    learnt = learners.learn(name, parts.train, parts.val, settings, tmp_path)
-    said = learnt.probabilities(parts.test.pictures)
-    assert (said.argmax(axis=1) == parts.test.labels).all()
-    saving.save(learnt, tmp_path / "saved")
-    again = saving.load(tmp_path / "saved").probabilities(parts.test.pictures)
-    np.testing.assert_allclose(again, said, atol=1e-4)
-    file = next(path for path in tmp_path.glob("saved/**/*.*") if path.suffix != ".json")
-    file.write_bytes(file.read_bytes() + b" ")
-    with pytest.raises(ModelError, match="does not match"):
-        saving.load(tmp_path / "saved")
+    shutil.unpack_archive(Path(__file__).with_name("released.zip"), tmp_path)
+    now = load(tmp_path / name).probabilities(cells.pictures[:2])
+    assert now[:, 1] == pytest.approx(then, abs=1e-4)
 
 
-def test_an_interrupted_run_resumes_to_the_same_result(cells, tmp_path, monkeypatch):
-    from malaria_core.papers import epochs
-    from malaria_core.papers.learners import learn
+def linear_network(*shape):
+    import keras
 
-    parts, ended, end = split(cells, 0), [], epochs._Checkpoints.on_epoch_end
-    run = partial(learn, "lenet5", parts.train, parts.val, replace(QUICK, augment=True))
-    whole = run(tmp_path / "whole")
+    keras.utils.set_random_seed(0)
+    layers = [keras.layers.Rescaling(1 / 255), keras.layers.Flatten(), keras.layers.Dense(2)]
+    return keras.Sequential([keras.Input(shape), *layers], name="network")
 
-    def end_or_stop(self, epoch, logs):
-        end(self, epoch, logs)
-        ended.append(epoch)
-        if epoch == 1:
+
+def stop_at_step(network, last):
+    """Ctrl+C, in the middle of a round. Returns the list that counts the steps taken."""
+    taken = []
+    take = network.train_on_batch
+
+    def take_or_stop(*batch, **options):
+        if len(taken) == last:
             raise KeyboardInterrupt
+        taken.append(batch)
+        return take(*batch, **options)
 
-    monkeypatch.setattr(epochs._Checkpoints, "on_epoch_end", end_or_stop)
+    network.train_on_batch = take_or_stop
+    return taken
+
+
+def in_epochs(network, cells, folder):
+    from malaria_core.papers.epochs import Labelled, fit_epochs
+
+    some = Labelled(np.array(cells.pictures[:16]), cells.labels[:16])
+    settings = replace(QUICK, epochs=3, batch=4, augment=True, schedule="cosine")
+    return fit_epochs(network, some, some, settings, folder)
+
+
+def in_rounds(network, cells, folder):
+    from malaria_core.learning.training.fitting import fit, optimiser
+
+    def batch(rng):
+        return cells.pictures[rng.integers(200)][None].astype(np.float32), rng.random((1, 2))
+
+    network.compile(optimiser(12, 1e-3), "mse")
+    return fit(network, batch, steps=12, seed=0, checkpoints=folder)
+
+
+@pytest.mark.parametrize("fit", [in_epochs, in_rounds])
+def test_an_interrupted_run_resumes_to_the_same_result(fit, cells, tmp_path, monkeypatch):
+    monkeypatch.setattr("malaria_core.learning.training.fitting.ROUND_STEPS", 4)
+    whole, cut, resumed = (linear_network(40, 40, 3) for _ in range(3))
+    history = fit(whole, cells, tmp_path / "whole")
+    stop_at_step(cut, 10)
     with pytest.raises(KeyboardInterrupt):
-        run(tmp_path / "cut")
-    resumed = run(tmp_path / "cut")
-    assert ended == [0, 1, 2, 3]
-    assert resumed.history[-1] == pytest.approx(whole.history[-1], abs=2e-3)
+        fit(cut, cells, tmp_path / "cut")
+    taken = stop_at_step(resumed, None)
+    assert fit(resumed, cells, tmp_path / "cut") == history
+    assert (len(taken), len(history)) == (4, 3)
+    np.testing.assert_array_equal(resumed.get_weights()[0], whole.get_weights()[0])
 
 
 def test_a_plateau_lowers_the_rate_and_then_stops_the_run_at_its_best_epoch(tmp_path):
-    import keras
+    from malaria_core.papers.epochs import Labelled, fit_epochs
 
-    from malaria_core.papers.epochs import fit_epochs
-
-    inputs, labels = np.eye(2, dtype=np.float32), np.arange(2)
-    network = keras.Sequential([keras.Input((2,)), keras.layers.Dense(2)])
+    inputs = 255 * np.eye(2, dtype=np.float32)
+    labels = np.arange(2)
+    network = linear_network(2)
     settings = replace(QUICK, epochs=30, rate=0.1, schedule="plateau")
-    history = fit_epochs(network, (inputs, labels), (inputs, 1 - labels), settings, tmp_path)
+    history = fit_epochs(
+        network, Labelled(inputs, labels), Labelled(inputs, 1 - labels), settings, tmp_path
+    )
     assert len(history) == 1 + settings.patience
     assert network.evaluate(inputs, 1 - labels)[0] == pytest.approx(
         history[0]["val_loss"], abs=1e-3

@@ -5,7 +5,6 @@ from pathlib import Path
 import cv2
 import keras
 import numpy as np
-from keras import layers
 from scipy import ndimage
 from skimage.feature import peak_local_max
 from skimage.segmentation import watershed
@@ -13,17 +12,16 @@ from skimage.segmentation import watershed
 from malaria_core.imaging.lighting import lit_area
 from malaria_core.imaging.preprocess import preprocess
 from malaria_core.imaging.resample import resize, shrink_to
+from malaria_core.papers.cells import DETECTION_CLASSES
+from malaria_core.papers.networks import body, with_head
+from malaria_core.papers.registry import REGISTRY
 
-_SIZE = 128
+_SETTINGS = REGISTRY["shuaibu"].defaults("detection")
 
 
 def shuaibu_cnn() -> keras.Model:
-    """Untrained: its weights do not change its speed."""
-    x = pixels = keras.Input((_SIZE, _SIZE, 3))
-    for width in (32, 64, 64):
-        x = layers.MaxPooling2D()(layers.Conv2D(width, 3, activation="relu")(x))
-    x = layers.Dropout(0.5)(layers.Dense(64, activation="relu")(layers.Flatten()(x)))
-    return keras.Model(pixels, layers.Dense(1, activation="sigmoid")(x))
+    """Paper B's CNN, untrained: its weights do not change its speed."""
+    return with_head(body("shuaibu", _SETTINGS), len(DETECTION_CLASSES))
 
 
 def run_recipe(path: Path, diameter: float, cnn: keras.Model) -> int:
@@ -45,5 +43,6 @@ def run_recipe(path: Path, diameter: float, cnn: keras.Model) -> int:
     markers = np.zeros(depth.shape, np.int32)
     markers[tuple(peaks.T)] = np.arange(1, len(peaks) + 1)
     boxes = ndimage.find_objects(watershed(-depth, markers, mask=foreground))
-    crops = np.array([cv2.resize(pixels[box], (_SIZE, _SIZE)) for box in boxes if box], np.float32)
-    return len(cnn.predict(crops / 255, verbose=0))
+    size = (_SETTINGS.size, _SETTINGS.size)
+    crops = np.array([cv2.resize(pixels[box], size) for box in boxes if box], np.float32)
+    return len(cnn.predict(crops, verbose=0))

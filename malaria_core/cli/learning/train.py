@@ -8,10 +8,11 @@ from typing import Annotated, Any, Literal
 import typer
 
 from malaria_core.cli.common import AsJson, WorkFolder, print_table, say
-from malaria_core.papers.registry import NAMES, SHIPPED, Precision, Task, architecture
+from malaria_core.papers.registry import NAMES, SHIPPED, Precision, Settings, Task, architecture
 
 Which = Literal["all", "shipped", "without-iml", "without-bbbc041"]
-_OWN, _PAPERS = "For the shipped model", "For a paper's model (defaults: its paper's settings)"
+_OWN = "For the shipped model"
+_PAPERS = "For a paper's model (defaults: its paper's settings)"
 
 
 def _setting(meaning: str, **limits: float) -> Any:
@@ -56,15 +57,26 @@ def train(
     if steps or only != "all":
         raise typer.BadParameter("--steps and --only are the shipped model's", param_hint="--arch")
     settings = replace(architecture(arch).defaults(task or "detection"), seed=seed, **given)
+    _papers(arch, settings, task or "detection", folder, out, work, as_json)
 
+
+def _papers(
+    arch: str,
+    settings: Settings,
+    task: Task,
+    folder: Path | None,
+    out: Path,
+    work: Path,
+    as_json: bool,
+) -> None:
     from malaria_core.papers import sources
     from malaria_core.papers.cells import split
     from malaria_core.system.paths import labelled_data
 
     splits = (
-        split(sources.folder_cells(folder), seed)
+        split(sources.folder_cells(folder), settings.seed)
         if folder
-        else sources.official_splits(labelled_data(), task or "detection")
+        else sources.official_splits(labelled_data(), task)
     )
 
     from malaria_core.papers.comparison.metrics import over_classes
@@ -72,16 +84,17 @@ def train(
     from malaria_core.papers.saving import save
 
     say(f"Training {arch} on {len(splits.train):,} cells: {settings}.")
-    learnt, test = learn(arch, splits.train, splits.val, settings, work), splits.test
-    figures = over_classes(test.labels, learnt.probabilities(test.pictures), test.groups)
-    save(learnt, out / arch, classes=test.classes, test=figures)
+    model = learn(arch, splits.train, splits.val, settings, work)
+    test = splits.test
+    figures = over_classes(test.labels, model.probabilities(test.pictures), test.groups)
+    save(model, out / arch, classes=test.classes, test=figures.model_dump())
     say(f"The model is in {out / arch}.")
     if as_json:
-        print(json.dumps({"name": arch, "classes": test.classes, **figures}))
+        print(json.dumps({"name": arch, "classes": test.classes, **figures.model_dump()}))
     else:
-        rows = zip(test.classes, figures["confusion"], strict=True)
+        rows = zip(test.classes, figures.confusion, strict=True)
         print_table(["Label \\ called", *test.classes], ([name, *row] for name, row in rows))
-        print(f"Accuracy on {len(test):,} held-out cells: {figures['accuracy']:.1%}")
+        print(f"Accuracy on {len(test):,} held-out cells: {figures.accuracy:.1%}")
 
 
 def _shipped(out: Path, work: Path, only: Which, seed: int, steps: int | None) -> None:

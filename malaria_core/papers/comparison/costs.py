@@ -2,6 +2,7 @@
 
 import math
 import time
+import timeit
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -12,17 +13,18 @@ import numpy as np
 import tensorflow as tf
 
 from malaria_core.films.thin.model import Model
-from malaria_core.inference.runtimes import load_network
+from malaria_core.inference.runtimes import LITERT, load_network
 from malaria_core.papers.cells import CellSet, prepared
+from malaria_core.papers.comparison.schema import Costs
 from malaria_core.papers.features import BATCH
-from malaria_core.papers.learners import Learnt
+from malaria_core.papers.learners import TrainedModel
 from malaria_core.papers.networks import body, with_head
-from malaria_core.papers.registry import Settings
 from malaria_core.papers.saving import estimator_bytes
 
-Costs = dict[str, Any]
-COST_NAMES = ("parameters", "flops", "megabytes", "inference_ms")
 _VIEWS = 4
+_TIMED_RUNS = 6
+_PARAMETER_BYTES = 4
+_ANY_DENSITY = 96
 
 
 def flops(network: keras.Model) -> int:
@@ -41,54 +43,50 @@ def _multiply_adds(operation: Any) -> int:
             axis: size for axes, shape in pairs for axis, size in zip(axes, shape, strict=True)
         }
         return math.prod(sizes.values())
-    summed = {
-        "Conv2D": lambda: shapes[1][:3],
-        "DepthwiseConv2dNative": lambda: shapes[1][:2],
-        "MatMul": lambda: shapes[0][-1:],
-        "BatchMatMulV2": lambda: shapes[0][-1:],
-    }.get(operation.type)
-    return math.prod(summed()) * math.prod(operation.outputs[0].shape) if summed else 0
+    if operation.type == "Conv2D":
+        summed = shapes[1][:3]
+    elif operation.type == "DepthwiseConv2dNative":
+        summed = shapes[1][:2]
+    elif operation.type in ("MatMul", "BatchMatMulV2"):
+        summed = shapes[0][-1:]
+    else:
+        return 0
+    return math.prod(summed) * math.prod(operation.outputs[0].shape)
 
 
-def _milliseconds(run: Callable[[], object]) -> float:
+def _milliseconds(run: Callable[[], object], clock: Callable[[], float]) -> float:
     """For one cell of a batch. The fastest of several runs, since other work only slows one."""
-    times = []
-    for _ in range(6):
-        start = time.perf_counter()
-        run()
-        times.append(time.perf_counter() - start)
-    return 1000 * min(times) / BATCH
+    return 1000 * min(timeit.repeat(run, timer=clock, repeat=_TIMED_RUNS, number=1)) / BATCH
 
 
-def _batch(cells: CellSet, settings: Settings) -> np.ndarray:
-    return np.resize(prepared(cells.pictures[:BATCH], settings), (BATCH, *(settings.size,) * 2, 3))
-
-
-def network_costs(name: str, settings: Settings, cells: CellSet) -> Costs:
-    """In 32-bit floats, whatever it was trained in. What its weights are changes none of these."""
-    network = with_head(body(name, replace(settings, precision="float32")), len(cells.classes))
-    run = partial(network.predict_on_batch, _batch(cells, settings).astype(np.float32))
-    return _of_network(network) | {"inference_ms": _milliseconds(run)}
-
-
-def _of_network(network: keras.Model) -> Costs:
+def network_costs(network: keras.Model) -> Costs:
+    """All but the time."""
     count = network.count_params()
-    return {"parameters": count, "flops": flops(network), "megabytes": 4 * count / 1e6}
+    return Costs(parameters=count, flops=flops(network), megabytes=_PARAMETER_BYTES * count / 1e6)
 
 
-def estimator_costs(learnt: Learnt, cells: CellSet) -> Costs:
+def trained_costs(model: TrainedModel, cells: CellSet) -> Costs:
     """A forest has no parameters or operations to count; an SVM's are those of its CNN."""
-    costs = _of_network(learnt.network) if learnt.network else dict.fromkeys(COST_NAMES)
-    return costs | {
-        "megabytes": (costs["megabytes"] or 0) + len(estimator_bytes(learnt.estimator)) / 1e6,
-        "inference_ms": _milliseconds(partial(learnt.run, _batch(cells, learnt.settings))),
-    }
+    if model.estimator is None:
+        # Timed in 32-bit floats and without cached features, however it was trained.
+        settings = replace(model.settings, precision="float32")
+        network = with_head(body(model.name, settings), len(cells.classes))
+        model = TrainedModel(model.name, settings, network=network)
+    costs = network_costs(model.network) if model.network else Costs()
+    if model.estimator is not None:
+        costs.megabytes = (costs.megabytes or 0) + len(estimator_bytes(model.estimator)) / 1e6
+    inputs = prepared(cells.pictures[:BATCH], model.settings)
+    batch = np.resize(inputs, (BATCH, *inputs.shape[1:]))
+    costs.inference_ms = _milliseconds(partial(model.run, batch), time.perf_counter)
+    return costs
 
 
 def shipped_costs(model: Model) -> Costs:
-    """Of a single cell's way: the classifier, from four sides, in the runtime that users get."""
-    path = model.card.checked_file(model.folder, "classifier.keras")
-    costs = _of_network(load_network(path))
-    crops = np.full((BATCH, *(model.card.input_size,) * 2, 4), 96, np.uint8)
-    run = partial(model.classify_singles, crops)
-    return costs | {"flops": _VIEWS * costs["flops"], "inference_ms": _milliseconds(run)}
+    """Of a single cell's way: the classifier, from four sides, through LiteRT on one core."""
+    costs = network_costs(load_network(model.card.checked_file(model.folder, "classifier.keras")))
+    costs.flops = _VIEWS * (costs.flops or 0)
+    size = model.card.input_size
+    crops = np.full((BATCH, size, size, 4), _ANY_DENSITY, np.uint8)
+    run = partial(Model(model.folder, LITERT).classify_singles, crops)
+    costs.inference_ms = _milliseconds(run, time.thread_time)
+    return costs

@@ -1,215 +1,122 @@
-"""Every figure of the comparison, as one JSON file beside the small models that ship."""
+"""Measuring the whole comparison: every model is trained, which needs a GPU or several days."""
 
-import json
 import os
 import platform
-from dataclasses import asdict
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
+import keras
 import numpy as np
 
-from malaria_core.files import PictureFile
-from malaria_core.films.thin.labels import STAGES
-from malaria_core.films.thin.model import shipped_model
-from malaria_core.inference.runtimes import load_network
+from malaria_core.inference.runtimes import cuda_devices, load_network
 from malaria_core.learning.training.export import export
-from malaria_core.papers.comparison import costs, metrics, ranks
-from malaria_core.papers.comparison.protocol import group
-from malaria_core.papers.comparison.results import COMPARISON_FILE
+from malaria_core.papers.comparison import metrics, protocol, ranks
+from malaria_core.papers.comparison.predictions import Scorer, method, one_row_a_name
 from malaria_core.papers.comparison.runs import SIDE_BY_SIDE, Run, Runs
-from malaria_core.papers.learners import learn
-from malaria_core.papers.registry import NAMES, REGISTRY, SHIPPED, STAGE_MODELS, VOTERS, title
-from malaria_core.pipeline import classify
-from malaria_core.records import Prediction
+from malaria_core.papers.comparison.schema import (
+    Ablation,
+    Comparison,
+    SmallModel,
+    StageRow,
+    Stages,
+)
+from malaria_core.papers.comparison.shipped import shipped_rows
+from malaria_core.papers.registry import HUB_WEIGHTS, REGISTRY, STAGE_MODELS, title
 from malaria_core.system.disk import sha256_of
 
-AS_PUBLISHED = ABLATED = "shuaibu"
+PAPER_B = "shuaibu"
 PREPROCESSED = ("stagecnn", "mobilenetv2")
+PREDICTIONS_FOLDER = "predictions"
 
 
-def measure(runs: Runs, out: Path) -> None:
-    comparison = {
-        "protocol": asdict(runs.protocol),
-        "machine": f"{os.cpu_count()} cores, {platform.machine()}, {platform.system()}",
-        "data": _data(runs),
-        "review_shares": metrics.REVIEW_SHARES,
-        "models": [row(runs, name) for name in NAMES],
-        "as_published": {"name": AS_PUBLISHED, **_scored(runs, runs.as_published(AS_PUBLISHED))},
-        "stages": _stages(runs),
-        "ablations": _ablations(runs),
-        "side_by_side": {name: _ship(runs, name, out) for name in SIDE_BY_SIDE},
-    }
-    text = json.dumps(comparison)
-    rounded = json.loads(text, parse_float=lambda number: float(f"{float(number):.5g}"))
-    (out / COMPARISON_FILE).write_text(json.dumps(rounded) + "\n", encoding="utf-8")
-
-
-def _data(runs: Runs) -> dict[str, Any]:
-    fields = runs.fields
-    return {
-        task: {split: cells.counts() for split, cells in vars(splits).items()}
-        for task, splits in (("detection", runs.nih), ("stages", runs.stages))
-    } | {
-        "test_patients": len(set(runs.nih.test.groups)),
-        "field_parasites": fields.parasites_marked,
-        "field_others": int((~fields.parasite & ~fields.clean_slide).sum()),
-        "field_clean": int(fields.clean_slide.sum()),
-    }
-
-
-def _on_fields(runs: Runs, p: np.ndarray, called: np.ndarray, review: np.ndarray) -> dict[str, Any]:
-    cells = runs.fields
-    return metrics.on_fields(
-        p,
-        called,
-        review,
-        parasite=cells.parasite,
-        clean_slide=cells.clean_slide,
-        marked=cells.parasites_marked,
+def measure(runs: Runs, out: Path) -> Comparison:
+    """The small models are written to `out`, and the main group's predictions among the runs."""
+    full = {name: runs.in_full(name) for name in protocol.IN_FULL}
+    frozen = {name: runs.frozen(name) for name in HUB_WEIGHTS}
+    predictions = runs.predictions(full)
+    predictions.write(runs.work / PREDICTIONS_FOLDER)
+    review_from = runs.protocol.review_from
+    scorer = Scorer(predictions.with_votes(), runs.data, review_from)
+    frozen_scorer = Scorer(runs.predictions(frozen), runs.data, review_from)
+    shipped, shipped_stages = shipped_rows(runs.data)
+    models, others = one_row_a_name(
+        [
+            shipped,
+            *scorer.rows({name: run.costs for name, run in full.items()}),
+            *frozen_scorer.rows({name: run.costs for name, run in frozen.items()}),
+        ]
+    )
+    machine = _machine()
+    return Comparison(
+        protocol=runs.protocol,
+        machine=machine,
+        method=method(predictions, f"{machine}, through Keras on {keras.backend.backend()}"),
+        data=scorer.data({name: cells.counts() for name, cells in vars(runs.stages).items()}),
+        review_shares=list(metrics.REVIEW_SHARES),
+        models=models,
+        frozen=others,
+        as_published=runs.as_published(PAPER_B).summary(PAPER_B),
+        stages=_stages(runs, shipped_stages),
+        ablations=_ablations(runs),
+        side_by_side={name: _small_model(runs, name, out) for name in SIDE_BY_SIDE},
     )
 
 
-def _scored(runs: Runs, run: Run) -> dict[str, Any]:
-    test, (p, in_fields) = runs.nih.test, (np.array(run[part])[:, 1] for part in ("test", "fields"))
-    return metrics.detection(test.labels, p, p > 0.5, test.groups) | {
-        "train_cells": run["train_cells"],
-        "training_seconds": run["seconds"],
-        "fields": _on_fields(
-            runs, in_fields, in_fields > 0.5, in_fields >= runs.protocol.review_from
-        ),
-    }
+def _machine() -> str:
+    gpu = ", with a GPU" if cuda_devices() else ""
+    return f"{os.cpu_count()} cores, {platform.machine()}, {platform.system()}{gpu}"
 
 
-def row(runs: Runs, name: str) -> dict[str, Any]:
-    if name == SHIPPED:
-        return _shipped(runs)
-    run, entry = runs.detection(name), REGISTRY[name]
-    pretrained = [bool(REGISTRY[own].hub) for own in (VOTERS if entry.kind == "vote" else [name])]
-    return {
-        "name": name,
-        "title": title(name),
-        "group": group(name),
-        "input_size": max(runs.protocol.size, entry.smallest),
-        "training_data": f"{run['train_cells']:,} NIH cells",
-        "pretrained": any(pretrained),
-        "published": entry.published,
-        **_scored(runs, run),
-        **_costs(runs, name),
-        "history": run["history"],
-        "curves": metrics.curves(runs.nih.test.labels, np.array(run["test"])[:, 1]),
-    }
+def _stages(runs: Runs, shipped: StageRow) -> Stages:
+    test = runs.stages.test
+    rows = []
+    for name in STAGE_MODELS:
+        run = runs.staging(name)
+        repeated = [runs.staging_again(name, at).accuracy for at in range(runs.protocol.repeats)]
+        rows.append(
+            StageRow(
+                name=name,
+                title=title(name),
+                group=protocol.FROZEN_GROUP if run.settings.frozen else protocol.FULL_GROUP,
+                published=REGISTRY[name].published["D"],
+                repeated=repeated,
+                spread=ranks.spread(repeated),
+                **dict(metrics.over_classes(test.labels, np.array(run.test), test.groups)),
+            )
+        )
+    tests = ranks.rank_tests({row.name: row.repeated for row in rows})
+    return Stages(classes=list(test.classes), models=[shipped, *rows], **dict(tests))
 
 
-def _costs(runs: Runs, name: str) -> costs.Costs:
-    kind, settings, nih = REGISTRY[name].kind, runs.protocol.settings(name), runs.nih
-    if kind == "vote":
-        members = [_costs(runs, voter) for voter in VOTERS]
-        return {cost: sum(member[cost] for member in members) for cost in costs.COST_NAMES}
+def _ablations(runs: Runs) -> list[Ablation]:
+    seeds = range(runs.protocol.ablation_repeats)
 
-    def timed() -> costs.Costs:
-        if kind in ("forest", "svm"):
-            learnt = learn(name, nih.train, nih.val, settings, runs.work)
-            return costs.estimator_costs(learnt, nih.test)
-        return costs.network_costs(name, settings, nih.test)
+    def ablation(
+        change: str, name: str, figure: str, run: Callable[[str, int, bool], Run]
+    ) -> Ablation:
+        """The last argument of `run` is true for the usual way."""
+        return Ablation(
+            change=change,
+            name=name,
+            figure=figure,
+            usual=[run(name, seed, True).accuracy for seed in seeds],
+            changed=[run(name, seed, False).accuracy for seed in seeds],
+        )
 
-    return runs.kept(f"{name}-costs", timed)
-
-
-def _shipped(runs: Runs) -> dict[str, Any]:
-    model, test = shipped_model(), runs.nih.test
-    paths = runs.protocol.nih_table(runs.data, "test")["path"]
-    results = classify((PictureFile(path.name, path) for path in paths), model)
-    said = [result if isinstance(result, Prediction) else None for result in results]
-    # A refused cell counts as an error.
-    p, called = np.array(
-        [
-            (one.p_parasitized, one.label in STAGES) if one else (1 - label,) * 2
-            for one, label in zip(said, test.labels, strict=True)
-        ]
-    ).T
-    in_fields = np.array(
-        [(one.p_parasitized, one.label in STAGES, one.review) for one in runs.fields.shipped]
-    ).T
-    return {
-        "name": SHIPPED,
-        "title": title(SHIPPED),
-        "group": group(SHIPPED),
-        "identity": model.card.identity,
-        "input_size": model.card.input_size,
-        "training_data": "every source's cells and fields, and simulated films",
-        "pretrained": False,
-        "published": {},
-        **metrics.detection(test.labels, p, called, test.groups),
-        "train_cells": sum(model.card.training["examples"].values()),
-        "training_seconds": None,
-        "fields": _on_fields(runs, in_fields[0], in_fields[1] > 0, in_fields[2] > 0),
-        **costs.shipped_costs(model),
-        "history": [{"loss": loss} for loss in model.card.training["classifier_loss"]],
-        "curves": metrics.curves(test.labels, p),
-    }
-
-
-def _accuracy(run: Run) -> float:
-    return float(np.mean(np.argmax(run["test"], axis=1) == run["labels"]))
-
-
-def _stages(runs: Runs) -> dict[str, Any]:
-    test, seeds = runs.stages.test, range(runs.protocol.repeats)
-    repeated = {
-        name: [_accuracy(runs.staging_again(name, at)) for at in seeds] for name in STAGE_MODELS
-    }
-    rows = [
-        {
-            "name": name,
-            "title": title(name),
-            "group": group(name),
-            "published": REGISTRY[name].published["D"],
-            **metrics.over_classes(test.labels, np.array(runs.staging(name)["test"]), test.groups),
-            "repeated": repeated[name],
-            "spread": ranks.spread(repeated[name]),
-        }
-        for name in STAGE_MODELS
-    ]
-    return {"classes": test.classes, "models": rows, **ranks.rank_tests(repeated)}
-
-
-def _ablations(runs: Runs) -> list[dict[str, Any]]:
-    """Each with the usual protocol and with the one change, over the same seeds."""
-    seeds, both = range(runs.protocol.ablation_repeats), (True, False)
-
-    def pair(change: str, name: str, figure: str, values: list[list[float]]) -> dict[str, Any]:
-        usual, changed = values
-        return {
-            "change": change,
-            "name": name,
-            "figure": figure,
-            "usual": usual,
-            "changed": changed,
-        }
-
-    augmented = [[runs.augmented(ABLATED, seed, augment=on) for seed in seeds] for on in both]
     return [
         *(
-            pair("Without the preprocessing", name, "stage accuracy", [
-                [_accuracy(runs.staging_again(name, seed, preprocess=on)) for seed in seeds]
-                for on in both
-            ])
+            ablation("Without the preprocessing", name, "stage accuracy", runs.staging_again)
             for name in PREPROCESSED
         ),
-        pair("Without augmentation", ABLATED, "accuracy", [
-            [_accuracy(run) for run in side] for side in augmented
-        ]),
-        pair("Split by cell, not by patient", ABLATED, "accuracy", [
-            [_accuracy(runs.resplit(ABLATED, seed, by_patient=on)) for seed in seeds] for on in both
-        ]),
-    ]  # fmt: skip
+        ablation("Without augmentation", PAPER_B, "accuracy", runs.augmented),
+        ablation("Split by cell, not by patient", PAPER_B, "accuracy", runs.resplit),
+    ]
 
 
-def _ship(runs: Runs, name: str, out: Path) -> dict[str, Any]:
-    network = load_network(runs.work / f"{name}.keras")
-    export(network, out)
-    return {
-        "size": runs.protocol.size,
-        "sha256": {suffix: sha256_of(out / f"{name}{suffix}") for suffix in (".keras", ".tflite")},
-    }
+def _small_model(runs: Runs, name: str, out: Path) -> SmallModel:
+    export(load_network(runs.work / f"{name}.keras"), out)
+    return SmallModel(
+        size=runs.protocol.size,
+        sha256={suffix: sha256_of(out / f"{name}{suffix}") for suffix in (".keras", ".tflite")},
+        run=runs.in_full(name).summary(name),
+    )

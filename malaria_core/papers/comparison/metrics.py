@@ -1,16 +1,26 @@
 """What is reported of a model's predictions, each figure with its 95% interval."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.calibration import calibration_curve
 from sklearn.metrics import precision_recall_curve, roc_auc_score, roc_curve
 
 from malaria_core.learning.evaluation.scoring import Figure, macro_f1, resampled, share
+from malaria_core.papers.comparison.schema import (
+    CellFigures,
+    ClassFigures,
+    Curve,
+    Curves,
+    FieldFigures,
+)
 from malaria_core.system.statistics import kappa
 
 REVIEW_SHARES = (0.005, 0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3, 0.5)
 _CURVE_POINTS = 80
+_CALIBRATION_BINS = 10
+_AUC_RESAMPLES = 400
 
 
 def _ratio(part: float, whole: float) -> float | None:
@@ -43,80 +53,86 @@ def _tables(labels: np.ndarray, calls: np.ndarray, groups: np.ndarray, classes: 
 
 
 def _flat(figures: dict[str, Figure]) -> dict[str, Any]:
+    """As the fields of a `Figures` record."""
     values = {name: figure.value for name, figure in figures.items()}
     return values | {"intervals": {name: figure.interval for name, figure in figures.items()}}
 
 
 def detection(
     labels: np.ndarray, p: np.ndarray, called: np.ndarray, patients: np.ndarray
-) -> dict[str, Any]:
+) -> CellFigures:
     """One patient's cells are alike, so the intervals resample patients, not cells."""
     tables = _tables(labels, called.astype(int), patients, 2)
-    index = np.unique(patients, return_inverse=True)[1]
-
-    def auc(times_drawn: np.ndarray) -> float | None:
-        weights = times_drawn[index]
-        both = len(set(labels[weights > 0])) == 2
-        return float(roc_auc_score(labels, p, sample_weight=weights)) if both else None
-
     figures = {name: resampled(statistic, tables, "") for name, statistic in DETECTION.items()}
-    figures["auc"] = resampled(auc, np.eye(len(tables)), "", times=400)
+    figures["auc"] = _auc(labels, p, patients)
     total = tables.sum(axis=0)
-    return _flat(figures) | {
-        "errors": int(total.sum() - np.trace(total)),
-        "confusion": total.tolist(),
-    }
+    errors = int(total.sum() - np.trace(total))
+    return CellFigures(errors=errors, confusion=total.tolist(), **_flat(figures))
 
 
-def over_classes(
-    labels: np.ndarray, probabilities: np.ndarray, groups: np.ndarray
-) -> dict[str, Any]:
+def _auc(labels: np.ndarray, p: np.ndarray, patients: np.ndarray) -> Figure:
+    names, index = np.unique(patients, return_inverse=True)
+
+    def weighted(times_drawn: np.ndarray) -> float | None:
+        weights = times_drawn[index]
+        both_classes = np.ptp(labels[weights > 0])
+        return float(roc_auc_score(labels, p, sample_weight=weights)) if both_classes else None
+
+    return resampled(weighted, np.eye(len(names)), "", times=_AUC_RESAMPLES)
+
+
+def over_classes(labels: np.ndarray, probabilities: np.ndarray, groups: np.ndarray) -> ClassFigures:
+    """Of the likeliest class. The intervals resample the groups."""
     tables = _tables(labels, probabilities.argmax(axis=1), groups, probabilities.shape[1])
     figures = {name: resampled(statistic, tables, "") for name, statistic in ANY_CLASSES.items()}
-    return _flat(figures) | {"confusion": tables.sum(axis=0).tolist()}
+    return ClassFigures(confusion=tables.sum(axis=0).tolist(), **_flat(figures))
 
 
-def curves(labels: np.ndarray, p: np.ndarray) -> dict[str, Any]:
+def curves(labels: np.ndarray, p: np.ndarray) -> Curves:
+    """From each cell's label, 0 or 1, and its probability of a parasite."""
     false_positive, true_positive, _ = roc_curve(labels, p)
     precision, recall, _ = precision_recall_curve(labels, p)
-    bins = np.minimum((10 * p).astype(int), 9)
-    filled = [bins == index for index in np.unique(bins)]
-    return {
-        "roc": _thinned(false_positive, true_positive),
-        "precision_recall": _thinned(recall, precision),
-        "calibration": {
-            "x": [float(p[inside].mean()) for inside in filled],
-            "y": [float(labels[inside].mean()) for inside in filled],
-            "cells": [int(inside.sum()) for inside in filled],
-        },
-    }
+    observed, predicted = calibration_curve(labels, p, n_bins=_CALIBRATION_BINS)
+    return Curves(
+        roc=_thinned(false_positive, true_positive),
+        precision_recall=_thinned(recall, precision),
+        calibration=Curve(x=predicted.tolist(), y=observed.tolist()),
+    )
 
 
-def _thinned(x: np.ndarray, y: np.ndarray) -> dict[str, list[float]]:
+def _thinned(x: np.ndarray, y: np.ndarray) -> Curve:
     """Measured points, evenly spaced along the curve."""
     along = np.append(0, np.hypot(np.diff(x), np.diff(y)).cumsum())
     kept = np.unique(np.searchsorted(along, np.linspace(0, along[-1], _CURVE_POINTS)))
-    return {"x": x[kept].tolist(), "y": y[kept].tolist()}
+    return Curve(x=x[kept].tolist(), y=y[kept].tolist())
+
+
+class FieldTruth(NamedTuple):
+    """What the marks say of the cells of some fields."""
+
+    parasite: np.ndarray
+    clean_slide: np.ndarray
+    """Whether the cell is from a source without malaria."""
+    marked: int
+    """The parasites marked, with those whose cell was never found."""
+
+    @property
+    def others(self) -> np.ndarray:
+        """The cells without a parasite, on infected slides."""
+        return ~self.parasite & ~self.clean_slide
 
 
 def on_fields(
-    p: np.ndarray,
-    called: np.ndarray,
-    review: np.ndarray,
-    *,
-    parasite: np.ndarray,
-    clean_slide: np.ndarray,
-    marked: int,
-) -> dict[str, Any]:
-    others = ~parasite & ~clean_slide
+    p: np.ndarray, called: np.ndarray, review: np.ndarray, truth: FieldTruth
+) -> FieldFigures:
+    """From each cell's probability, whether it is called, and whether it goes to a person."""
     figures = {
-        "shown": share(int((review & parasite).sum()), marked),
-        "called": share(int((called & parasite).sum()), marked),
-        "needless": share(int((review & others).sum()), int(others.sum())),
-        "false_alarms": share(int((called & clean_slide).sum()), int(clean_slide.sum())),
+        "shown": share(int(review[truth.parasite].sum()), truth.marked),
+        "called": share(int(called[truth.parasite].sum()), truth.marked),
+        "needless": share(int(review[truth.others].sum()), int(truth.others.sum())),
+        "false_alarms": share(int(called[truth.clean_slide].sum()), int(truth.clean_slide.sum())),
     }
+    limits = np.quantile(p[truth.others], 1 - np.array(REVIEW_SHARES), method="higher")
     # Strictly above, so that a tie never spends more reviews than are allowed.
-    limits = np.quantile(p[others], 1 - np.array(REVIEW_SHARES), method="higher")
-    return _flat(figures) | {
-        "missed": (marked - (p[parasite] > limits[:, None]).sum(axis=1)).tolist()
-    }
+    seen = (p[truth.parasite] > limits[:, None]).sum(axis=1)
+    return FieldFigures(missed=(truth.marked - seen).tolist(), **_flat(figures))

@@ -1,4 +1,4 @@
-"""The one protocol under which every model is measured, within hours on 2 cores."""
+"""The protocol: how each group of models is fitted, and on which cells it is measured."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -6,108 +6,99 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from malaria_core.learning.datasets.labelled import marked_fields, undisputed_cells
-from malaria_core.learning.evaluation.figures import INFECTED_SOURCES
-from malaria_core.papers.cells import Splits
-from malaria_core.papers.registry import REGISTRY, SHIPPED, Precision, Settings, Task
-from malaria_core.papers.sources import cut_fields, cut_out, nih_cells
-from malaria_core.records import Prediction
+from malaria_core.films.thin.model import shipped_model
+from malaria_core.imaging.decode import decode
+from malaria_core.learning.datasets.labelled import PARASITE_MARKS, MarkedField, marked_fields
+from malaria_core.learning.evaluation.figures import score_fields
+from malaria_core.papers.cells import cut_out
+from malaria_core.papers.comparison.schema import Protocol
+from malaria_core.papers.registry import HUB_WEIGHTS, REGISTRY, Settings
 
-OWN, SMALL, DEEP, FROZEN, VOTES = (
-    "Shipped",
-    "Small, from scratch",
-    "Deep, from scratch",
-    "ImageNet, frozen",
-    "Votes",
+SHIPPED_GROUP = "Shipped"
+FULL_GROUP = "Trained in full"
+FROZEN_GROUP = "ImageNet, frozen"
+
+IN_FULL = tuple(
+    name for name, entry in REGISTRY.items() if entry.kind != "vote" and name != "vitb16"
 )
+"""A transformer needs far more than these cells to learn from scratch, so it is only frozen."""
+INFECTED_SOURCES = ("iml", "bbbc041", "nlm")
+CLEAN_SOURCES = ("txl", "chula")
+"""Films without malaria."""
 
 
-@dataclass(frozen=True)
-class Protocol:
-    size: int = 64
-    train_cells: int = 3000
-    val_cells: int = 400
-    test_cells: int = 4000
-    small_epochs: int = 15
-    deep_epochs: int = 3
-    head_epochs: int = 20
-    field_cells_in_every: int = 5
-    """Of a field's cells without a parasite, one in this many is classified."""
-    review_from: float = 0.1
-    """The probability from which a paper's model sends a cell to a person."""
-    repeats: int = 5
-    ablation_repeats: int = 2
-    precision: Precision = "float32"
-    """For the deep and the frozen networks."""
-
-    def settings(self, name: str, task: Task = "detection", seed: int = 0) -> Settings:
-        common = Settings(
-            size=self.size,
-            patience=None,
-            schedule="cosine",
-            preprocess=task == "stages",
-            seed=seed,
-        )
-        if group(name) == FROZEN:
-            return replace(
-                common,
-                epochs=self.head_epochs,
-                pretrained=True,
-                frozen=True,
-                augment=False,
-                precision=self.precision,
-            )
-        if group(name) == DEEP:
-            # Without batch normalisation, a higher rate kills a deep network's units.
-            rate = 1e-4 if name.startswith(("vgg", "alexnet")) else 5e-4
-            return replace(common, epochs=self.deep_epochs, rate=rate, precision=self.precision)
-        return replace(common, epochs=self.small_epochs, rate=1e-3)
-
-    def nih_table(self, folder: Path, split: str) -> pd.DataFrame:
-        most = {"train": self.train_cells, "val": self.val_cells, "test": self.test_cells}[split]
-        cells = undisputed_cells(folder, split)
-        return cells.sample(min(most, len(cells)), random_state=0)
-
-    def nih_splits(self, folder: Path) -> Splits:
-        tables = (self.nih_table(folder, split) for split in ("train", "val", "test"))
-        return Splits(*map(nih_cells, tables))
+def full_settings(protocol: Protocol, name: str) -> Settings:
+    """For the main group: from scratch, with augmentation."""
+    if name.startswith(("vgg", "alexnet")):
+        rate = 1e-4  # without batch normalisation, a higher rate kills a deep network's units
+    elif REGISTRY[name].kind == "backbone":
+        rate = 5e-4
+    else:
+        rate = 1e-3
+    return Settings(
+        protocol.size, protocol.epochs, rate, protocol.batch, patience=None, schedule="cosine"
+    )
 
 
-def group(name: str) -> str:
-    """Models are ranked only against others of their group, which were trained alike."""
-    if name == SHIPPED:
-        return OWN
-    entry = REGISTRY[name]
-    if entry.kind == "vote":
-        return VOTES
-    if entry.hub:
-        return FROZEN
-    return DEEP if entry.kind == "backbone" or name == "alexnet" else SMALL
+def frozen_settings(protocol: Protocol) -> Settings:
+    """For the second group: a last layer on a backbone's ImageNet features."""
+    return Settings(
+        protocol.size,
+        protocol.head_epochs,
+        patience=None,
+        schedule="cosine",
+        augment=False,
+        pretrained=True,
+        frozen=True,
+        precision=protocol.precision,
+    )
+
+
+def subset_settings(protocol: Protocol, name: str, seed: int = 0) -> Settings:
+    """For the ablations and the stages, whose few cells need the usual, smaller batches."""
+    return replace(full_settings(protocol, name), batch=Settings.batch, seed=seed)
+
+
+def stage_settings(protocol: Protocol, name: str, seed: int = 0) -> Settings:
+    """With paper D's preprocessing. A backbone is frozen where the second group has it."""
+    settings = frozen_settings(protocol) if name in HUB_WEIGHTS else subset_settings(protocol, name)
+    return replace(settings, preprocess=True, seed=seed)
+
+
+def compared_fields(data: Path) -> list[MarkedField]:
+    """The `test` fields that every model is measured on."""
+    sources = (*INFECTED_SOURCES, *CLEAN_SOURCES)
+    return [f for f in marked_fields(data, "test") if f.source in sources and len(f.labels)]
+
+
+def parasites_marked(fields: list[MarkedField]) -> int:
+    """With those whose cell was never found, which every model misses."""
+    return sum(int(np.isin(field.labels, PARASITE_MARKS).sum()) for field in fields)
+
+
+def listed_name(path: Path, data: Path) -> str:
+    """A picture's name in the lists of the labelled data."""
+    return path.relative_to(data).as_posix()
 
 
 @dataclass(frozen=True)
 class FieldCells:
-    """The `test` fields' parasites and a fixed sample of their other cells, as we separate them."""
+    """The compared fields' parasites and a fixed sample of their other cells, masked on black."""
 
+    table: pd.DataFrame
+    """Columns `file`, `x`, `y` and `parasitized`."""
     pictures: list[np.ndarray]
-    parasite: np.ndarray
-    clean_slide: np.ndarray
-    """Whether the cell is from a source without malaria."""
-    shipped: list[Prediction]
-    parasites_marked: int
-    """With those whose cell was never found, which every model misses."""
 
 
-def field_cells(folder: Path, in_every: int) -> FieldCells:
-    fields = [field for field in marked_fields(folder, "test") if len(field.labels)]
-    rng, rows, marked = np.random.default_rng(0), [], 0
-    for scored, photo in cut_fields(fields):
-        marked += scored.counts().parasites
-        clean = scored.marked.source not in INFECTED_SOURCES
-        rows += [
-            (cut_out(photo, cell), parasite, clean, cell.prediction)
-            for cell, parasite in zip(scored.cells, scored.is_parasite, strict=True)
-            if parasite or not rng.integers(in_every)
-        ]
-    pictures, parasites, cleans, shipped = zip(*rows, strict=True)
-    return FieldCells(list(pictures), np.array(parasites), np.array(cleans), list(shipped), marked)
+def field_cells(data: Path, in_every: int) -> FieldCells:
+    """As our watershed separates them."""
+    rng = np.random.default_rng(0)
+    rows = []
+    pictures = []
+    for scored in score_fields(compared_fields(data), shipped_model()):
+        photo = decode(scored.marked.path.read_bytes())
+        for cell, parasite in zip(scored.cells, scored.is_parasite, strict=True):
+            if parasite or not rng.integers(in_every):
+                rows.append((listed_name(scored.marked.path, data), cell.x, cell.y, int(parasite)))
+                pictures.append(cut_out(photo, cell.outline))
+    return FieldCells(pd.DataFrame(rows, columns=["file", "x", "y", "parasitized"]), pictures)

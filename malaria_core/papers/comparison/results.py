@@ -1,70 +1,83 @@
 """The measured comparison, and what a supervisor should conclude from it."""
 
 import json
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 from malaria_core.errors import ModelError
-from malaria_core.papers.registry import SHIPPED
+from malaria_core.papers.comparison.schema import Comparison, Row, StageRow
 from malaria_core.system.paths import SHIPPED_MODEL
 
-COMPARISON_FOLDER, COMPARISON_FILE = SHIPPED_MODEL / "comparison", "comparison.json"
-Row = dict[str, Any]
+COMPARISON_FOLDER = SHIPPED_MODEL / "comparison"
+COMPARISON_FILE = "comparison.json"
 SPECIMEN_CELLS = 5000
 COMMON_BUDGET = 0.03
 """The share of healthy cells reviewed at which the models' misses are compared."""
+AnyRow = TypeVar("AnyRow", Row, StageRow)
 
 
 @cache
-def read_comparison(folder: Path = COMPARISON_FOLDER) -> dict[str, Any]:
+def read_comparison(folder: Path = COMPARISON_FOLDER) -> Comparison:
+    """The comparison in a folder; by default, the one that ships."""
     try:
-        return json.loads((folder / COMPARISON_FILE).read_bytes())
+        return Comparison.model_validate_json((folder / COMPARISON_FILE).read_bytes())
     except (OSError, ValueError) as error:
         raise ModelError(f"{folder} holds no comparison. Run: malaria compare --measure") from error
 
 
-def ranked(rows: list[Row]) -> list[tuple[int, Row]]:
+def write_comparison(comparison: Comparison, folder: Path) -> None:
+    """To five significant digits, which keeps the file small."""
+    text = comparison.model_dump_json()
+    rounded = json.loads(text, parse_float=lambda number: float(f"{float(number):.5g}"))
+    unfinished = folder / f"{COMPARISON_FILE}.unfinished"
+    unfinished.write_text(json.dumps(rounded) + "\n", encoding="utf-8")
+    unfinished.replace(folder / COMPARISON_FILE)
+    read_comparison.cache_clear()
+
+
+def ranked(rows: Sequence[AnyRow]) -> list[tuple[int, AnyRow]]:
     """Group by group, each row with its place by accuracy within its own."""
-    groups = dict.fromkeys(row["group"] for row in rows)
+    places: list[tuple[int, AnyRow]] = []
+    for group in dict.fromkeys(row.group for row in rows):
+        own = [row for row in rows if row.group == group]
+        places += enumerate(sorted(own, key=lambda row: -row.accuracy), 1)
+    return places
+
+
+def conclusions(comparison: Comparison) -> list[str]:
+    """A few sentences for a reader who looks at no table. Each follows from the figures."""
+    shipped = comparison.shipped
+    others = [row for row in comparison.rows if row is not shipped]
+    budget = comparison.review_shares.index(COMMON_BUDGET)
+    safest, runner_up = sorted(comparison.rows, key=lambda row: row.fields.missed[budget])[:2]
+    accurate = max(others, key=lambda row: row.accuracy)
+    better = [row.title for row in others if _beats(row, shipped)]
     return [
-        place
-        for group in groups
-        for place in enumerate(
-            sorted(
-                (row for row in rows if row["group"] == group), key=lambda row: -row["accuracy"]
-            ),
-            1,
-        )
-    ]
-
-
-def conclusions(comparison: dict[str, Any]) -> list[str]:
-    rows, budget = comparison["models"], comparison["review_shares"].index(COMMON_BUDGET)
-    shipped = next(row for row in rows if row["name"] == SHIPPED)
-    others = [row for row in rows if row is not shipped]
-
-    def missed(row: Row) -> int:
-        return row["fields"]["missed"][budget]
-
-    safest, runner_up = sorted(rows, key=missed)[:2]
-    accurate = max(others, key=lambda row: row["accuracy"])
-    better = [
-        row["title"]
-        for row in others
-        if row["accuracy"] > shipped["accuracy"] and row["inference_ms"] < shipped["inference_ms"]
-    ]
-    own, theirs = safest["fields"], accurate["fields"]
-    return [
-        f"On whole fields, the one to trust: {safest['title']}. When {COMMON_BUDGET:.0%} of "
-        f"healthy "
-        f"cells are reviewed it misses {missed(safest)} of {comparison['data']['field_parasites']} "
-        f"parasites; the next best, {runner_up['title']}, misses {missed(runner_up)}.",
-        f"At its own threshold it shows {own['shown']:.1%} of parasites, and costs about "
-        f"{own['needless'] * SPECIMEN_CELLS:,.0f} needless reviews in {SPECIMEN_CELLS:,} cells.",
-        f"Of the papers' models, {accurate['title']} is the most accurate on ready-cut cells "
-        f"({accurate['accuracy']:.1%}, against the shipped model's {shipped['accuracy']:.1%}). On "
-        f"fields it shows {theirs['shown']:.0%} of parasites for "
-        f"{theirs['needless'] * SPECIMEN_CELLS:,.0f} needless reviews.",
+        "The shipped model had more data: it also learnt from whole fields of the tested "
+        f"laboratories, and the papers' models only from NIH cells, at most "
+        f"{max(row.train_cells for row in others):,}. So this compares trained models, and not "
+        "architectures.",
+        f"On whole fields, the one to trust: {safest.title}. When {COMMON_BUDGET:.0%} of healthy "
+        f"cells are reviewed it misses {safest.fields.missed[budget]} of "
+        f"{comparison.data.field_parasites} parasites; the next best, {runner_up.title}, misses "
+        f"{runner_up.fields.missed[budget]}. At its own threshold it {_review_costs(safest)}.",
+        f"Of the papers' models, {accurate.title} is the most accurate on ready-cut cells, with "
+        f"{accurate.errors} errors in {sum(map(sum, accurate.confusion)):,} against the shipped "
+        f"model's {shipped.errors}. On fields it {_review_costs(accurate)}.",
         f"More accurate and faster than the shipped model: {', '.join(better) or 'none'}.",
     ]
+
+
+def _review_costs(row: Row) -> str:
+    return (
+        f"shows {row.fields.shown:.1%} of parasites, for about "
+        f"{row.fields.needless * SPECIMEN_CELLS:,.0f} needless reviews in {SPECIMEN_CELLS:,} cells"
+    )
+
+
+def _beats(row: Row, other: Row) -> bool:
+    if row.inference_ms is None or other.inference_ms is None:
+        return False
+    return row.accuracy > other.accuracy and row.inference_ms < other.inference_ms

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -13,21 +14,72 @@ from malaria_core.films.thin.labels import LABELS, STAGES
 from malaria_core.films.thin.model import shipped_model
 from malaria_core.imaging.crops import cutout_mask
 from malaria_core.imaging.decode import decode
+from malaria_core.imaging.film import Film
 from malaria_core.inference.runtimes import LiteNetwork, load_network
 from malaria_core.inference.weights import checked_file
 from malaria_core.learning.datasets.labelled import undisputed_cells
-from malaria_core.papers.cells import CELL_PIXELS, prepared
+from malaria_core.papers.cells import CELL_PIXELS, cut_out, prepared
 from malaria_core.papers.comparison.results import COMPARISON_FOLDER, read_comparison
-from malaria_core.papers.registry import SHIPPED, Settings
+from malaria_core.papers.registry import CALL, SHIPPED, Settings
+from malaria_core.records import Appearance
 from malaria_core.system.parallel import in_parallel
+
+_CELL_SHARE = 0.7
+"""How much of a picture of one cell the cell is taken to span, until the finder corrects it."""
+
+
+class Call(NamedTuple):
+    """What a model says of one cell."""
+
+    parasite: bool
+    p_parasitized: float
 
 
 def runnable() -> list[str]:
-    return [SHIPPED, *read_comparison()["side_by_side"]]
+    """The names of the models whose weights ship."""
+    return [SHIPPED, *read_comparison().side_by_side]
+
+
+def on_black(picture: bytes) -> np.ndarray:
+    """One cell as the papers' models expect it: cut to its outline, with black around it."""
+    photo = decode(picture, enough_pixels=CELL_PIXELS)
+    if cutout_mask(photo.pixels) is not None:
+        return photo.pixels
+    film = Film(photo)
+    guess = Appearance(_CELL_SHARE * float(film.extent.min()), film.first_appearance().stain)
+    found = shipped_model().finder.find(film, guess)
+    off_centre = np.linalg.norm(found.centres - (film.origin + film.extent / 2), axis=1)
+    return cut_out(photo, found.outlines[(off_centre / np.sqrt(found.regions.areas)).argmin()])
+
+
+def call_of(name: str, picture: bytes) -> Call:
+    """Each model is given the cell in the form that it was trained on."""
+    if name == SHIPPED:
+        prediction = shipped_model().classify_singles(_input(name, picture))[0]
+        return Call(prediction.label in STAGES, prediction.p_parasitized)
+    p = float(softmax(_network(name)(_input(name, picture))[0])[1])
+    return Call(p > CALL, p)
+
+
+def mistakes(name: str, data: Path) -> Iterator[tuple[Path, Call]]:
+    """The undisputed NIH `test` cells that a model gets wrong, in a fixed, shuffled order."""
+    cells = undisputed_cells(data, "test").sample(frac=1, random_state=0)
+    calls = in_parallel(lambda path: call_of(name, path.read_bytes()), cells["path"])
+    for path, truth, call in zip(cells["path"], cells["parasitized"], calls, strict=True):
+        if call.parasite != truth:
+            yield path, call
+
+
+def evidence(name: str, cutouts: list[bytes]) -> list[np.ndarray]:
+    """For each cell on black, Grad-CAM's evidence of a parasite, laid out as its picture is."""
+    inputs = np.concatenate([_input(name, picture) for picture in cutouts])
+    if name == SHIPPED:
+        return list(map(_over_cutout, _shipped_maps(inputs), inputs, cutouts))
+    return _papers_maps(name, inputs)
 
 
 def _file(name: str, suffix: str) -> Path:
-    digest = read_comparison()["side_by_side"][name]["sha256"][suffix]
+    digest = read_comparison().side_by_side[name].sha256[suffix]
     return checked_file(COMPARISON_FOLDER / f"{name}{suffix}", digest)
 
 
@@ -40,50 +92,31 @@ def _input(name: str, picture: bytes) -> np.ndarray:
     if name == SHIPPED:
         model = shipped_model()
         return cut_single(picture, model.finder, model.card.cell_px, model.card.input_size)[None]
-    size = read_comparison()["side_by_side"][name]["size"]
-    pixels = decode(picture, enough_pixels=CELL_PIXELS).pixels
-    return prepared([pixels], Settings(size=size))
+    return prepared([on_black(picture)], Settings(size=read_comparison().side_by_side[name].size))
 
 
-def verdict(name: str, picture: bytes) -> tuple[bool, float]:
-    """Whether a model calls the cell a parasite, and its probability of one."""
-    if name == SHIPPED:
-        said = shipped_model().classify_singles(_input(name, picture))[0]
-        return said.label in STAGES, said.p_parasitized
-    p = float(softmax(_network(name)(_input(name, picture))[0])[1])
-    return p > 0.5, p
-
-
-def mistakes(name: str, data: Path) -> Iterator[tuple[Path, bool, float]]:
-    """The undisputed NIH `test` cells that it gets wrong, each with its call and probability."""
-    cells = undisputed_cells(data, "test").sample(frac=1, random_state=0)
-    verdicts = in_parallel(lambda path: verdict(name, path.read_bytes()), cells["path"])
-    for path, truth, (called, p) in zip(cells["path"], cells["parasitized"], verdicts, strict=True):
-        if called != truth:
-            yield path, called, p
-
-
-def evidence(name: str, cutouts: list[bytes]) -> list[np.ndarray]:
-    """For each cell on black, Grad-CAM's evidence of a parasite, laid out as its picture is."""
-    from malaria_core.films.thin.gradcam import GradCam
+def _papers_maps(name: str, inputs: np.ndarray) -> list[np.ndarray]:
     from malaria_core.inference.gradcam import layer_maps
 
-    inputs = np.concatenate([_input(name, picture) for picture in cutouts])
-    if name != SHIPPED:
-        network = load_network(_file(name, ".keras"))
-        blocks = [layer.name for layer in network.layers if layer.name.startswith("conv")]
-        maps = layer_maps(network, blocks[-1], inputs, np.tile([-1, 1], (len(inputs), 1)))
-        # Each block before the last halves the picture, and unpadded ones trim its border.
-        side = maps.shape[1] * 2 ** (len(blocks) - 1)
-        margin = (inputs.shape[1] - side) // 2
-        return [np.pad(cv2.resize(heat, (side, side)), margin) for heat in maps]
+    network = load_network(_file(name, ".keras"))
+    blocks = [layer.name for layer in network.layers if layer.name.startswith("conv")]
+    maps = layer_maps(network, blocks[-1], inputs, np.tile([-1, 1], (len(inputs), 1)))
+    # Each block before the last halves the picture, and unpadded ones trim its border.
+    side = maps.shape[1] * 2 ** (len(blocks) - 1)
+    margin = (inputs.shape[1] - side) // 2
+    return [np.pad(cv2.resize(heat, (side, side)), margin) for heat in maps]
+
+
+def _shipped_maps(crops: np.ndarray) -> np.ndarray:
+    """Of each cell's likeliest stage."""
+    from malaria_core.films.thin.gradcam import GradCam
+
     model = shipped_model()
     stages = [
-        LABELS.index(max(STAGES, key=said.probabilities.__getitem__))
-        for said in model.classify_singles(inputs)
+        LABELS.index(max(STAGES, key=prediction.probabilities.__getitem__))
+        for prediction in model.classify_singles(crops)
     ]
-    maps = GradCam(model.folder).maps(inputs)[np.arange(len(inputs)), stages]
-    return list(map(_over_cutout, maps, inputs, cutouts))
+    return GradCam(model.folder).maps(crops)[np.arange(len(crops)), stages]
 
 
 def _over_cutout(heat: np.ndarray, crop: np.ndarray, cutout: bytes) -> np.ndarray:

@@ -1,81 +1,130 @@
-"""The comparison page's Plotly figures."""
+"""The comparison page's Plotly figures. Each has a line that says how to read it."""
 
+from html import escape
 from typing import Any
 
 import numpy as np
 import plotly.graph_objects as go
+import streamlit as st
 
-from malaria_core.papers.comparison.results import Row
+from malaria_core.papers.comparison.schema import Counts, Curve, Row, StageRow, Stages
+from malaria_core.papers.registry import SHIPPED
 from malaria_core.ui.widgets.plots import BLUE, ORANGE, show
 
 _COLOURS = (ORANGE, BLUE, "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#000000")
 _BELOW = {"orientation": "h", "y": -0.28}
 _HEIGHT = 340
+_BAR_HEIGHT = 17
+_DIAGONAL = {
+    "type": "line",
+    "x0": 0,
+    "y0": 0,
+    "x1": 1,
+    "y1": 1,
+    "line": {"dash": "dot", "width": 1},
+}
 
 
 def _colour(number: int) -> str:
     return _COLOURS[number % len(_COLOURS)]
 
 
-def _titled(traces: list[Any], title: str, height: int = _HEIGHT, **layout: Any) -> None:
-    show(traces, title, height, title={"text": title, "font": {"size": 14}}, **layout)
+def _plot(
+    traces: list[Any], title: str, reading: str, height: int = _HEIGHT, **layout: Any
+) -> None:
+    with st.container():
+        st.html(
+            f'<b>{escape(title)}</b><div class="reading"><small>{escape(reading)}</small></div>'
+        )
+        show(traces, title, height, **layout)
 
 
 def missed_at(rows: list[Row], step: int, parasites: int) -> None:
-    ordered = sorted(rows, key=lambda row: row["fields"]["missed"][step])
-    missed = [row["fields"]["missed"][step] for row in ordered]
+    """The parasites that each model misses, at one of the comparison's review shares."""
+    ordered = sorted(rows, key=lambda row: row.fields.missed[step])
+    missed = [row.fields.missed[step] for row in ordered]
     bars = go.Bar(
-        x=[row["title"] for row in ordered],
-        y=missed,
+        x=missed,
+        y=[row.title for row in ordered],
+        orientation="h",
         text=missed,
         textposition="outside",
-        marker={"color": [ORANGE if row is rows[0] else BLUE for row in ordered]},
+        marker={"color": [ORANGE if row.name == SHIPPED else BLUE for row in ordered]},
     )
-    axis = {"title": f"Parasites missed, of {parasites}", "range": [0, 1.1 * parasites]}
-    show([bars], "missed", 280, yaxis=axis, xaxis={"tickangle": -40})
+    _plot(
+        [bars],
+        f"Parasites missed, of {parasites}",
+        "A shorter bar is safer. Every model sends the same share of healthy cells to review.",
+        _BAR_HEIGHT * len(rows),
+        xaxis={"range": [0, 1.15 * parasites], "visible": False, "fixedrange": True},
+        yaxis={"autorange": "reversed", "dtick": 1, "fixedrange": True},
+    )
 
 
-def curves(rows: list[Row], kind: str, title: str, x: str, y: str) -> None:
-    mode = "lines+markers" if kind == "calibration" else "lines"
-    traces = [
-        go.Scatter(
-            x=row["curves"][kind]["x"],
-            y=row["curves"][kind]["y"],
-            name=row["title"],
-            mode=mode,
-            line={"color": _colour(number)},
-        )
-        for number, row in enumerate(rows)
+def _lines(curves: dict[str, Curve], mode: str = "lines") -> list[go.Scatter]:
+    return [
+        go.Scatter(x=curve.x, y=curve.y, name=title, mode=mode, line={"color": _colour(number)})
+        for number, (title, curve) in enumerate(curves.items())
     ]
-    ideal = {
-        "type": "line",
-        "x0": 0,
-        "y0": 0,
-        "x1": 1,
-        "y1": 1,
-        "line": {"dash": "dot", "width": 1},
-    }
-    shapes = [ideal] if kind == "calibration" else []
-    _titled(traces, title, legend=_BELOW, shapes=shapes, xaxis={"title": x}, yaxis={"title": y})
+
+
+def roc(rows: list[Row]) -> None:
+    """Sensitivity against false positives."""
+    _plot(
+        _lines({row.title: row.curves.roc for row in rows}),
+        "ROC",
+        "Each point is one threshold. The nearer to the top left corner, the better.",
+        legend=_BELOW,
+        xaxis={"title": "False positive rate"},
+        yaxis={"title": "Sensitivity"},
+    )
+
+
+def precision_recall(rows: list[Row]) -> None:
+    """Precision against recall."""
+    _plot(
+        _lines({row.title: row.curves.precision_recall for row in rows}),
+        "Precision and recall",
+        "Right calls against parasites found. The nearer to the top right corner, the better.",
+        legend=_BELOW,
+        xaxis={"title": "Recall"},
+        yaxis={"title": "Precision"},
+    )
+
+
+def calibration(rows: list[Row]) -> None:
+    """Whether a probability means what it says."""
+    _plot(
+        _lines({row.title: row.curves.calibration for row in rows}, "lines+markers"),
+        "Calibration",
+        "On the dotted line, 8 in 10 of the cells that are given 0.8 hold a parasite.",
+        legend=_BELOW,
+        shapes=[_DIAGONAL],
+        xaxis={"title": "Predicted"},
+        yaxis={"title": "Observed"},
+    )
 
 
 def training_curves(rows: list[Row]) -> None:
+    """The losses over each model's run."""
     traces = [
         go.Scatter(
-            x=np.linspace(0, 1, len(row["history"]) + 1)[1:].tolist(),
-            y=[epoch[loss] for epoch in row["history"]],
-            name=row["title"],
+            x=np.linspace(0, 1, len(row.history) + 1)[1:].tolist(),
+            y=[epoch[loss] for epoch in row.history],
+            name=row.title,
             showlegend=loss == "loss",
             mode="lines",
             line={"color": _colour(number), "dash": dash},
         )
         for number, row in enumerate(rows)
         for loss, dash in (("loss", "solid"), ("val_loss", "dot"))
-        if row["history"] and loss in row["history"][0]
+        if row.history and loss in row.history[0]
     ]
-    _titled(
+    _plot(
         traces,
-        "Training loss (dotted: validation)",
+        "Training loss",
+        "A line that still falls had more to learn. Dotted is validation. The shipped model's "
+        "loss is of another kind, so its height does not compare.",
         legend=_BELOW,
         xaxis={"title": "Share of the run", "tickformat": ".0%"},
         yaxis={"type": "log", "dtick": 1},
@@ -83,58 +132,74 @@ def training_curves(rows: list[Row]) -> None:
 
 
 def against_latency(rows: list[Row]) -> None:
+    """Every timed model as one point."""
     traces = []
-    for number, group in enumerate(dict.fromkeys(row["group"] for row in rows)):
-        own = [row for row in rows if row["group"] == group]
+    for number, group in enumerate(dict.fromkeys(row.group for row in rows)):
+        own = [row for row in rows if row.group == group and row.inference_ms]
         traces.append(
             go.Scatter(
-                x=[row["inference_ms"] for row in own],
-                y=[row["accuracy"] for row in own],
-                text=[row["title"] for row in own],
+                x=[row.inference_ms for row in own],
+                y=[row.accuracy for row in own],
+                text=[row.title for row in own],
                 name=group,
                 mode="markers",
                 marker={"color": _colour(number), "size": 10, "symbol": number},
             )
         )
-    _titled(
+    _plot(
         traces,
         "Accuracy against latency",
+        "Higher is more accurate, and further left is faster. Point at a mark to see its model.",
         legend=_BELOW,
         xaxis={"title": "Milliseconds a cell", "type": "log", "dtick": 1},
         yaxis={"tickformat": ".0%"},
     )
 
 
-def confusion(row: Row, classes: list[str], task: str) -> None:
+def confusion(row: Row | StageRow, classes: list[str]) -> None:
+    """One model's calls against the labels."""
     table = go.Heatmap(
-        z=row["confusion"],
+        z=row.confusion,
         x=classes,
         y=classes,
         texttemplate="%{z}",
         colorscale=[[0, "white"], [1, BLUE]],
         showscale=False,
     )
-    layout = {"xaxis": {"title": "Called"}, "yaxis": {"title": "Label", "autorange": "reversed"}}
-    _titled([table], f"{row['title']}: {task}", 260, **layout)
+    _plot(
+        [table],
+        f"Calls: {row.title}",
+        "Cells on the diagonal are right. All others are errors.",
+        260,
+        xaxis={"title": "Called"},
+        yaxis={"title": "Label", "autorange": "reversed"},
+    )
 
 
-def class_distribution(counts: dict[str, dict[str, int]], title: str) -> None:
+def class_distribution(counts: Counts, title: str) -> None:
+    """The cells of each class in each split."""
     traces = [
         go.Bar(x=list(own), y=list(own.values()), name=split, marker={"color": _colour(number + 1)})
         for number, (split, own) in enumerate(counts.items())
     ]
-    _titled(traces, title, legend=_BELOW, yaxis={"title": "Cells"})
+    reading = "Models learn from train, are chosen on val, and are scored on test."
+    _plot(traces, title, reading, legend=_BELOW, yaxis={"title": "Cells"})
 
 
-def critical_difference(stages: dict[str, Any]) -> None:
-    """Each bar is half the critical difference to either side: two that overlap do not differ."""
-    rows = sorted(stages["models"], key=lambda row: -stages["mean_ranks"][row["name"]])
+def critical_difference(stages: Stages) -> None:
+    """Each bar is half the critical difference to either side of a model's mean rank."""
+    ranks = stages.mean_ranks
+    rows = sorted((row for row in stages.models if row.name in ranks), key=lambda r: -ranks[r.name])
     points = go.Scatter(
-        x=[stages["mean_ranks"][row["name"]] for row in rows],
-        y=[f"{row['title']} ({row['group']})" for row in rows],
-        error_x={"type": "constant", "value": stages["critical_difference"] / 2},
+        x=[ranks[row.name] for row in rows],
+        y=[row.title for row in rows],
+        error_x={"type": "constant", "value": stages.critical_difference / 2},
         mode="markers",
         marker={"color": BLUE, "size": 10},
     )
-    title = "Critical difference: models whose bars overlap do not differ"
-    _titled([points], title, xaxis={"title": "Mean rank (1 is the best)"})
+    _plot(
+        [points],
+        "Critical difference",
+        "Further left is better. Two models whose bars overlap are not shown to differ.",
+        xaxis={"title": "Mean rank (1 is the best)"},
+    )

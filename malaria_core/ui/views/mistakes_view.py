@@ -1,6 +1,7 @@
 """Galleries of the models' mistakes, and one cell through several models."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import streamlit as st
@@ -9,51 +10,79 @@ from malaria_core.imaging.decode import decode
 from malaria_core.imaging.drawing import jpeg
 from malaria_core.imaging.resample import shrink_to
 from malaria_core.papers.comparison import side_by_side
+from malaria_core.papers.comparison.results import read_comparison
+from malaria_core.papers.comparison.side_by_side import Call
 from malaria_core.papers.registry import title
 from malaria_core.system import paths
-from malaria_core.ui import context
 from malaria_core.ui.widgets.cell_view import heat_png
 from malaria_core.ui.widgets.components import data_url, table
 from malaria_core.ui.widgets.text import notice
 
 SHOWN = 8
+"""Of each kind of mistake."""
+_PICTURE_PX = 300
 
 
-@st.cache_data(show_spinner="Classifying the test cells, and making their Grad-CAM")
-def _mistakes(name: str, data: Path) -> list[tuple[bytes, bool, float, np.ndarray]]:
-    found: dict[bool, list[tuple[bytes, bool, float]]] = {True: [], False: []}
-    for path, called, p in side_by_side.mistakes(name, data):
-        found[called].append((path.read_bytes(), called, p))
-        if min(map(len, found.values())) == SHOWN:
+class Mistake(NamedTuple):
+    """A test cell that a model gets wrong."""
+
+    picture: bytes
+    call: Call
+    heat: np.ndarray
+
+
+@st.cache_resource(show_spinner="Classifying the test cells, and making their Grad-CAM")
+def _mistakes(name: str, data: Path) -> list[Mistake]:
+    pictures = []
+    calls: list[Call] = []
+    for path, call in side_by_side.mistakes(name, data):
+        if sum(earlier.parasite == call.parasite for earlier in calls) < SHOWN:
+            pictures.append(path.read_bytes())
+            calls.append(call)
+        if len(calls) == 2 * SHOWN:
             break
-    shown = found[True][:SHOWN] + found[False][:SHOWN]
-    maps = side_by_side.evidence(name, [picture for picture, *_ in shown]) if shown else []
-    return [(*mistake, heat) for mistake, heat in zip(shown, maps, strict=True)]
+    maps = side_by_side.evidence(name, pictures) if pictures else []
+    return list(map(Mistake, pictures, calls, maps))
 
 
-def _picture(content: bytes) -> str:
-    return data_url(jpeg(shrink_to(decode(content).pixels, 300)))
+def _address(pixels: np.ndarray) -> str:
+    return data_url(jpeg(shrink_to(pixels, _PICTURE_PX)))
+
+
+def _figure(mistake: Mistake) -> str:
+    cell = _address(decode(mistake.picture).pixels)
+    return (
+        f'<figure><img alt="The cell" src="{cell}"><div class="layered"><img alt="" src="{cell}">'
+        f'<img alt="Grad-CAM" src="{data_url(heat_png(mistake.heat), "png")}"></div>'
+        f"{mistake.call.p_parasitized:.0%}</figure>"
+    )
+
+
+def _describe_small_models() -> None:
+    """Their weights need not be those behind the tables' rows."""
+    runs = [model.run for model in read_comparison().side_by_side.values() if model.run]
+    described = "; ".join(
+        f"{title(run.name)}, {run.errors} errors after learning from {run.train_cells:,} cells"
+        for run in runs
+    )
+    st.caption(f"The papers' models here are the copies that come with the program: {described}.")
 
 
 def galleries() -> None:
+    """False positives and false negatives among the NIH test cells, with their Grad-CAM."""
     if not paths.has_labelled_data():
         notice("The galleries need the labelled data. Run: malaria data fetch nih")
         return
     name = st.segmented_control(
         "Show the mistakes of", side_by_side.runnable(), format_func=title, key="mistaken"
     )
+    _describe_small_models()
     if not name:
         return
     mistakes = _mistakes(name, paths.labelled_data())
-    for heading, side in (("False positives", True), ("False negatives", False)):
+    for heading, called in (("False positives", True), ("False negatives", False)):
         st.subheader(heading, anchor=False)
-        figures = "".join(
-            f'<figure><img alt="The cell" src="{_picture(picture)}"><div class="layered">'
-            f'<img alt="" src="{_picture(picture)}">'
-            f'<img alt="Grad-CAM" src="{data_url(heat_png(heat), "png")}"></div>{p:.0%}</figure>'
-            for picture, called, p, heat in mistakes
-            if called == side
-        )
+        figures = "".join(_figure(one) for one in mistakes if one.call.parasite == called)
         st.html(f'<div class="thumbnails mistakes">{figures or "None."}</div>')
     st.caption(
         "Undisputed NIH test cells, each with Grad-CAM's evidence of a parasite and the model's "
@@ -62,24 +91,32 @@ def galleries() -> None:
 
 
 def one_cell() -> None:
-    upload = st.file_uploader("One cell, masked on black as the papers' models expect. Not stored.")
-    if upload:
-        with context.reported():
-            verdicts = {
-                name: side_by_side.verdict(name, upload.getvalue())
-                for name in side_by_side.runnable()
-            }
-            picture, listing = st.columns([1, 4])
-            picture.html(
-                f'<img alt="The cell" style="width:100%" src="{_picture(upload.getvalue())}">'
-            )
-            rows = [
-                {
-                    "Model": title(name),
-                    "Says": "parasite" if called else "no parasite",
-                    "Parasite probability": f"{p:.1%}",
-                }
-                for name, (called, p) in verdicts.items()
-            ]
-            with listing:
-                table("one_cell", rows)
+    """What each model that ships says of an uploaded cell."""
+    upload = st.file_uploader("One cell, on its glass or masked on black. Not stored.")
+    if not upload:
+        return
+    picture = upload.getvalue()
+    # The shipped model comes first, and refuses what is not one cell.
+    calls = {name: side_by_side.call_of(name, picture) for name in side_by_side.runnable()}
+    forms = {
+        "As uploaded": decode(picture).pixels,
+        "As the papers' models see it": side_by_side.on_black(picture),
+    }
+    figures = "".join(
+        f'<figure><img alt="{text}" src="{_address(pixels)}" style="object-fit:contain">{text}'
+        "</figure>"
+        for text, pixels in forms.items()
+    )
+    pictures, listing = st.columns([1, 3])
+    pictures.html(f'<div class="thumbnails mistakes">{figures}</div>')
+    rows = [
+        {
+            "Model": title(name),
+            "Says": "parasite" if call.parasite else "no parasite",
+            "Parasite probability": f"{call.p_parasitized:.1%}",
+        }
+        for name, call in calls.items()
+    ]
+    with listing:
+        table("one_cell", rows)
+    _describe_small_models()
