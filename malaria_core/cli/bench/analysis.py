@@ -22,15 +22,20 @@ from malaria_core.pipeline import analyse
 from malaria_core.store.database import Store
 
 COMMAND = [sys.executable, "-m", "malaria_core"]
+REPEATS = 3
+COMMAND_PHOTOS = (20, 200)
+_SAMPLING_SECONDS = 0.01
 
 
 class Timing(NamedTuple):
+    """One measured figure."""
+
     name: str
     value: float
     unit: str
 
 
-def seconds(work: Callable[[], object], repeats: int = 3) -> float:
+def seconds(work: Callable[[], object], repeats: int = REPEATS) -> float:
     """The median of some runs, after one to warm up."""
     work()
     times = []
@@ -42,9 +47,12 @@ def seconds(work: Callable[[], object], repeats: int = 3) -> float:
 
 
 def against_recipe(samples: Samples, scratch: Path) -> Iterator[Timing]:
+    """Our analysis beside the papers' recipe, on the same pictures in the same run."""
     from malaria_core.cli.bench.recipe import run_recipe, shuaibu_cnn
 
-    files, cnn, homes = find_pictures(samples.paths), shuaibu_cnn(), count()
+    files = find_pictures(samples.paths)
+    cnn = shuaibu_cnn()
+    homes = count()
 
     def store_them() -> None:
         store = Store(scratch / f"{samples.name} {next(homes)}")
@@ -65,20 +73,22 @@ def against_recipe(samples: Samples, scratch: Path) -> Iterator[Timing]:
 
 
 def whole_command(photos: Samples, scratch: Path) -> Iterator[Timing]:
+    """`malaria analyze` from typing it to its end, and its memory at two sizes."""
     yield Timing(
         f"{photos.name}: typing the command to one result",
-        seconds(lambda: _analyze(photos.paths[0])),
+        seconds(lambda: _analyze(photos.paths[0]), REPEATS),
         "s",
     )
-    for total in (20, 200):
+    for total in COMMAND_PHOTOS:
         folder = copies([path.read_bytes() for path in photos.paths], total, scratch / str(total))
-        start, peak = time.perf_counter(), _analyze(folder)
+        start = time.perf_counter()
+        peak = _analyze(folder)
         yield Timing(f"{total} {photos.name}: the command", time.perf_counter() - start, "s")
         yield Timing(f"{total} {photos.name}: peak memory", peak / 1e6, "MB")
 
 
 def _analyze(path: Path) -> int:
-    """Returns the command's largest resident size, sampled every 10 ms."""
+    """Returns the command's largest resident size."""
     with psutil.Popen(
         [*COMMAND, "analyze", os.fspath(path), "--json"],
         stdout=subprocess.DEVNULL,
@@ -87,7 +97,7 @@ def _analyze(path: Path) -> int:
         peak = 0
         while process.poll() is None:
             peak = max(peak, process.memory_info().rss)
-            time.sleep(0.01)
+            time.sleep(_SAMPLING_SECONDS)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, process.args)
     return peak

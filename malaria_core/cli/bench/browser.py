@@ -19,12 +19,14 @@ IDLE = '[data-test-script-state="notRunning"]'
 
 
 def find_chromium() -> str | None:
+    """The path of the browser, if one is installed."""
     names = ("chromium", "chromium-browser", "google-chrome")
     return os.environ.get("MALARIA_CHROMIUM") or next(filter(None, map(shutil.which, names)), None)
 
 
 @contextmanager
 def chromium() -> Iterator[Browser]:
+    """A headless browser, with a simulated camera."""
     with sync_playwright() as playwright:
         fake_camera = ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"]
         yield playwright.chromium.launch(
@@ -66,6 +68,7 @@ def settle(page: Page) -> None:
 
 
 def sign_in(page: Page, address: str, name: str, password: str) -> None:
+    """Sign in through the form, and wait for the first page."""
     page.goto(f"{address}/sign-in")
     page.get_by_label("User name").fill(name)
     page.get_by_label("Password").fill(password)

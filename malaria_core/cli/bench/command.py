@@ -28,7 +28,8 @@ def bench(
 
     load_model(None)
     with tempfile.TemporaryDirectory(prefix="malaria-bench-", ignore_cleanup_errors=True) as folder:
-        scratch, parts = Path(folder), []
+        scratch = Path(folder)
+        parts = []
         fields, photos = samples(scratch)
         if only in ("all", "speed"):
             parts += [

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
+
 from malaria_core.cli.bench.analysis import COMMAND, Timing
 from malaria_core.cli.bench.large_store import fill_store
 from malaria_core.cli.bench.samples import Samples, copies
@@ -16,7 +18,11 @@ from malaria_core.learning.simulation.film import Scene, simulate
 from malaria_core.store.database import Store
 
 GROWTH = (1, 10)
-SPECIMENS, FIELDS, CELLS = 6, 20, 100
+SPECIMENS = 6
+FIELDS = 20
+CELLS = 100
+_FILM_PX = 900
+_HALF_CROP_PX = 60
 
 
 def _timed(name: str, home: Path, *arguments: object) -> Timing:
@@ -32,17 +38,19 @@ def _timed(name: str, home: Path, *arguments: object) -> Timing:
 
 
 def _single_cells(label: str) -> list[bytes]:
-    film = simulate(Scene(900, 900, 100, objects={"ring": 12}), 0)
-    return [
-        jpeg(
-            (film.pixels * (film.instances == number)[..., None])[y - 60 : y + 60, x - 60 : x + 60]
-        )
-        for number, (x, y, own) in enumerate(((t.x, t.y, t.label) for t in film.objects), 1)
-        if own == label and min(x, y) > 60 and max(x, y) < 840
-    ]
+    """A simulated film's cells of one label, each masked on black."""
+    film = simulate(Scene(_FILM_PX, _FILM_PX, 100, objects={"ring": 12}), 0)
+    half = _HALF_CROP_PX
+    cells = []
+    for number, cell in enumerate(film.objects, 1):
+        if cell.label == label and all(half < at < _FILM_PX - half for at in (cell.x, cell.y)):
+            box = np.s_[cell.y - half : cell.y + half, cell.x - half : cell.x + half]
+            cells.append(jpeg(film.pixels[box] * (film.instances[box] == number)[..., None]))
+    return cells
 
 
 def commands(fields: Samples, scratch: Path) -> Iterator[Timing]:
+    """The time of every command that works on pictures or on a store."""
     yield _timed("compare", scratch, "compare", "--json")
     for times in GROWTH:
         own = scratch / f"{times} times"
@@ -54,7 +62,8 @@ def _on_pictures(fields: Samples, own: Path, times: int) -> Iterator[Timing]:
     slide = copies([path.read_bytes() for path in fields.paths], FIELDS * times, own / "slide")
     for label in ("uninfected", "ring"):
         copies(_single_cells(label), CELLS * times // 2, own / "cells" / label)
-    home, size = own / "new", f"{FIELDS * times} {fields.name}"
+    home = own / "new"
+    size = f"{FIELDS * times} {fields.name}"
     yield _timed(f"analyze: {size}", home, "analyze", slide, "--json")
     yield _timed(f"analyze --specimen: {size}", home, "analyze", slide, "--specimen=A")
     yield _timed(f"classify: {CELLS * times} cells", home, "classify", own / "cells", "--json")
@@ -70,7 +79,8 @@ def _on_pictures(fields: Samples, own: Path, times: int) -> Iterator[Timing]:
 
 
 def _on_a_store(own: Path, specimens: int) -> Iterator[Timing]:
-    home, backup = own / "store", own / "backup.zip"
+    home = own / "store"
+    backup = own / "backup.zip"
     with closing(Store(home)) as store:
         fill_store(store, MACHINE, specimens, with_pictures=True)
     for name, where, *arguments in (

@@ -9,9 +9,13 @@ from malaria_core.learning.datasets.labelled import marked_fields
 from malaria_core.learning.simulation.film import Scene, simulate
 from malaria_core.system.paths import labelled_data
 
+MOST_PICTURES = 24
+
 
 @dataclass(frozen=True)
 class Samples:
+    """Pictures of one kind, each with its red cells' diameter in pixels, for the recipe."""
+
     name: str
     paths: list[Path]
     diameters: list[float]
@@ -24,7 +28,9 @@ def samples(scratch: Path) -> tuple[Samples, Samples]:
         for split in (("test", "train") if os.environ.get("MALARIA_DATA") else ())
         for field in marked_fields(labelled_data(), split)
     ]
-    fields, photos = ([f for f in marked if f.source == source][:24] for source in ("iml", "nlm"))
+    fields, photos = (
+        [f for f in marked if f.source == source][:MOST_PICTURES] for source in ("iml", "nlm")
+    )
     if not (fields and photos):
         phone = Scene(2988, 5312, 130, eyepiece=True)
         return (

@@ -1,0 +1,76 @@
+"""`malaria bench` gives the figures that it names. What they come to is no matter for a test."""
+
+import json
+import math
+
+import pytest
+import typer
+from typer.testing import CliRunner
+
+from malaria_core.cli import app
+from malaria_core.cli.bench import analysis, growth, samples
+from malaria_core.learning.simulation.film import Scene
+
+SMALL = Scene(400, 320, 40)
+
+
+@pytest.fixture
+def small_samples(tmp_path, monkeypatch):
+    small = [samples._simulated(name, SMALL, 1, tmp_path) for name in ("fields", "photos")]
+    monkeypatch.setattr(samples, "samples", lambda scratch: small)
+    return small
+
+
+def bench(part):
+    run = CliRunner().invoke(app, ["bench", f"--only={part}", "--json"], catch_exceptions=False)
+    assert run.exit_code == 0, run.output
+    timings = json.loads(run.stdout)["timings"]
+    assert all(0 < timing["value"] < math.inf and timing["unit"] for timing in timings)
+    return {timing["name"]: timing["value"] for timing in timings}
+
+
+def test_the_ratio_is_that_of_the_two_times(small_samples):
+    figures = bench("speed")
+    assert len(figures) == 10
+    for name in ("fields", "photos"):
+        ratio = figures[f"{name}: the recipe"] / figures[f"{name}: ours"]
+        assert figures[f"{name}: faster than the recipe"] == pytest.approx(ratio)
+
+
+def test_the_recipe_classifies_about_every_cell_with_paper_bs_network(film, tmp_path):
+    from malaria_core.cli.bench.recipe import run_recipe, shuaibu_cnn
+
+    (tmp_path / "field.jpg").write_bytes(film.jpeg())
+    cnn = shuaibu_cnn()
+    assert (cnn.input_shape, cnn.count_params()) == ((None, 128, 128, 3), 859_330)
+    assert run_recipe(tmp_path / "field.jpg", 64, cnn) == pytest.approx(len(film.objects), rel=0.25)
+
+
+def test_the_command_is_timed_with_its_memory(small_samples, monkeypatch):
+    monkeypatch.setattr(analysis, "COMMAND_PHOTOS", (2,))
+    monkeypatch.setattr(analysis, "REPEATS", 1)
+    figures = bench("command")
+    assert len(figures) == 3
+    assert 30 < figures["2 photos: peak memory"] < 5000
+
+
+def test_every_command_that_is_timed_exists_with_its_options(small_samples, monkeypatch):
+    """Running them all takes minutes, so each is only parsed."""
+
+    def parse(name, home, command, *arguments):
+        group = typer.main.get_command(app)
+        group.commands[command].make_context(command, [str(one) for one in arguments])
+        if command == "backup":
+            arguments[0].touch()  # for restore to find
+        return analysis.Timing(name, 1, "s")
+
+    monkeypatch.setattr(growth, "_timed", parse)
+    monkeypatch.setattr(growth, "fill_store", lambda *given, **options: None)
+    names = bench("growth")
+    assert {"analyze: 20 fields", "analyze: 200 fields", "verify: 60 specimens"} < set(names)
+
+
+def test_real_pictures_are_timed_where_there_are_some(data, tmp_path):
+    fields, photos = samples.samples(tmp_path)
+    assert (fields.name, len(fields.paths), photos.name) == ("iml fields", 24, "phone photos")
+    assert all(path.is_relative_to(data) for path in fields.paths + photos.paths)
