@@ -52,6 +52,14 @@ def test_field_figures_count_a_parasite_that_was_never_found_as_missed():
     assert (missed[0.01], missed[0.05], missed[0.5]) == (3, 2, 2)
 
 
+def test_cells_that_tie_share_the_reviews():
+    p = np.repeat([1.0, 0.0, 1.0], [10, 90, 20])
+    truth = metrics.FieldTruth(np.arange(120) >= 100, np.zeros(120, bool), marked=20)
+    figures = metrics.on_fields(p, p > 0.5, p > 0.5, truth)
+    missed = dict(zip(metrics.REVIEW_SHARES, figures.missed, strict=True))
+    assert (missed[0.01], missed[0.05], missed[0.1]) == (18, 10, 0)
+
+
 def test_friedman_and_nemenyi():
     tests = ranks.rank_tests(
         {name: [score] * 14 for name, score in zip("abcd", (4, 3, 2, 1), strict=True)}

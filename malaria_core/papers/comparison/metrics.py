@@ -18,7 +18,7 @@ from malaria_core.papers.comparison.schema import (
 from malaria_core.system.statistics import kappa
 
 REVIEW_SHARES = (0.005, 0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3, 0.5)
-_CURVE_POINTS = 80
+_CURVE_POINTS = 160
 _CALIBRATION_BINS = 10
 _AUC_RESAMPLES = 400
 
@@ -132,7 +132,16 @@ def on_fields(
         "needless": share(int(review[truth.others].sum()), int(truth.others.sum())),
         "false_alarms": share(int(called[truth.clean_slide].sum()), int(truth.clean_slide.sum())),
     }
-    limits = np.quantile(p[truth.others], 1 - np.array(REVIEW_SHARES), method="higher")
-    # Strictly above, so that a tie never spends more reviews than are allowed.
-    seen = (p[truth.parasite] > limits[:, None]).sum(axis=1)
-    return FieldFigures(missed=(truth.marked - seen).tolist(), **_flat(figures))
+    missed = [
+        truth.marked - _seen(p[truth.parasite], p[truth.others], one) for one in REVIEW_SHARES
+    ]
+    return FieldFigures(missed=missed, **_flat(figures))
+
+
+def _seen(parasites: np.ndarray, others: np.ndarray, review_share: float) -> int:
+    """The parasites that score among this share of the other cells, from the top."""
+    limit = np.quantile(others, 1 - review_share, method="higher")
+    # Some networks give many cells exactly 1. Such a tie shares the reviews that are left evenly.
+    left = max(0.0, review_share * len(others) - np.sum(others > limit))
+    tied_share = min(1.0, left / np.sum(others == limit))
+    return round(np.sum(parasites > limit) + tied_share * np.sum(parasites == limit))

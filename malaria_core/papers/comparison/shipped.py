@@ -37,6 +37,9 @@ def with_shipped_measured(comparison: Comparison, data: Path) -> Comparison:
             "MALARIA_DATA to the same data, or measure them all: malaria compare --measure"
         )
     row, stage_row = shipped_rows(data)
+    earlier = comparison.shipped
+    if (row.parameters, row.flops) == (earlier.parameters, earlier.flops):
+        row.inference_ms = earlier.inference_ms  # timed on the same machine as the other rows
     staged = [stage_row, *(one for one in comparison.stages.models if one.name != SHIPPED)]
     changes = {
         "models": [row, *(one for one in comparison.models if one.name != SHIPPED)],

@@ -15,6 +15,9 @@ _COLOURS = (ORANGE, BLUE, "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#000000")
 _BELOW = {"orientation": "h", "y": -0.28}
 _HEIGHT = 340
 _BAR_HEIGHT = 17
+# Good models differ only in these parts of an axis.
+_NEAR_NONE = (-0.002, 0.15)
+_NEAR_ALL = (0.85, 1.002)
 _DIAGONAL = {
     "type": "line",
     "x0": 0,
@@ -33,9 +36,7 @@ def _plot(
     traces: list[Any], title: str, reading: str, height: int = _HEIGHT, **layout: Any
 ) -> None:
     with st.container():
-        st.html(
-            f'<b>{escape(title)}</b><div class="reading"><small>{escape(reading)}</small></div>'
-        )
+        st.html(f'<b>{escape(title)}</b><div style="font-size:0.85rem">{escape(reading)}</div>')
         show(traces, title, height, **layout)
 
 
@@ -73,10 +74,10 @@ def roc(rows: list[Row]) -> None:
     _plot(
         _lines({row.title: row.curves.roc for row in rows}),
         "ROC",
-        "Each point is one threshold. The nearer to the top left corner, the better.",
+        "The nearer to the top left corner, the better. Only that corner is shown.",
         legend=_BELOW,
-        xaxis={"title": "False positive rate"},
-        yaxis={"title": "Sensitivity"},
+        xaxis={"title": "False positive rate", "range": _NEAR_NONE},
+        yaxis={"title": "Sensitivity", "range": _NEAR_ALL},
     )
 
 
@@ -85,10 +86,10 @@ def precision_recall(rows: list[Row]) -> None:
     _plot(
         _lines({row.title: row.curves.precision_recall for row in rows}),
         "Precision and recall",
-        "Right calls against parasites found. The nearer to the top right corner, the better.",
+        "The nearer to the top right corner, the better. Only that corner is shown.",
         legend=_BELOW,
-        xaxis={"title": "Recall"},
-        yaxis={"title": "Precision"},
+        xaxis={"title": "Recall", "range": _NEAR_ALL},
+        yaxis={"title": "Precision", "range": _NEAR_ALL},
     )
 
 
