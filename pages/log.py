@@ -24,7 +24,7 @@ is_decisions = (
 )
 accession, user, verdict, first, last = st.columns(5)
 chosen = logbook.LogFilter(
-    accession.text_input("Accession number"),
+    accession.text_input("Accession number", placeholder="Now or earlier"),
     user.selectbox(
         "User",
         [*(found.name for found in accounts.users(store)), accounts.MACHINE.name],
@@ -42,14 +42,12 @@ chosen = logbook.LogFilter(
     first.date_input("From", None),
     last.date_input("To", None),
 )
-read, columns = (
-    (logbook.decisions, logbook.DECISION_COLUMNS)
-    if is_decisions
-    else (logbook.events, logbook.EVENT_COLUMNS)
-)
+read = logbook.decisions if is_decisions else logbook.events
+columns = logbook.DECISION_COLUMNS if is_decisions else logbook.EVENT_COLUMNS
 
 
 def whole_log() -> bytes:
+    """Every chosen entry, as CSV."""
     with store.read() as session:
         return csv_bytes(columns, read(session, chosen))
 

@@ -2,31 +2,52 @@
 
 from datetime import datetime
 from pathlib import Path
+from typing import NamedTuple
 
 import streamlit as st
 
 from malaria_core.errors import RuleError
-from malaria_core.laboratory.admin.erasure import erase_patient
+from malaria_core.laboratory.admin import erasure, safekeeping
+from malaria_core.laboratory.admin.erasure_list import ErasureList
 from malaria_core.laboratory.admin.study_export import export_study
-from malaria_core.laboratory.events import log_event, require_supervisor
-from malaria_core.store.backups import back_up
-from malaria_core.store.verification import verify
+from malaria_core.laboratory.events import require_supervisor
+from malaria_core.laboratory.specimens.registration import patient_spellings
+from malaria_core.store.verification import Verification
 from malaria_core.ui import context
 from malaria_core.ui.widgets.text import headline, notice
 
-store, user = context.store(), context.user()
+MOST_FAULTS_SHOWN = 20
+
+store = context.store()
+user = context.user()
 require_supervisor(user)
 context.show_message()
 
 
+class Request(NamedTuple):
+    """An erasure that waits for the supervisor's word."""
+
+    patient: str
+    reason: str
+
+
 def new_file(folder: str, kind: str) -> Path:
-    if not Path(folder.strip()).is_absolute() or not Path(folder.strip()).is_dir():
+    """A name by the time of day, in the folder that the user typed."""
+    if not Path(folder.strip()).is_absolute():
         raise RuleError("Give the full path of a folder on the computer that runs the dashboard.")
     return Path(folder.strip()) / f"malaria-{kind}-{datetime.now():%Y-%m-%d-%H%M%S}.zip"
 
 
-left, right = st.columns(2, gap="large")
-with left, st.form("copy"), context.reported():
+def show_faults(checked: Verification) -> None:
+    """The first few. The command lists them all."""
+    for fault in checked.faults[:MOST_FAULTS_SHOWN]:
+        notice(fault, "problem")
+    if len(checked.faults) > MOST_FAULTS_SHOWN:
+        notice("There are more. The command malaria verify lists them all.", "problem")
+
+
+def copying() -> None:
+    """The form for a backup or an export."""
     headline(
         "Back up or export",
         "A backup is the whole store, and names patients. An export holds results, cells and "
@@ -41,31 +62,112 @@ with left, st.form("copy"), context.reported():
         notice(f"{total} specimens are in {file}.")
     if backing_up:
         with st.spinner("Backing up"):
-            missing = back_up(store, file := new_file(folder, "backup"))
-        with store.write() as session:
-            log_event(session, user.name, "backup made", file=str(file))
+            checked = safekeeping.make_backup(store, user, file := new_file(folder, "backup"))
         notice(f"The backup is {file}.")
-        if missing:
-            notice(f"Pictures missing from the store, and so from it: {len(missing)}.", "problem")
+        for warning in safekeeping.backup_warnings(store, file, checked):
+            notice(warning, "warning")
+        show_faults(checked)
 
-with left, st.container(border=True):
-    headline("Verify", "Checks the logs' hash chain, the verdicts and every picture file.")
-    if st.button("Verify the store"):
-        with st.spinner("Verifying"):
-            checked = verify(store)
-        for fault in checked.faults[:20]:
-            notice(fault, "problem")
-        notice(f"{checked.summary()} Head of the chain: {checked.head}")
 
-with right, st.form("erase", clear_on_submit=True, enter_to_submit=False), context.reported():
+@context.action
+def remove_leftovers() -> str:
+    """Remove what crashes have left, and say what that was."""
+    removed = erasure.remove_leftovers(store, context.user()).removals()
+    return f"Removed. {'. '.join(removed)}." if removed else "There were no leftovers."
+
+
+def verifying() -> None:
+    """The check of the store, and the offer to remove what crashes have left."""
+    headline(
+        "Verify",
+        "Checks the logs' hash chain, the verdicts, the signed specimens and every picture file.",
+    )
+    if not st.button("Verify the store"):
+        return
+    with st.spinner("Verifying"):
+        checked = safekeeping.verify_store(store)
+    show_faults(checked)
+    notice(f"{checked.summary()} Head of the chain: {checked.head}")
+    if checked.faults and (leftovers := erasure.list_leftovers(store, user).removals()):
+        headline("Leftovers", *leftovers)
+        st.button("Remove the leftovers", on_click=remove_leftovers)
+
+
+@context.action
+def ask() -> None:
+    """Take the request in. Nothing is erased yet."""
+    patient, again, reason = (
+        st.session_state[f"erase_{name}"] for name in ("patient", "again", "reason")
+    )
+    if patient != again:
+        raise RuleError("The two identifiers differ.")
+    erasure.check_reason(patient, reason)
+    with store.read() as session:
+        spellings = patient_spellings(session, patient)
+    erasure.list_erasure(store, context.user(), patient, spellings)  # refuses an unknown patient
+    st.session_state["erasure_request"] = Request(patient, reason)
+
+
+def drop_request() -> None:
+    """Go back to an empty form."""
+    st.session_state.pop("erasure_request", None)
+
+
+@context.action
+def erase(request: Request, spellings: list[str], seen: ErasureList) -> None:
+    """Erase what the page listed."""
+    st.session_state["erased"] = erasure.erase_patient(
+        store, context.user(), request.patient, request.reason, spellings, seen
+    )
+    drop_request()
+
+
+def erasure_form() -> None:
+    """The first step: who, and why."""
     headline(
         "Erase a patient",
         "Their identifiers, notes, reports and pictures are removed for good. Verdicts stay, "
-        "without a name. Earlier backups and exports are not changed.",
+        "without a name. You see a list first.",
     )
-    patient, again = st.text_input("Patient identifier"), st.text_input("The identifier again")
-    reason = st.text_input("Reason, which stays in the log")
-    if st.form_submit_button("Erase for good"):
-        if patient != again:
-            raise RuleError("The two identifiers differ.")
-        context.done(f"Specimens erased: {erase_patient(store, user, patient, reason)}.")
+    with st.form("erase", border=False):
+        st.text_input("Patient identifier", key="erase_patient")
+        st.text_input("The identifier again", key="erase_again")
+        st.text_input("Reason, which stays in the log", key="erase_reason")
+        st.form_submit_button("List what would be erased", on_click=ask)
+
+
+def erasure_list(request: Request) -> None:
+    """The second step: the list, and the button that erases it."""
+    with store.read() as session:
+        spellings = patient_spellings(session, request.patient)
+    if len(spellings) > 1:
+        headline(
+            "This identifier is stored in several spellings",
+            "They may be different people. Choose those that are this patient.",
+            *map(str, erasure.list_erasure(store, user, request.patient, spellings).specimens),
+        )
+        spellings = st.multiselect("Spellings to erase", spellings, format_func=repr)
+        if not spellings:
+            return
+    listed = erasure.list_erasure(store, user, request.patient, spellings)
+    headline("To be removed, for good", *listed.removals())
+    headline("Not removed", *listed.kept())
+    st.button("Erase for good", type="primary", on_click=erase, args=(request, spellings, listed))
+
+
+left, right = st.columns(2, gap="large")
+with left, st.form("copy"), context.reported():
+    copying()
+with left, st.container(border=True), context.reported():
+    verifying()
+with right, st.container(border=True):
+    if erased := st.session_state.pop("erased", None):
+        headline(f"Specimens erased: {len(erased.specimens)}. Removed:", *erased.removals())
+        headline("Not removed", *erased.kept())
+        st.button("Done")
+    elif request := st.session_state.get("erasure_request"):
+        with context.reported():
+            erasure_list(request)
+        st.button("Cancel", on_click=drop_request)
+    else:
+        erasure_form()

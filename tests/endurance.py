@@ -16,6 +16,7 @@ from pathlib import Path
 from sqlalchemy import select
 
 from malaria_core.errors import ConflictError, StoreError
+from malaria_core.laboratory.review import decisions
 from malaria_core.store.database import Store
 from malaria_core.store.tables import CellRow, Decision, User
 from malaria_core.store.verification import verify
@@ -26,20 +27,22 @@ PROCESSES = multiprocessing.get_context("forkserver")
 PROCESSES.set_forkserver_preload(["tests.support", "malaria_core.store.verification"])
 
 
-def _review(home, url, specimen_id, cell_ids, pipe, decisions, largest_file=None):
+def _review(home, url, specimen_id, cell_ids, pipe, attempts, largest_file=None):
     """Says of each attempt how it ended and how long it took, as soon as it has ended."""
-    store, user = Store(home, url), User(name=f"reviewer {uuid.uuid4().hex[:4]}", supervisor=False)
+    store = Store(home, url)
+    user = User(name=f"reviewer {uuid.uuid4().hex[:4]}", supervisor=False)
     if largest_file:
         import resource
 
         resource.setrlimit(resource.RLIMIT_FSIZE, (largest_file, largest_file))
-    for _ in range(decisions):
+    for _ in range(attempts):
         with store.read() as session:
             row = session.get_one(CellRow, random.choice(cell_ids))
-        verdict = decisions.Verdict(row.id, row.revision, random.choice(["ring", "uninfected"]))
+        verdict = decisions.Verdict.on(row, random.choice(["ring", "uninfected"]))
         if verdict.verdict == row.verdict:
             continue
-        note, start = uuid.uuid4().hex, time.perf_counter()
+        note = uuid.uuid4().hex
+        start = time.perf_counter()
         try:
             decisions.decide(store, user, specimen_id, [verdict], singly=True, note=note)
             outcome = "acknowledged"
@@ -52,15 +55,16 @@ def _review(home, url, specimen_id, cell_ids, pipe, decisions, largest_file=None
 
 class Run:
     def __init__(self, store):
-        self.store, self.said = store, []
+        self.store = store
+        self.attempts = []
         self.specimen_id = specimen_with(store, uninfected=20, ring=CELLS)
         self.cell_ids = [row.id for row in waiting(store, self.specimen_id)]
         store.close()  # so that each crash leaves its log for the next process to recover
 
-    def start(self, decisions, **options):
+    def start(self, attempts, **options):
         ours, theirs = PROCESSES.Pipe(duplex=False)
         arguments = (self.store.home, self.store.url, self.specimen_id, self.cell_ids, theirs)
-        process = PROCESSES.Process(target=_review, args=(*arguments, decisions), kwargs=options)
+        process = PROCESSES.Process(target=_review, args=(*arguments, attempts), kwargs=options)
         process.start()
         return process, ours
 
@@ -69,7 +73,7 @@ class Run:
         while pipes:
             for pipe in wait(pipes):
                 try:
-                    self.said.append(pipe.recv())
+                    self.attempts.append(pipe.recv())
                 except EOFError:
                     pipes.remove(pipe)
         for process, _ in started:
@@ -82,14 +86,15 @@ class Run:
             verdicts = session.scalars(select(CellRow.verdict).where(CellRow.id.in_(self.cell_ids)))
             rings = list(verdicts).count("ring")
         notes = {
-            outcome: {note for said, note, _ in self.said if said == outcome}
+            outcome: {note for ending, note, _ in self.attempts if ending == outcome}
             for outcome in ("acknowledged", "conflicts", "refused")
         }
-        times = sorted(seconds for *_, seconds in self.said)
+        counted = tally(self.store, self.specimen_id).stages.get("ring", 0)
+        times = sorted(seconds for *_, seconds in self.attempts)
         return {outcome: len(own) for outcome, own in notes.items()} | {
             "lost": len(notes["acknowledged"] - logged),
             "saved though refused": len((notes["conflicts"] | notes["refused"]) & logged),
-            "miscounted": abs(tally(self.store, self.specimen_id).parasitized - rings),
+            "miscounted": abs(counted - rings),
             "faults": len(verify(self.store).faults),
             "median ms": round(1000 * times[len(times) // 2]),
             "slowest ms": round(1000 * times[-1]),
@@ -98,7 +103,8 @@ class Run:
 
 def kills(store, times):
     """One kill in five comes while the store is being opened, and recovered."""
-    run, rng = Run(store), random.Random(0)
+    run = Run(store)
+    rng = random.Random(0)
     for number in range(times):
         process, pipe = run.start(10**9)
         if number % 5 < 4:
@@ -109,21 +115,22 @@ def kills(store, times):
     return run.figures()
 
 
-def reviewers(store, people, decisions):
+def reviewers(store, people, attempts):
     run = Run(store)
-    run.listen(*(run.start(decisions) for _ in range(people)))
+    run.listen(*(run.start(attempts) for _ in range(people)))
     return run.figures()
 
 
 def full_disk(store, *, really=False):
     """By a limit on the size of files or, `really`, by filling the store's own small disk."""
-    run, filler = Run(store), store.home / "filler"
+    run = Run(store)
+    filler = store.home / "filler"
     if really:
         filler.write_bytes(bytes(shutil.disk_usage(store.home).free - 600_000))
     run.listen(run.start(150, largest_file=None if really else 600_000))
     filler.unlink(missing_ok=True)
     run.listen(run.start(20))
-    assert run.said[-1][0] == "acknowledged"
+    assert run.attempts[-1][0] == "acknowledged"
     return run.figures()
 
 

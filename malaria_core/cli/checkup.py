@@ -18,6 +18,8 @@ _REINSTALL = "Install the program again."
 
 
 class Finding(NamedTuple):
+    """One line of the report."""
+
     subject: str
     state: str
     remedy: str = ""
@@ -25,6 +27,7 @@ class Finding(NamedTuple):
 
 
 def checkup() -> Iterator[Finding]:
+    """Look at the program, its libraries, the GPU, the models and the store."""
     yield Finding("Program", metadata.version(PROGRAM))
     yield Finding("Python", f"{platform.python_version()} on {platform.platform(terse=True)}")
     for subject, check in (
@@ -58,7 +61,8 @@ def _libraries() -> Iterator[Finding]:
 def _gpu() -> Iterator[Finding]:
     from malaria_core.inference.runtimes import LITERT, best_runtime, cuda_devices
 
-    devices, runtime = cuda_devices(), best_runtime()
+    devices = cuda_devices()
+    runtime = best_runtime()
     unused = devices and runtime is LITERT and not os.environ.get("MALARIA_RUNTIME")
     yield Finding(
         "GPU",
@@ -85,12 +89,14 @@ def _store() -> Iterator[Finding]:
     from malaria_core.store import engines, formats
     from malaria_core.store.database import DATABASE_FILE
 
-    home, url = paths.home().absolute(), paths.database_url()
-    nearest = next(folder for folder in (home, *home.parents) if folder.exists())
-    writable, free = (
-        nearest.is_dir() and os.access(nearest, os.W_OK),
-        shutil.disk_usage(nearest).free,
-    )
+    home = paths.home().absolute()
+    url = paths.database_url()
+    nearest = next((folder for folder in (home, *home.parents) if folder.exists()), None)
+    if nearest is None:
+        yield Finding("Store folder", str(home), "Plug its drive in, or change MALARIA_HOME.")
+        return
+    writable = nearest.is_dir() and os.access(nearest, os.W_OK)
+    free = shutil.disk_usage(nearest).free
     yield Finding(
         "Store folder", str(home), "" if writable else "Set MALARIA_HOME to a folder of yours."
     )
@@ -103,13 +109,14 @@ def _store() -> Iterator[Finding]:
     engine = engines.postgresql_engine(url) if url else engines.sqlite_engine(home / DATABASE_FILE)
     try:
         with engine.connect() as connection:
-            found, known = formats.format_of(connection), formats.known_formats()
+            found = formats.format_of(connection)
     except DatabaseError as error:
         remedy = "Check MALARIA_DATABASE_URL and the server." if url else "Restore a backup."
         yield Finding("Database", " ".join(str(error.orig).split()), remedy)
         return
     finally:
         engine.dispose()
+    known = formats.known_formats()
     due = "; it is brought up to date when next opened" if found in (None, *known[1:]) else ""
     newer = "" if found in (None, *known) else "It is from a newer version. Update the program."
     yield Finding("Database", f"{engine.dialect.name}, format {found or 'none'}{due}", newer)

@@ -1,21 +1,13 @@
 """`malaria users`: accounts, from the machine that holds the store."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from malaria_core.cli.common import say
-
-if TYPE_CHECKING:
-    from malaria_core.store.database import Store
+from malaria_core.cli.safekeeping import existing_store
 
 app = typer.Typer(help="Add a user or reset a password.", no_args_is_help=True)
-
-
-def _store() -> "Store":
-    from malaria_core.store.database import open_store
-
-    return open_store()
 
 
 def _ask_password() -> str:
@@ -32,9 +24,10 @@ def add(
 ) -> None:
     """Add a user. The password is asked for."""
     from malaria_core.laboratory.admin import accounts
+    from malaria_core.store.database import open_store
 
     accounts.add_user(
-        _store(),
+        open_store(),
         accounts.MACHINE,
         name,
         _ask_password(),
@@ -49,5 +42,5 @@ def reset(name: str) -> None:
     """Set a user's password, and sign them out everywhere."""
     from malaria_core.laboratory.admin import accounts
 
-    accounts.reset_password(_store(), accounts.MACHINE, name, _ask_password())
+    accounts.reset_password(existing_store(), accounts.MACHINE, name, _ask_password())
     say(f"The password of {name} is set.")

@@ -1,8 +1,11 @@
 """The hash chain over the logs. Stores hold this format: extend it only.
 
-A link's hash covers the link before it, its entry's lasting columns, and a salted hash of the
-entry's free text. Erasure blanks the text and drops the salt, which leaves that hash as it was
-and useless for guessing the text.
+A link's hash covers the link before it, its entry's kept columns, and a salted hash of the entry's
+free text. Erasure blanks the text and drops the salt, which leaves that hash as it was and useless
+for guessing the text.
+
+Each link names the version in VERSIONS by which it was made. To add a column to a log, add a
+version that lists it, and leave the earlier versions as they are.
 """
 
 import hashlib
@@ -10,26 +13,40 @@ import json
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, RowMapping, Select, func, insert, select, update
+from sqlalchemy import Connection, RowMapping, func, insert, select, update
 
 from malaria_core.store.tables import Link, Row
 
-LASTING = {
-    "decisions": (
-        "id", "at", "user", "specimen_id", "cell_id", "revision", "model", "model_label",
-        "p_parasitized", "verdict", "how", "action", "undoes_id",
-    ),
-    "events": ("id", "at", "user", "specimen_id", "action"),
-    "reports": ("id", "specimen_id", "version"),
+
+class Columns(NamedTuple):
+    """The columns of a log that its links cover."""
+
+    kept: tuple[str, ...]
+    """These outlast an erasure."""
+    blanks: dict[str, Any]
+    """The columns of free text, and what erasure sets each to."""
+
+
+VERSIONS = {
+    1: {
+        "decisions": Columns(
+            (
+                "id", "at", "user", "specimen_id", "cell_id", "revision", "model", "model_label",
+                "p_parasitized", "verdict", "how", "action", "undoes_id",
+            ),
+            {"note": ""},
+        ),
+        "events": Columns(
+            ("id", "at", "user", "specimen_id", "action"), {"reason": "", "detail": {}}
+        ),
+        "reports": Columns(("id", "specimen_id", "version"), {"content": {}, "pdf": b""}),
+    },
 }  # fmt: skip
-BLANKS: dict[str, dict[str, Any]] = {
-    "decisions": {"note": ""},
-    "events": {"reason": "", "detail": {}},
-    "reports": {"content": {}, "pdf": b""},
-}
-ERASED = "patient erased"
+LOGS = ("decisions", "events", "reports")
+_TABLES = Row.metadata.tables
+_ERASED = "patient erased"
 """The event whose `links` may be blank."""
 _PAGE = 2000
 
@@ -41,22 +58,17 @@ def _digest(*values: Any) -> str:
     return hashlib.sha256(json.dumps(values, default=as_text, sort_keys=True).encode()).hexdigest()
 
 
-def _entries(log: str) -> Select:
-    columns = Row.metadata.tables[log].c
-    return select(*(columns[name] for name in (*LASTING[log], *BLANKS[log])))
-
-
 def _read(connection: Connection, log: str, ids: Sequence[int]) -> dict[int, RowMapping]:
-    query = _entries(log).where(Row.metadata.tables[log].c.id.in_(ids))
+    query = select(_TABLES[log]).where(_TABLES[log].c.id.in_(ids))
     return {entry["id"]: entry for entry in connection.execute(query).mappings()}
 
 
-def _text_hash(salt: str, log: str, entry: RowMapping) -> str:
-    return _digest(salt, *(entry[name] for name in BLANKS[log]))
+def _text_hash(salt: str, columns: Columns, entry: RowMapping) -> str:
+    return _digest(salt, *(entry[name] for name in columns.blanks))
 
 
-def _link_hash(previous: str, log: str, entry: RowMapping, text_hash: str) -> str:
-    return _digest(previous, log, *(entry[name] for name in LASTING[log]), text_hash)
+def _link_hash(previous: str, log: str, columns: Columns, entry: RowMapping, text_hash: str) -> str:
+    return _digest(previous, log, *(entry[name] for name in columns.kept), text_hash)
 
 
 def head(connection: Connection) -> str:
@@ -66,57 +78,73 @@ def head(connection: Connection) -> str:
 
 def seal(connection: Connection, log: str, ids: Iterable[int]) -> None:
     """Chain new entries, in the transaction that wrote them."""
-    ordered, previous = sorted(ids), head(connection)
+    version = max(VERSIONS)
+    columns = VERSIONS[version][log]
+    ordered = sorted(ids)
+    previous = head(connection)
     for start in range(0, len(ordered), _PAGE):
+        entries = _read(connection, log, ordered[start : start + _PAGE])
         links = []
-        for entry_id, entry in sorted(
-            _read(connection, log, ordered[start : start + _PAGE]).items()
-        ):
+        for entry_id, entry in sorted(entries.items()):
             salt = secrets.token_hex(16)
-            text_hash = _text_hash(salt, log, entry)
-            previous = _link_hash(previous, log, entry, text_hash)
+            text_hash = _text_hash(salt, columns, entry)
+            previous = _link_hash(previous, log, columns, entry, text_hash)
             links.append(
-                dict(log=log, entry_id=entry_id, salt=salt, text_hash=text_hash, hash=previous)  # noqa: C408
+                {"entry_id": entry_id, "salt": salt, "text_hash": text_hash, "hash": previous}
             )
-        connection.execute(insert(Link), links)
+        connection.execute(insert(Link).values(log=log, version=version), links)
 
 
-def blank(connection: Connection, log: str, ids: Select) -> list[int]:
-    """Erase these entries' text. Returns their links, which an ERASED event must then list."""
-    chosen = (Link.log == log) & Link.entry_id.in_(ids) & Link.salt.is_not(None)
-    links = connection.execute(select(Link.id, Link.entry_id).where(chosen)).all()
-    table = Row.metadata.tables[log]
-    for link_id, entry_id in links:
-        connection.execute(update(Link).where(Link.id == link_id).values(salt=None))
-        connection.execute(update(table).where(table.c.id == entry_id).values(BLANKS[log]))
-    return [link_id for link_id, _ in links]
+def blank(connection: Connection, log: str, ids: Iterable[int]) -> list[int]:
+    """Erase these entries' text. Returns their links, which the erasure's event must then list."""
+    table = _TABLES[log]
+    blanks = VERSIONS[max(VERSIONS)][log].blanks
+    links: list[int] = []
+    for entry_id in ids:
+        salted = (Link.log == log) & (Link.entry_id == entry_id) & Link.salt.is_not(None)
+        links += connection.scalars(update(Link).where(salted).values(salt=None).returning(Link.id))
+        connection.execute(update(table).where(table.c.id == entry_id).values(blanks))
+    return links
+
+
+def _links(connection: Connection) -> Iterator[tuple[Any, RowMapping | None]]:
+    """Each link in order, with its entry if that still exists."""
+    following = select(Link.__table__).order_by(Link.id).limit(_PAGE)
+    last_id = 0
+    while links := connection.execute(following.where(Link.id > last_id)).all():
+        entries = {
+            log: _read(connection, log, [link.entry_id for link in links if link.log == log])
+            for log in LOGS
+        }
+        yield from ((link, entries.get(link.log, {}).get(link.entry_id)) for link in links)
+        last_id = links[-1].id
 
 
 def faults(connection: Connection) -> Iterator[str]:
-    previous, last, blanked, may_be_blank = "", 0, {}, set()
-    following = select(Link.__table__).order_by(Link.id).limit(_PAGE)
-    while links := connection.execute(following.where(Link.id > last)).all():
-        entries = {
-            log: _read(connection, log, [link.entry_id for link in links if link.log == log])
-            for log in LASTING
-        }
-        for link in links:
-            name = f"Entry {link.entry_id} of {link.log}"
-            if (entry := entries.get(link.log, {}).get(link.entry_id)) is None:
-                yield f"{name} is missing."
-            elif _link_hash(previous, link.log, entry, link.text_hash) != link.hash:
-                yield f"{name} was changed, or the one before it was removed."
-            elif link.salt is None and BLANKS[link.log].items() <= entry.items():
-                blanked[link.id] = name
-            elif _text_hash(link.salt, link.log, entry) != link.text_hash:
-                yield f"{name} has had its text changed."
-            elif link.log == "events" and entry["action"] == ERASED:
-                may_be_blank.update(entry["detail"]["links"])
-            previous, last = link.hash, link.id
+    """A sentence for each entry that is not as it was chained."""
+    previous = ""
+    blanked: dict[int, str] = {}
+    may_be_blank: set[int] = set()
+    for link, entry in _links(connection):
+        name = f"Entry {link.entry_id} of {link.log}"
+        columns = VERSIONS.get(link.version, {}).get(link.log)
+        if entry is None:
+            yield f"{name} is missing."
+        elif columns is None:
+            yield f"{name} has a link of an unknown version."
+        elif _link_hash(previous, link.log, columns, entry, link.text_hash) != link.hash:
+            yield f"{name} was changed, or the one before it was removed."
+        elif link.salt is None and columns.blanks.items() <= entry.items():
+            blanked[link.id] = name
+        elif _text_hash(link.salt, columns, entry) != link.text_hash:
+            yield f"{name} has had its text changed."
+        elif link.log == "events" and entry["action"] == _ERASED:
+            may_be_blank.update(entry["detail"]["links"])
+        previous = link.hash
     for link_id in sorted(blanked.keys() - may_be_blank):
         yield f"{blanked[link_id]} was blanked, but no erasure is logged."
-    for log in LASTING:
-        ids = Row.metadata.tables[log].c.id
+    for log in LOGS:
+        ids = _TABLES[log].c.id
         chained = select(Link.id).where(Link.log == log, Link.entry_id == ids).exists()
         if stray := connection.scalar(select(func.count(ids)).where(~chained)):
             yield f"{stray} entries of {log} were added outside the chain."

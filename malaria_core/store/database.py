@@ -79,9 +79,10 @@ class Store:
         try:
             with Session(self._writer, expire_on_commit=False) as session, session.begin():
                 event.listen(session, "pending_to_persistent", note)
+                session.connection()  # takes the lock now, and not at the first statement
                 yield session
                 session.flush()
-                for log in sorted(added.keys() & chain.LASTING.keys()):
+                for log in sorted(added.keys() & set(chain.LOGS)):
                     chain.seal(session.connection(), log, added[log])
         except OperationalError as error:
             raise StoreError(f"Nothing was saved: {error.orig}.") from error

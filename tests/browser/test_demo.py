@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 
 from malaria_core.cli.bench.browser import server
 from malaria_core.laboratory.worklist import State
-from tests.browser.actions import see, upload, verdict_key, visit
+from tests.browser.actions import press, see, upload, verdict_key, visit
 from tests.support import encoded
 
 FILLED = {
@@ -72,3 +72,17 @@ def test_single_cells_are_classified(new_page, demo, film):
         ("cell.png", encoded(film.pixels[ring.y - 42 : ring.y + 42, ring.x - 42 : ring.x + 42])),
     )
     see(page, "A person should look: the model calls it a parasite")
+
+
+def test_adding_a_supervisor_leaves_the_demo_its_navigation(new_page, demo):
+    page = new_page(demo)
+    visit(page, "/users")
+    footer = page.locator(".footer").inner_text()
+    page.get_by_label("New user's name").fill("Aaron")  # before every other name
+    page.get_by_label("First password").fill("a first password")
+    page.get_by_test_id("stForm").first.get_by_text("Supervisor").click()
+    press(page, "Add the user")
+    see(page, "The user is added")
+    visit(page, "/")
+    expect(page.get_by_role("link", name="Users")).to_be_visible()
+    assert page.locator(".footer").inner_text() == footer

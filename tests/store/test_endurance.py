@@ -14,14 +14,14 @@ from tests import endurance
 WHOLE = {"lost": 0, "saved though refused": 0, "miscounted": 0, "faults": 0}.items()
 
 
-def test_kills_lose_no_decision(store):
-    figures = endurance.kills(store, 10)
+def test_kills_lose_no_decision(any_store):
+    figures = endurance.kills(any_store, 10)
     assert figures["acknowledged"] >= 8
     assert figures.items() >= WHOLE
 
 
-def test_ten_reviewers_lose_no_decision(store):
-    figures = endurance.reviewers(store, 10, 16)
+def test_ten_reviewers_lose_no_decision(any_store):
+    figures = endurance.reviewers(any_store, 10, 16)
     assert (figures["acknowledged"] > 30, figures["refused"]) == (True, 0)
     assert figures.items() >= WHOLE
 

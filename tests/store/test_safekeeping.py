@@ -1,252 +1,228 @@
-"""Verification, backups, exports and erasure."""
+"""Backups, restores and exports."""
 
 import csv
+import errno
 import io
-import json
-import shutil
+import os
+import signal
+import subprocess
+import sys
 import threading
 import zipfile
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from malaria_core.errors import RuleError, StoreError
+from malaria_core.errors import StoreError
 from malaria_core.files import PictureFile
-from malaria_core.laboratory.admin import erasure
+from malaria_core.laboratory.admin import safekeeping
+from malaria_core.laboratory.admin.safekeeping import make_backup, restore_backup, verify_store
 from malaria_core.laboratory.admin.study_export import export_study
-from malaria_core.laboratory.review import decisions
-from malaria_core.laboratory.specimens import registration
-from malaria_core.laboratory.specimens.fields import fields_of
-from malaria_core.laboratory.specimens.intake import add_fields, submit
-from malaria_core.laboratory.worklist import worklist
-from malaria_core.store.backups import back_up, restore
+from malaria_core.laboratory.events import Action
+from malaria_core.laboratory.settings import change_settings
+from malaria_core.laboratory.specimens import intake, registration
+from malaria_core.store import formats
 from malaria_core.store.database import Store
 from malaria_core.store.tables import now
-from malaria_core.store.verification import verify
+from tests.store.troubles import name_everywhere, picture_of
 from tests.support import (
     BOSS,
-    FIRST,
     all_rows,
-    amend,
-    call,
-    encoded,
-    findings,
+    entry,
     give,
-    holding,
     malaria,
-    sign,
+    seen,
     signed_specimen,
     specimen_with,
     waiting,
 )
 
 
-def tamper(store, *statements):
-    """As someone who can switch the triggers off."""
-    with store.engine.begin() as connection:
-        run = connection.exec_driver_sql
-        if store.url:
-            run("SET LOCAL session_replication_role = replica")
-        else:
-            for (name,) in run("SELECT name FROM sqlite_master WHERE type = 'trigger'").all():
-                run(f"DROP TRIGGER {name}")
-        for statement in statements:
-            run(statement)
+def logged(store, action):
+    return [event for event in all_rows(store)["events"] if event.action == action]
 
 
-def digest_of(store, specimen_id):
-    with store.read() as session:
-        return fields_of(session, specimen_id)[0].digest
-
-
-TAMPERINGS = {
-    "Entry 1 of decisions was changed": ["UPDATE decisions SET \"user\" = 'other' WHERE id = 1"],
-    "has had its text changed": ["UPDATE decisions SET note = 'added later' WHERE id = 2"],
-    "Entry 1 of reports is missing": ["DELETE FROM reports"],
-    "the one before it was removed": [
-        "DELETE FROM events WHERE id = 2",
-        "DELETE FROM links WHERE log = 'events' AND entry_id = 2",
-    ],
-    "no erasure is logged": [
-        "UPDATE links SET salt = NULL WHERE log = 'events'",
-        "UPDATE events SET reason = '', detail = '{}'",
-    ],
-    "added outside the chain": [
-        'INSERT INTO events (at, "user", action, reason, detail) '
-        "SELECT at, 'other', action, reason, detail FROM events"
-    ],
-    "verdict is not the logged one": ["UPDATE cells SET verdict = 'uninfected'"],
-}
-
-
-@pytest.mark.parametrize("fault", TAMPERINGS)
-def test_verify_names_what_was_tampered_with(store, fault):
-    signed_specimen(store, uninfected=500, ring=2)
-    assert verify(store).faults == []
-    tamper(store, *TAMPERINGS[fault])
-    assert fault in verify(store).faults[0]
-
-
-def test_a_noted_head_shows_a_chain_that_was_cut_short(store):
-    registration.register(store, "first", "A")
-    early = verify(store).head
-    registration.register(store, "first", "B")
-    late = verify(store).head
-    tamper(store, "DELETE FROM events WHERE id = 2", "DELETE FROM links WHERE id = 2")
-    assert verify(store, early).faults == []
-    assert verify(store, late).faults == ["The earlier head is no longer in the chain."]
-
-
-def test_the_verify_command_checks_the_pictures(store):
-    changed, missing = (digest_of(store, specimen_with(store, uninfected=9)) for _ in range(2))
-    store.pictures.path(changed).write_bytes(b"other")
-    store.pictures.path(missing).unlink()
-    run = malaria("verify", "--json")
-    assert (run.returncode, set(json.loads(run.stdout)["faults"])) == (
-        1,
-        {f"Picture {changed} was changed.", f"Picture {missing} is missing."},
-    )
-
-
-def test_a_missing_store_is_not_reported_whole(tmp_path):
-    assert "There is no store" in malaria("verify").stderr
-    assert not (tmp_path / "home").exists()
-
-
-def test_a_backup_of_a_live_store_restores_whole(store, new_database, tmp_path):
-    signed_specimen(store, uninfected=500, ring=2)
-    busy, stop = specimen_with(store, uninfected=9, ring=1), threading.Event()
-    (cell,) = waiting(store, busy)
+def test_a_backup_of_a_live_store_restores_whole(any_store, new_database, tmp_path):
+    signed_specimen(any_store, uninfected=500, ring=2)
+    (cell,) = waiting(any_store, specimen_with(any_store, uninfected=9, ring=1))
+    give(any_store, cell, "ring")
+    stop = threading.Event()
 
     def keep_deciding():
-        while not stop.is_set():
-            give(store, cell, ("ring", "uninfected")[cell.revision % 2])
+        while not stop.wait(0.01):
             cell.revision += 1
+            give(any_store, cell, ("ring", "uninfected")[cell.revision % 2])
 
     writer = threading.Thread(target=keep_deciding)
     writer.start()
-    run = malaria("backup", tmp_path / "live.zip")
-    stop.set()
-    writer.join()
+    try:
+        run = malaria("backup", tmp_path / "live.zip")
+    finally:
+        stop.set()
+        writer.join()
+    assert (run.returncode, "same disk" in run.stderr) == (0, True)
+    (event,) = logged(any_store, Action.BACKUP_MADE)
+    assert (event.user, event.detail["file"]) == ("command line", str(tmp_path / "live.zip"))
     with closing(Store(tmp_path / "again", new_database())) as again:
-        assert (run.returncode, restore(tmp_path / "live.zip", again).faults) == (0, [])
-        restored = all_rows(again)["decisions"]
-        assert len(restored) > 2
-        assert restored == all_rows(store)["decisions"][: len(restored)]
-        assert verify(store, verify(again).head).faults == []
+        restored = restore_backup(again, BOSS, tmp_path / "live.zip")
+        verdicts = all_rows(again)["decisions"]
+        assert len(verdicts) > 2
+        assert verdicts == all_rows(any_store)["decisions"][: len(verdicts)]
+        assert verify_store(again).faults == verify_store(any_store, restored.head).faults == []
 
 
-def test_backup_and_restore_move_a_store_between_engines(store, tmp_path):
+def test_backup_and_restore_move_a_store_between_engines(any_store, tmp_path):
     with closing(Store(tmp_path / "old")) as old:
         signed_specimen(old, uninfected=500, ring=2)
         (old.models / "adapted-1").mkdir(parents=True)
         (old.models / "adapted-1" / "card.json").write_text("{}")
-        back_up(old, tmp_path / "old.zip")
-        assert malaria("restore", tmp_path / "old.zip").returncode == 0
-        assert all_rows(store) == all_rows(old)
-    assert (store.models / "adapted-1" / "card.json").read_text() == "{}"
-    signed_specimen(store, uninfected=500, ring=1)
-    assert verify(store).faults == []
+        before = all_rows(old)
+        make_backup(old, BOSS, tmp_path / "old.zip")
+    assert malaria("restore", tmp_path / "old.zip").returncode == 0
+    after = all_rows(any_store)
+    assert after["events"].pop().action == Action.STORE_RESTORED
+    after["links"].pop()
+    assert after == before
+    assert (any_store.models / "adapted-1" / "card.json").read_text() == "{}"
+    signed_specimen(any_store, uninfected=500, ring=1)
+    assert verify_store(any_store).faults == []
 
 
-def test_nothing_is_replaced_and_no_damaged_backup_is_restored(store, tmp_path):
-    picture = store.pictures.path(digest_of(store, specimen_with(store, uninfected=9)))
-    back_up(store, tmp_path / "good.zip")
+def test_nothing_is_replaced_and_no_cut_backup_is_restored(store, tmp_path):
+    specimen_with(store, uninfected=9)
+    make_backup(store, BOSS, tmp_path / "good.zip")
     with pytest.raises(StoreError, match="exists already"):
-        back_up(store, tmp_path / "good.zip")
+        make_backup(store, BOSS, tmp_path / "good.zip")
     with pytest.raises(StoreError, match="is in use"):
-        restore(tmp_path / "good.zip", store)
+        restore_backup(store, BOSS, tmp_path / "good.zip")
     (tmp_path / "cut.zip").write_bytes((tmp_path / "good.zip").read_bytes()[:-50])
+    with closing(Store(tmp_path / "new")) as new, pytest.raises(StoreError, match="is cut off"):
+        restore_backup(new, BOSS, tmp_path / "cut.zip")
+
+
+@pytest.mark.parametrize("damage", ["was changed", "is missing"])
+def test_a_damaged_picture_is_named_by_backup_restore_and_export(store, tmp_path, damage):
+    picture = picture_of(store, specimen_with(store, accession="A", uninfected=9))
     picture.unlink()
-    assert back_up(store, tmp_path / "holed.zip") == [picture.name]
+    if damage == "was changed":
+        picture.write_bytes(b"other")
+    fault = f"{damage}. It is field 1 (field.png) of specimen A."
+    run = malaria("backup", tmp_path / "holed.zip")
+    assert (run.returncode, fault in run.stderr, "--despite-faults" in run.stderr) == (
+        1,
+        True,
+        True,
+    )
     with closing(Store(tmp_path / "new")) as new:
-        for name, cause in (("cut.zip", "is cut off"), ("holed.zip", "is missing")):
-            with pytest.raises(StoreError, match=cause):
-                restore(tmp_path / name, new)
+        with pytest.raises(StoreError, match=r"of specimen A.*--despite-faults"):
+            restore_backup(new, BOSS, tmp_path / "holed.zip")
         assert not any(all_rows(new).values())
-        assert restore(tmp_path / "holed.zip", new, despite_faults=True).faults
-        assert len(all_rows(new)["fields"]) == 1
+        (found,) = restore_backup(new, BOSS, tmp_path / "holed.zip", despite_faults=True).faults
+        assert (found.endswith(fault), len(all_rows(new)["fields"])) == (True, 1)
+
+    with pytest.raises(StoreError, match=f"of specimen A {damage}"):
+        export_study(store, BOSS, tmp_path / "study.zip")
+    assert logged(store, Action.EXPORTED) == list(tmp_path.glob("study.zip*")) == []
 
 
-@pytest.fixture
-def named(store, film):
-    """A specimen with "Zebedee" in every place where a name can be."""
-    exif = Image.Exif()
-    exif[0x013B], exif[0x0112] = "Zebedee", 3
-    picture = encoded(np.rot90(film.pixels, 2), "JPEG", exif=exif, comment="Zebedee", quality=92)
-    specimen_id = specimen_with(store, "Zebedee-1", "Zebedee's slide", uninfected=500)
-    files = [PictureFile("Zebedee.jpg", picture), PictureFile("Zebedee.txt", b"")]
-    list(add_fields(store, "first", specimen_id, files))
-    verdicts = [decisions.Verdict(row.id, 0, "ring") for row in waiting(store, specimen_id)]
-    decisions.decide(store, FIRST, specimen_id, verdicts, singly=True, note="Zebedee has a fever")
-    findings(store, specimen_id, species="vivax")
-    call(store, specimen_id, "Zebedee's doctor")
-    sign(store, specimen_id, comment="For Zebedee")
-    return specimen_id
+def test_a_picture_that_is_refused_during_a_backup_is_no_fault(store, tmp_path, monkeypatch):
+    specimen_id = registration.register(store, "first", "A")
+    intake.submit(store, "first", seen(store, specimen_id), [PictureFile("a.jpg", b"no picture")])
+    snapshot = formats.snapshot
+
+    def snapshot_then_refuse(*arguments):
+        snapshot(*arguments)
+        intake.analyse_waiting(store)
+
+    monkeypatch.setattr(formats, "snapshot", snapshot_then_refuse)
+    assert make_backup(store, BOSS, tmp_path / "a.zip").faults == []
+    with closing(Store(tmp_path / "new")) as new:
+        assert restore_backup(new, BOSS, tmp_path / "a.zip").faults == []
 
 
-def test_an_export_is_deidentified_unless_asked(store, named, film, tmp_path):
+@pytest.mark.parametrize("command", ["backup", "export"])
+def test_a_missing_folder_is_not_made(store, tmp_path, command):
+    run = malaria(command, tmp_path / "media" / "usb" / "x.zip")
+    assert (run.returncode, "There is no folder" in run.stderr) == (2, True)
+    assert not (tmp_path / "media").exists()
+    assert all_rows(store)["events"] == []
+
+
+def test_a_store_on_a_missing_drive_is_refused(tmp_path, monkeypatch):
+    """On Windows not even the root of such a path exists."""
+
+    def no_drive(*_, **__):
+        raise FileNotFoundError(errno.ENOENT, "No such drive")
+
+    with monkeypatch.context() as patch, pytest.raises(StoreError, match="No such drive"):
+        patch.setattr(Path, "is_dir", lambda _: False)
+        patch.setattr(Path, "mkdir", no_drive)
+        Store(tmp_path / "store")
+
+
+STOPPED_BACKUP = """
+import os, sys, zipfile
+from malaria_core.cli import main
+stop = int(sys.argv.pop())
+zipfile.ZipFile.write = lambda *_: os.kill(os.getpid(), stop)
+main()
+"""
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
+def test_a_stopped_backup_leaves_nothing_and_a_killed_one_nothing_for_long(store, tmp_path):
+    specimen_with(store, uninfected=9)
+    (usb := tmp_path / "usb").mkdir()
+
+    def back_up_until(stop):
+        command = [sys.executable, "-c", STOPPED_BACKUP, "backup", usb / "x.zip", str(stop.value)]
+        assert subprocess.run(command).returncode != 0
+
+    back_up_until(signal.SIGTERM)
+    assert list(usb.iterdir()) == verify_store(store).faults == []
+    back_up_until(signal.SIGKILL)
+    (left,) = usb.iterdir()
+    assert left.match("x.zip.*.unfinished")
+    assert list(store.home.rglob(".*")) == []
+    assert str(left) in verify_store(store).faults[0]
+    safekeeping.recover(store)
+    assert list(usb.iterdir()) == verify_store(store).faults == []
+    assert len(list(store.home.rglob("*.sqlite"))) == 1
+    assert logged(store, Action.BACKUP_MADE) == []
+
+
+def specimens_in(file):
+    with zipfile.ZipFile(file) as archive:
+        return list(csv.DictReader(io.StringIO(archive.read("specimens.csv").decode("utf-8-sig"))))
+
+
+def test_an_export_is_deidentified_unless_asked(store, film, tmp_path):
+    name_everywhere(store, film)
     export_study(store, BOSS, tmp_path / "named.zip", identified=True)
     assert (tmp_path / "named.zip").read_bytes().count(b"Zebedee") == 4
     assert malaria("export", tmp_path / "study.zip").returncode == 0
     content = (tmp_path / "study.zip").read_bytes()
     assert b"Zebedee" not in content
     assert f"{now():%Y-%m}".encode() not in content
+    (row,) = specimens_in(tmp_path / "study.zip")
     with zipfile.ZipFile(tmp_path / "study.zip") as archive:
-        (row,) = csv.DictReader(io.StringIO(archive.read("specimens.csv").decode("utf-8-sig")))
         picture = Image.open(archive.open(f"{row['specimen']}/002.jpeg"))
         cells = archive.read(f"{row['specimen']}/002.csv").decode()
     assert (row["day"], row["species"]) == ("0", "vivax")
     assert cells.count(",ring\r\n") >= int(row["parasitized"]) >= 6
     assert not picture.getexif()
     assert np.abs(np.asarray(picture, int) - film.pixels).mean() < 4
+    assert [event.detail["identified"] for event in logged(store, Action.EXPORTED)] == [True, False]
 
 
-def test_erasure_leaves_no_trace_of_the_patient_and_the_chain_whole(store, named):
-    kept = signed_specimen(store, uninfected=500, ring=1)
-    misfiled = specimen_with(store, "Zebedee-1", uninfected=500)
-    sign(store, misfiled)
-    amend(store, misfiled, "Wrong patient")
-    details = {"accession": "M", "patient": "P2", "taken_at": now(), "red_cells_per_ul": None}
-    registration.correct(store, FIRST, misfiled, "Was not Zebedee's", **details)
-    unread = registration.register(store, "first", "U", "Zebedee-1")
-    submit(store, "first", unread, [PictureFile("Zebedee-2.jpg", b"Zebedee")])
-    before, verdicts = verify(store), len(all_rows(store)["decisions"])
-    assert holding(store, "Zebedee")
-    assert malaria("erase", "Zebedee-1", "--reason", "Asked for", "--yes").returncode == 0
-    assert holding(store, "Zebedee") == []
-    after = verify(store, before.head)
-    assert (after.faults, after.pictures, len(all_rows(store)["decisions"])) == ([], 2, verdicts)
-    assert len(list(store.home.glob("pictures/*/*"))) == 2
-    assert len(list(store.home.glob("cache/*/*"))) == 1
-    with store.read() as session:
-        assert {entry.specimen.id for entry in worklist(session)} == {kept, misfiled}
-    assert sign(store, misfiled).version == 2
-
-
-def test_an_erasure_that_a_crash_cut_short_is_finished(store, monkeypatch):
-    picture = store.pictures.path(digest_of(store, specimen_with(store, "Z", uninfected=9)))
-    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(shutil, "rmtree", lambda *_, **__: 1 / 0)
-        erasure.erase_patient(store, BOSS, "Z", "Asked for")
-    assert picture.exists()
-    erasure.finish_erasures(store)
-    assert not picture.exists()
-
-
-@pytest.mark.parametrize(
-    ("user", "patient", "reason", "refusal"),
-    [
-        (FIRST, "Z1", "Asked for", "Only a supervisor"),
-        (BOSS, "Z2", "Asked for", "No specimen"),
-        (BOSS, " ", "Asked for", "Give the patient"),
-        (BOSS, "Z1", "Asked for by z1's family", "leave the identifier out"),
-    ],
-)
-def test_erasure_is_refused(store, user, patient, reason, refusal):
-    specimen_with(store, "Z1", uninfected=9)
-    with pytest.raises(RuleError, match=refusal):
-        erasure.erase_patient(store, user, patient, reason)
-    assert holding(store, "Z1")
+def test_a_signed_specimen_is_exported_as_it_was_signed(store, tmp_path):
+    specimen_id = signed_specimen(store, uninfected=500, ring=2)
+    change_settings(store, BOSS, "A stricter rule", fewest_red_cells=1000)
+    shown = entry(store, specimen_id)
+    assert shown.result.headline != shown.report.headline
+    export_study(store, BOSS, tmp_path / "study.zip")
+    (row,) = specimens_in(tmp_path / "study.zip")
+    assert (row["result"], row["red_cells"]) == (shown.report.headline, "502")

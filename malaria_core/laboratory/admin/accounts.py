@@ -12,7 +12,7 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from malaria_core.errors import ConflictError, RuleError
-from malaria_core.laboratory.events import log_event, require_supervisor, required, storable
+from malaria_core.laboratory.events import Action, log_event, require_supervisor, required, storable
 from malaria_core.laboratory.settings import current_settings
 from malaria_core.store.database import Store
 from malaria_core.store.tables import Guesses, SignIn, User, now
@@ -111,7 +111,12 @@ def add_user(
             raise RuleError("That user name is taken.")
         session.add(user)
         log_event(
-            session, by.name, "user added", name=user.name, supervisor=supervisor, may_sign=may_sign
+            session,
+            by.name,
+            Action.USER_ADDED,
+            name=user.name,
+            supervisor=supervisor,
+            may_sign=may_sign,
         )
     return user
 
@@ -155,7 +160,7 @@ def _set_rights(session: Session, by: User, user: User, rights: Rights) -> None:
     user.supervisor, user.may_sign, user.active = rights
     if not session.scalar(select(User.id).where(User.supervisor, User.active).limit(1)):
         raise RuleError("The laboratory needs at least one active supervisor.")
-    log_event(session, by.name, "user changed", name=user.name, **rights._asdict())
+    log_event(session, by.name, Action.USER_CHANGED, name=user.name, **rights._asdict())
 
 
 def reset_password(store: Store, by: User, name: str, password: str) -> None:
@@ -182,7 +187,7 @@ def _set_password(session: Session, by: User, user: User, hashed: str, *, tempor
     user.must_change_password = temporary
     _end_sign_ins(session, user)
     session.execute(delete(Guesses).where(Guesses.name_hash == _digest(user.name)))
-    log_event(session, by.name, "password set", name=user.name)
+    log_event(session, by.name, Action.PASSWORD_SET, name=user.name)
 
 
 def _end_sign_ins(session: Session, user: User) -> None:
@@ -237,7 +242,7 @@ def sign_in(store: Store, name: str, password: str) -> str:
         user = _unchanged(session, checked)
         session.execute(delete(SignIn).where(SignIn.last_seen < now() - timedelta(days=1)))
         session.add(SignIn(token_hash=_digest(token), user_id=user.id, last_seen=now()))
-        log_event(session, user.name, "signed in")
+        log_event(session, user.name, Action.SIGNED_IN)
     return token
 
 

@@ -8,8 +8,11 @@ from datetime import date, datetime, time, timedelta
 from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session
 
+from malaria_core.laboratory.events import Action, storable
 from malaria_core.store.tables import CellRow, Decision, Event, FieldRow, Specimen
+from malaria_core.system.identifiers import identifier_key
 
+Log = type[Decision] | type[Event]
 DECISION_COLUMNS = (
     "entry",
     "time",
@@ -32,19 +35,23 @@ EVENT_COLUMNS = ("entry", "time", "user", "accession", "action", "reason", "deta
 
 @dataclass(frozen=True)
 class LogFilter:
+    """Which entries to read. What is left empty does not narrow them."""
+
     accession: str = ""
+    """Any part of an accession number that the specimen has, or once had."""
     user: str | None = None
     verdict: str | None = None
     first_day: date | None = None
     last_day: date | None = None
 
-    def narrow(self, query: Select, log: type[Decision] | type[Event]) -> Select:
-        if text := self.accession.strip():
-            query = query.where(
-                log.specimen_id.in_(
-                    select(Specimen.id).where(Specimen.accession.icontains(text, autoescape=True))
-                )
+    def narrow(self, session: Session, query: Select, log: Log) -> Select:
+        """The query, held to the chosen entries."""
+        if key := identifier_key(storable(self.accession)):
+            called_so = Specimen.accession_key.contains(key, autoescape=True)
+            specimens = select(Specimen.id).where(
+                called_so | Specimen.id.in_(_once_called(session, key))
             )
+            query = query.where(log.specimen_id.in_(specimens))
         if self.user:
             query = query.where(log.user == self.user)
         if self.verdict and log is Decision:
@@ -58,12 +65,25 @@ class LogFilter:
         return query
 
 
+def _once_called(session: Session, key: str) -> set[int]:
+    earlier = Event.detail["was", "accession"].as_string()
+    renamed = select(Event.specimen_id, earlier).where(
+        Event.action == Action.CORRECTED, earlier.is_not(None)
+    )
+    return {
+        specimen_id
+        for specimen_id, accession in session.execute(renamed)
+        if key in identifier_key(accession)
+    }
+
+
 def _local(at: datetime) -> str:
     return at.astimezone().isoformat(sep=" ", timespec="seconds")
 
 
-def count_entries(session: Session, chosen: LogFilter, log: type[Decision] | type[Event]) -> int:
-    return session.scalars(chosen.narrow(select(func.count(log.id)), log)).one()
+def count_entries(session: Session, chosen: LogFilter, log: Log) -> int:
+    """How many entries of this log the filter lets through."""
+    return session.scalars(chosen.narrow(session, select(func.count(log.id)), log)).one()
 
 
 def decisions(session: Session, chosen: LogFilter, limit: int | None = None) -> Iterator[tuple]:
@@ -80,7 +100,7 @@ def decisions(session: Session, chosen: LogFilter, limit: int | None = None) -> 
         .join(FieldRow, FieldRow.id == CellRow.field_id)
     )  # fmt: skip
     for entry, at, *rest in session.execute(
-        chosen.narrow(query, Decision).order_by(Decision.id.desc()).limit(limit)
+        chosen.narrow(session, query, Decision).order_by(Decision.id.desc()).limit(limit)
     ):
         yield entry, _local(at), *rest
 
@@ -91,6 +111,6 @@ def events(session: Session, chosen: LogFilter, limit: int | None = None) -> Ite
         Event.id, Event.at, Event.user, Specimen.accession, Event.action, Event.reason, Event.detail
     ).outerjoin(Specimen)
     for entry, at, *rest, detail in session.execute(
-        chosen.narrow(query, Event).order_by(Event.id.desc()).limit(limit)
+        chosen.narrow(session, query, Event).order_by(Event.id.desc()).limit(limit)
     ):
         yield entry, _local(at), *rest, json.dumps(detail, ensure_ascii=False) if detail else ""

@@ -5,19 +5,22 @@ import secrets
 import zipfile
 from collections import defaultdict
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import timedelta
 from pathlib import Path
 
 from PIL import Image
 from sqlalchemy.orm import Session
 
+from malaria_core.errors import StoreError
+from malaria_core.films.thin.kind import THIN
 from malaria_core.imaging.decode import SIMULATED_MARK, decode, suffix_of
-from malaria_core.laboratory.events import log_event, require_supervisor
+from malaria_core.laboratory.events import Action, log_event, require_supervisor
 from malaria_core.laboratory.specimens.fields import cell_rows_of, cells_of, included_fields
 from malaria_core.laboratory.worklist import Entry, entries
 from malaria_core.store.backups import new_archive
 from malaria_core.store.database import Store
 from malaria_core.store.tables import FieldRow, Specimen, User
+from malaria_core.store.verification import field_name
 from malaria_core.system.parallel import in_parallel
 from malaria_core.system.progress import track
 from malaria_core.system.spreadsheet import csv_bytes
@@ -37,9 +40,18 @@ def export_study(store: Store, user: User, file: Path, *, identified: bool = Fal
     and patients get random codes, and `day` counts from the patient's first specimen here.
     """
     require_supervisor(user)
-    with store.write() as session:
-        log_event(session, user.name, "specimens exported", identified=identified)
-    with store.read() as session, new_archive(file) as archive:
+    total = _write_study(store, file, identified=identified)
+    try:
+        with store.write() as session:
+            log_event(session, user.name, Action.EXPORTED, identified=identified, specimens=total)
+    except StoreError:
+        file.unlink()  # nothing leaves the store without an entry in the log
+        raise
+    return total
+
+
+def _write_study(store: Store, file: Path, *, identified: bool) -> int:
+    with new_archive(store, file) as (archive, _), store.read() as session:
 
         def add(name: str, content: bytes) -> None:
             archive.writestr(zipfile.ZipInfo(name), content)  # dated 1980, not today
@@ -55,7 +67,7 @@ def export_study(store: Store, user: User, file: Path, *, identified: bool = Fal
             for code, entry in coded
             for number, field in enumerate(included_fields(session, entry.specimen.id), 1)
         ]
-        originals = (store.pictures.original(field.digest) for _, field in fields)
+        originals = (_original(store, session, field) for _, field in fields)
         pictures = originals if identified else in_parallel(_bare, originals)
         for (name, field), picture in zip(track(fields, "Exporting"), pictures, strict=True):
             add(f"{name}.{suffix_of(picture)}", picture)
@@ -63,41 +75,52 @@ def export_study(store: Store, user: User, file: Path, *, identified: bool = Fal
     return len(chosen)
 
 
-def _rows(coded: list[tuple[str, Entry]]) -> Iterator[tuple]:
-    patients: dict[str, str] = defaultdict(lambda: secrets.token_hex(6))
-    first: dict[str, datetime] = {}
-    for code, entry in sorted(coded, key=lambda pair: pair[1].specimen.taken_at):
-        first.setdefault(entry.specimen.patient or code, entry.specimen.taken_at)
-    for code, entry in coded:
-        specimen, tally, who = (
-            entry.specimen,
-            entry.conclusion.films.get("thin"),
-            entry.specimen.patient or code,
+def _original(store: Store, session: Session, field: FieldRow) -> bytes:
+    content, damage = store.pictures.examine(field.digest)
+    if content is None or damage:
+        raise StoreError(
+            f"Nothing was exported: the picture of {field_name(session, field)} {damage}. "
+            f"Copy it from a backup to {store.pictures.path(field.digest)}."
         )
-        yield (
-            code, patients[who], round((specimen.taken_at - first[who]).total_seconds() / 86400),
-            entry.state, entry.conclusion.headline, specimen.species,
-            *((tally.reference_cells, tally.parasitized, tally.gametocytes) if tally else [0] * 3),
-            specimen.thick_film, specimen.rapid_test,
-            specimen.accession, specimen.patient, specimen.taken_at.isoformat(timespec="minutes"),
-        )  # fmt: skip
+    return content
+
+
+def _rows(coded: list[tuple[str, Entry]]) -> Iterator[tuple]:
+    """A signed specimen has its report's result, whatever the settings have become."""
+    by_patient: dict[str, list[tuple[str, Entry]]] = defaultdict(list)
+    for code, entry in coded:
+        by_patient[entry.specimen.patient or code].append((code, entry))
+    for specimens in by_patient.values():
+        patient_code = secrets.token_hex(6)
+        first_taken = min(entry.specimen.taken_at for _, entry in specimens)
+        for code, entry in specimens:
+            specimen = entry.specimen
+            day = round((specimen.taken_at - first_taken) / timedelta(days=1))
+            thin = entry.conclusion.films.get(THIN.name)
+            counts = (thin.reference_cells, thin.parasitized, thin.gametocytes) if thin else [0] * 3
+            yield (
+                code, patient_code, day, entry.state, entry.conclusion.headline, specimen.species,
+                *counts, specimen.thick_film, specimen.rapid_test,
+                specimen.accession, specimen.patient, specimen.taken_at.isoformat("T", "minutes"),
+            )  # fmt: skip
 
 
 def _cells(session: Session, field: FieldRow) -> Iterator[tuple]:
     rows = cell_rows_of(session, field)
-    verdicts = {row.number: row.verdict for row in rows}
+    verdicts = {row.number: row.best.verdict for row in rows}
     for number, cell in enumerate(cells_of(session, field)):
-        said = cell.prediction
-        p = round(said.p_parasitized, 6)
-        yield cell.x, cell.y, cell.counted, field.model, said.label, p, verdicts.get(number)
+        label = cell.prediction.label
+        p = round(cell.prediction.p_parasitized, 6)
+        yield cell.x, cell.y, cell.counted, field.model, label, p, verdicts.get(number)
     for row in rows:
-        if row.number is None and row.verdict:
-            yield row.x, row.y, row.counted, field.model, None, None, row.verdict
+        if row.number is None and row.best.verdict:
+            yield row.x, row.y, row.counted, field.model, None, None, row.best.verdict
 
 
 def _bare(original: bytes) -> bytes:
     """Made anew from the upright pixels, so that no metadata of any kind can come along."""
-    photo, file = decode(original), io.BytesIO()
+    photo = decode(original)
+    file = io.BytesIO()
     mark = SIMULATED_MARK if photo.simulated else b""
     Image.fromarray(photo.pixels).save(file, "JPEG", quality=95, subsampling=0, comment=mark)
     return file.getvalue()

@@ -11,7 +11,7 @@ import webbrowser
 from streamlit.web import cli
 
 from malaria_core.errors import MalariaError, StoreError
-from malaria_core.laboratory.admin.erasure import finish_erasures
+from malaria_core.laboratory.admin.safekeeping import recover
 from malaria_core.laboratory.specimens.repeats import recount_older_specimens
 from malaria_core.system.paths import APP_ROOT
 from malaria_core.ui import context
@@ -45,7 +45,7 @@ def launch(listener: Listener, *, open_browser: bool) -> None:
     if listener.answers():
         raise MalariaError(f"Port {listener.port} is in use. Choose another with --port.")
     try:
-        finish_erasures(context.store())
+        recover(context.store())
     except StoreError as error:  # the day's work must not wait for it
         print(error, file=sys.stderr)
     recount_older_specimens(context.store())

@@ -1,0 +1,161 @@
+"""Specimens and fields are rows that can be edited. The chain holds what they must say."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from pydantic import ValidationError
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from malaria_core.films.thin.kind import THIN
+from malaria_core.laboratory.events import Action
+from malaria_core.laboratory.reports.report import SCHEMA_VERSION, Report
+from malaria_core.laboratory.reports.stored import reports_of
+from malaria_core.laboratory.specimens.fields import fields_of
+from malaria_core.laboratory.specimens.tallies import recount, tallies_of
+from malaria_core.store.tables import Decision, Event, Specimen
+from malaria_core.store.verification import field_name
+from malaria_core.system.identifiers import identifier_key
+from malaria_core.system.progress import track
+
+_OF_STATE = (
+    Action.REGISTERED,
+    Action.FINDINGS,
+    Action.SIGNED,
+    Action.AMENDMENT_OPENED,
+    Action.VOIDED,
+)
+_OF_FIELDS = (Action.FIELD_ADDED, Action.FIELD_EXCLUDED, Action.FIELD_INCLUDED)
+_NOT_DONE = "not done"
+
+
+@dataclass
+class _History:
+    """What the log says of one specimen."""
+
+    signed: bool = False
+    amending: bool = False
+    void: bool = False
+    species: str | None = None
+    excluded: dict[int | None, bool] = field(default_factory=dict)
+    """For each field that was added."""
+
+
+def specimen_faults(session: Session) -> Iterator[str]:
+    """A sentence for each way in which a specimen differs from the log or its signed report."""
+    histories = _histories(session)
+    erasures = session.scalars(select(Event.detail).where(Event.action == Action.ERASED))
+    erased = {specimen_id for detail in erasures for specimen_id in detail.get("specimens", ())}
+    specimens = session.scalars(select(Specimen).order_by(Specimen.id)).all()
+    for specimen_id in sorted(histories.keys() - {specimen.id for specimen in specimens}):
+        yield f"The specimen with the id {specimen_id} is in the log, but not in the store."
+    for specimen in track(specimens, "Checking specimens"):
+        if specimen.erased != (specimen.id in erased):
+            yield f"Specimen {specimen.accession} differs from the log in whether it is erased."
+        elif not specimen.erased:
+            yield from _faults_of(session, specimen, histories[specimen.id])
+
+
+def _histories(session: Session) -> dict[int, _History]:
+    histories: dict[int, _History] = defaultdict(_History)
+    events = select(Event.specimen_id, Event.action, Event.detail).where(
+        Event.action.in_((*_OF_STATE, *_OF_FIELDS)), Event.specimen_id.is_not(None)
+    )
+    for specimen_id, action, detail in session.execute(events.order_by(Event.id)):
+        history = histories[specimen_id]
+        if action in _OF_FIELDS:
+            history.excluded[detail.get("field")] = action == Action.FIELD_EXCLUDED
+        elif action == Action.FINDINGS:
+            history.species = detail.get("now", {}).get("species", history.species)
+        elif action == Action.SIGNED:
+            history.signed = True
+            history.amending = False
+        elif action == Action.AMENDMENT_OPENED:
+            history.amending = True
+        elif action == Action.VOIDED:
+            history.void = True
+    return histories
+
+
+def _faults_of(session: Session, specimen: Specimen, history: _History) -> Iterator[str]:
+    name = f"Specimen {specimen.accession}"
+    as_signed = history.signed and not history.amending
+    locked = as_signed and not history.void
+    if (specimen.signed_at is not None) != history.signed or specimen.locked != locked:
+        yield f"{name} differs from the log in whether it is signed and locked."
+    if specimen.void != history.void:
+        yield f"{name} differs from the log in whether it is void."
+    keys = identifier_key(specimen.accession), identifier_key(specimen.patient)
+    if (specimen.accession_key, specimen.patient_key) != keys:
+        yield f"{name} is filed under other identifiers than those that it shows."
+    if history.signed:
+        yield from _field_faults(session, specimen, history)
+    if as_signed and (changed := list(_unlike_its_reports(session, specimen, history))):
+        yield f"{name} differs from its signed report in: {', '.join(changed)}."
+
+
+def _field_faults(session: Session, specimen: Specimen, history: _History) -> Iterator[str]:
+    fields = fields_of(session, specimen.id)
+    if gone := history.excluded.keys() - {row.id for row in fields}:
+        yield f"Specimen {specimen.accession} has lost fields that the log names: {len(gone)}."
+    for row in fields:
+        if row.id not in history.excluded:
+            yield f"The log does not know {field_name(session, row)}."
+        elif row.excluded != history.excluded[row.id]:
+            state = "included" if row.excluded else "excluded"
+            yield f"The log says that {field_name(session, row)} is {state}, but it is not."
+
+
+def _unlike_its_reports(session: Session, specimen: Specimen, history: _History) -> Iterator[str]:
+    """The names of what has changed."""
+    try:
+        reports = [Report.read(row.content) for row in reports_of(session, specimen.id)]
+    except (ValidationError, KeyError, TypeError):
+        reports = []
+    if not reports:
+        yield "everything, since the report is missing or cannot be read"
+        return
+    latest, earliest = reports[0], reports[-1]
+    if identifier_key(specimen.accession) != identifier_key(latest.accession):
+        yield "accession number"
+    if identifier_key(specimen.patient) != identifier_key(latest.patient):
+        yield "patient"
+    if specimen.taken_at != latest.taken_at:
+        yield "time taken"
+    if earliest.version == 1 and specimen.signed_at != earliest.signed_at:
+        yield "time signed"
+    if specimen.species != (latest.species or history.species):  # a negative report names none
+        yield "species"
+    if (specimen.thick_film or _NOT_DONE) != latest.thick_film:
+        yield "thick film"
+    if (specimen.rapid_test or _NOT_DONE) != latest.rapid_test:
+        yield "rapid test"
+    if thin := latest.films.get(THIN.name):
+        measured = None if thin.reference_per_ul_assumed else thin.reference_per_ul
+        if specimen.red_cells_per_ul != measured:
+            yield "red-cell count"
+    if not _counts_hold(session, specimen, latest):
+        yield "counts"
+
+
+def _counts_hold(session: Session, specimen: Specimen, report: Report) -> bool:
+    """The tally must follow from the cells, and be the one that was signed."""
+    try:
+        tallies = tallies_of(specimen)
+    except (AttributeError, TypeError):
+        return False
+    if report.schema_version == SCHEMA_VERSION:  # an older report was counted by older rules
+        recounted = Specimen(id=specimen.id)  # it is not in the session, so nothing is written
+        recount(session, recounted)
+        if tallies_of(recounted) != tallies:
+            return False
+    last_verdict = select(func.max(Decision.at)).where(Decision.specimen_id == specimen.id)
+    if (session.scalar(last_verdict) or report.signed_at) > report.signed_at:
+        return True  # an audit since then has moved the tally, and is in the log
+    return {
+        film: (tally.fields, tally.reference_cells, tally.stages) for film, tally in tallies.items()
+    } == {
+        film: (count.fields, count.reference_cells, count.stages)
+        for film, count in report.films.items()
+    }

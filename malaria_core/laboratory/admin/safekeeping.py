@@ -1,0 +1,85 @@
+"""Verifying, backing up and restoring, with the laboratory's checks and an entry in the log."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from sqlalchemy import delete
+
+from malaria_core.errors import StoreError
+from malaria_core.laboratory.admin.consistency import specimen_faults
+from malaria_core.laboratory.admin.erasure import finish_erasures, is_unfinished
+from malaria_core.laboratory.events import Action, log_event, require_supervisor, storable
+from malaria_core.store import backups
+from malaria_core.store.database import Store
+from malaria_core.store.leftovers import abandoned_copies, remove
+from malaria_core.store.tables import SignIn, User
+from malaria_core.store.verification import LEFTOVERS_REMEDY, Verification, verify
+
+_CHECKS = (specimen_faults,)
+
+
+def verify_store(store: Store, earlier_head: str = "") -> Verification:
+    """Check the chain, the specimens against their reports and the log, and every file."""
+    checked = verify(store, earlier_head, _CHECKS)
+    with store.read() as session:
+        if is_unfinished(session):
+            return checked.with_faults([f"An erasure is not finished. {LEFTOVERS_REMEDY}"])
+    return checked
+
+
+def make_backup(store: Store, user: User, file: Path) -> Verification:
+    """A store with faults is backed up all the same. The result names them."""
+    require_supervisor(user)
+    with suppress(StoreError):  # a backup matters more than an erasure that cannot end
+        finish_erasures(store)
+    checked = backups.back_up(store, file, _CHECKS)
+    try:
+        with store.write() as session:
+            log_event(
+                session,
+                user.name,
+                Action.BACKUP_MADE,
+                file=storable(str(file.absolute())),
+                faults=len(checked.faults),
+            )
+    except StoreError as error:
+        raise StoreError(f"The backup is {file}, but it is not in the log. {error}") from error
+    return checked
+
+
+def backup_warnings(store: Store, file: Path, checked: Verification) -> list[str]:
+    """Why a backup that was just made is not to be relied on."""
+    warnings = []
+    if checked.faults:
+        warnings.append(
+            f"The store has faults, and so has this backup: {len(checked.faults)}. Keep your "
+            "earlier backups. Restoring this one needs --despite-faults."
+        )
+    if file.stat().st_dev == store.home.stat().st_dev:
+        warnings.append("It is on the same disk as the store. Copy it to another one.")
+    return warnings
+
+
+def restore_backup(
+    store: Store, user: User, file: Path, *, despite_faults: bool = False
+) -> Verification:
+    """Fill an empty store. Sign-ins from the time of the backup do not come back."""
+    require_supervisor(user)
+    checked = backups.restore(file, store, _CHECKS, despite_faults=despite_faults)
+    with store.write() as session:
+        session.execute(delete(SignIn))
+        log_event(
+            session,
+            user.name,
+            Action.STORE_RESTORED,
+            file=storable(str(file.absolute())),
+            faults=len(checked.faults),
+        )
+    return checked
+
+
+def recover(store: Store) -> None:
+    """After a crash: delete unfinished copies of the store, and finish an erasure."""
+    with abandoned_copies(store) as copies:
+        remove(copies)
+    finish_erasures(store)
