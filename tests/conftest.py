@@ -4,7 +4,7 @@ from contextlib import closing
 
 import psycopg
 import pytest
-from hypothesis import settings
+from hypothesis import Phase, settings
 from sqlalchemy import make_url
 
 from malaria_core.films.thin.model import shipped_model
@@ -13,7 +13,15 @@ from malaria_core.store.database import open_store
 from malaria_core.system import paths
 
 os.environ.pop("MALARIA_DATABASE_URL", None)  # no test may touch a real store
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
+# Shrinking a failure that involves a store takes minutes, so the first example found is shown.
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=50,
+    phases=[Phase.explicit, Phase.generate],
+)
 settings.load_profile("seeded")
 
 

@@ -22,12 +22,13 @@ from malaria_core.laboratory.events import log_event
 from malaria_core.laboratory.reports import signing
 from malaria_core.laboratory.reports.calls import record_call
 from malaria_core.laboratory.review import decisions, queue
+from malaria_core.laboratory.settings import change_settings
 from malaria_core.laboratory.specimens import registration
 from malaria_core.laboratory.specimens.intake import insert_field
 from malaria_core.laboratory.specimens.tallies import tallies_of
 from malaria_core.laboratory.worklist import entries
 from malaria_core.records import Appearance, Cell, Field, Flag, Prediction
-from malaria_core.store.tables import Row, Specimen, User
+from malaria_core.store.tables import CellRow, Row, Specimen, User
 
 FIRST = User(name="first", supervisor=False, may_sign=True)
 SECOND = User(name="second", supervisor=False, may_sign=False)
@@ -165,6 +166,17 @@ def undo(store, specimen_id, user=FIRST):
     with store.read() as session:
         last = decisions.undoable(session, specimen_id, user)
     decisions.undo(store, user, specimen_id, last[0].action if last else "")
+
+
+def set_settings(store, **changes):
+    change_settings(store, BOSS, "A test", **changes)
+
+
+def cell_row(store, cell_id):
+    with store.read() as session:
+        row = session.get(CellRow, cell_id)
+        assert row.best  # loaded while the session is open
+        return row
 
 
 def waiting(store, specimen_id, user=FIRST):

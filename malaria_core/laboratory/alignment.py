@@ -9,6 +9,7 @@ Places are complex numbers.
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -20,12 +21,10 @@ _ARMS = 5
 _LIKE_SHAPE = 0.09
 _MOST_ZOOM = 1.25
 """Between two pictures, after each is scaled to its own cells."""
-_SURROUNDINGS, _FEWEST_SUPPORTING = 13, 8
-"""Of a constellation's nearest cells, so many must agree before its proposal is tested."""
-_PROPOSALS_TESTED = 4
+_PROPOSALS_TESTED = 6
 _SAME_PLACE = 0.22  # diameters
-_LEAST_AGREEMENT = 0.7
-_MOST_CHANCE = 1e-9
+_LEAST_AGREEMENT = 0.6
+_MOST_CHANCE = 1e-15
 """How likely it may be that unrelated cells would agree as well."""
 
 
@@ -68,7 +67,7 @@ class _Pattern:
 
     def covers(self, places: np.ndarray) -> np.ndarray:
         sides = self._hull.equations
-        return (as_xy(places) @ sides[:, :2].T + sides[:, 2] <= 0.3).all(axis=1)
+        return (as_xy(places) @ sides[:, :2].T + sides[:, 2] <= _SAME_PLACE / 2).all(axis=1)
 
 
 class _Constellations(NamedTuple):
@@ -79,15 +78,13 @@ class _Constellations(NamedTuple):
     pose: np.ndarray
     """Its size and bearing."""
     shape: np.ndarray
-    surroundings: np.ndarray
-    """The nearest cells, as seen from its middle."""
 
     def rows(self, chosen: np.ndarray) -> "_Constellations":
         return _Constellations(*(column[chosen] for column in self))
 
 
 class _Proposal(NamedTuple):
-    support: float
+    unlikeness: float
     old_middle: complex
     new_middle: complex
     factor: complex
@@ -121,10 +118,11 @@ class Atlas:
         own = _constellations(new, len(self._patterns))
         for number, proposals in self._proposals(own).items():
             old = self._patterns[number]
-            best = sorted(proposals, key=lambda proposal: -proposal.support)[:_PROPOSALS_TESTED]
+            best = sorted(proposals, key=lambda proposal: proposal.unlikeness)[:_PROPOSALS_TESTED]
             if found := next(filter(None, (_tested(one, old, new) for one in best)), None):
                 self._overlaps[digest][old.digest] = self._overlaps[old.digest][digest] = found
         self._patterns.append(new)
+        own = _turned_upright(own, mirrored=False, leeway=0)
         # Trees of like size are merged, so that n pictures need only log n trees.
         while self._indexes and len(self._indexes[-1][0].shape) <= 2 * len(own.shape):
             older, _ = self._indexes.pop()
@@ -135,20 +133,21 @@ class Atlas:
         """By the number of the earlier picture."""
         proposals = defaultdict(list)
         for mirrored in (False, True):
-            turned = _from_each_arm(own, mirrored)
-            tree = KDTree(turned.shape.view(float))
-            for indexed, indexed_tree in self._indexes:
-                alike = indexed_tree.sparse_distance_matrix(
-                    tree, _LIKE_SHAPE, output_type="ndarray"
-                )
-                old, new = indexed.rows(alike["i"]), turned.rows(alike["j"])
+            turned = _turned_upright(own, mirrored=mirrored, leeway=_LIKE_SHAPE)
+            for indexed, tree in self._indexes:
+                alike = tree.query_ball_point(turned.shape.view(float), _LIKE_SHAPE)
+                old = indexed.rows(np.fromiter(chain.from_iterable(alike), int))
+                new = turned.rows(np.repeat(np.arange(len(alike)), list(map(len, alike))))
+                unlikeness = np.linalg.norm(old.shape - new.shape, axis=1)
                 factors = old.pose / new.pose
-                support = _support(old.surroundings, new.surroundings, factors) - alike["v"]
-                plausible = abs(np.log(abs(factors))) < np.log(_MOST_ZOOM)
-                for row in np.flatnonzero(plausible & (support > _FEWEST_SUPPORTING - 1)):
+                for row in np.flatnonzero(abs(np.log(abs(factors))) < np.log(_MOST_ZOOM)):
                     proposals[int(old.picture[row])].append(
                         _Proposal(
-                            support[row], old.middle[row], new.middle[row], factors[row], mirrored
+                            unlikeness[row],
+                            old.middle[row],
+                            new.middle[row],
+                            factors[row],
+                            mirrored,
                         )
                     )
         return proposals
@@ -156,36 +155,32 @@ class Atlas:
 
 def _constellations(pattern: _Pattern, number: int) -> _Constellations:
     places = pattern.places
-    _, nearest = pattern.tree.query(as_xy(places), k=_SURROUNDINGS + 1)
-    surroundings = np.append(places, np.nan)[nearest[:, 1:]] - places[:, None]
-    arms = surroundings[:, :_ARMS]
-    # Going round the arms, the first harmonic gives size and bearing, and the others the shape.
+    _, nearest = pattern.tree.query(as_xy(places), k=_ARMS + 1)
+    arms = places[nearest[:, 1:]] - places[:, None]
+    # Going round the arms, one harmonic gives size and bearing, and the others the shape.
     harmonics = np.fft.fft(np.take_along_axis(arms, np.angle(arms).argsort(axis=1), axis=1))
     pose = np.where(harmonics[:, 1] == 0, 1e-3, harmonics[:, 1])
     shape = np.ascontiguousarray(np.delete(harmonics, 1, axis=1) / pose[:, None])
-    return _Constellations(np.full(len(places), number), places, pose, shape, surroundings)
+    return _Constellations(np.full(len(places), number), places, pose, shape)
 
 
-def _from_each_arm(own: _Constellations, mirrored: bool) -> _Constellations:
-    """Each constellation as it would be, had the round begun at each of its arms."""
-    pose, shape, surroundings = (
-        column.conj() if mirrored else column for column in (own.pose, own.shape, own.surroundings)
-    )
+def _turned_upright(own: _Constellations, *, mirrored: bool, leeway: float) -> _Constellations:
+    """A round can begin at any arm. This keeps the one whose shape leans to the right.
+
+    With `leeway`, it also keeps those that are so near to it that noise could swap them.
+    """
+    pose, shape = (own.pose.conj(), own.shape.conj()) if mirrored else (own.pose, own.shape)
     turns = np.exp(2j * np.pi * np.arange(_ARMS) / _ARMS)
     orders = np.delete(np.arange(_ARMS), 1) - 1
-    return _Constellations(
+    rounds = _Constellations(
         np.tile(own.picture, _ARMS),
         np.tile(own.middle, _ARMS),
         np.concatenate([pose * turn for turn in turns]),
         np.concatenate([shape * turn**orders for turn in turns]),
-        np.tile(surroundings, (_ARMS, 1)),
     )
-
-
-def _support(old: np.ndarray, new: np.ndarray, factors: np.ndarray) -> np.ndarray:
-    """For each proposal, how many of the surrounding cells it lays upon each other."""
-    apart = abs(old[:, :, None] - (factors[:, None] * new)[:, None, :])
-    return (apart < _SAME_PLACE * np.sqrt(abs(factors))[:, None, None]).sum(axis=(1, 2))
+    first = rounds.shape[:, 0]
+    beyond = np.clip(abs(np.angle(first)) - np.pi / _ARMS, 0, np.pi / 2)
+    return rounds.rows(abs(first) * np.sin(beyond) <= leeway)
 
 
 def _tested(proposal: _Proposal, old: _Pattern, new: _Pattern) -> Transform | None:

@@ -7,6 +7,7 @@ from malaria_core.laboratory.admin import logbook
 from malaria_core.laboratory.counts import Tally
 from malaria_core.laboratory.review import decisions, picking, queue
 from malaria_core.laboratory.specimens.fields import cells_of, fields_of
+from malaria_core.laboratory.specimens.repeats import set_excluded
 from malaria_core.laboratory.specimens.watching import FolderWatch
 from malaria_core.laboratory.worklist import State, worklist
 from malaria_core.store.tables import CellRow, User
@@ -128,14 +129,14 @@ def test_a_click_adds_a_missed_parasite(store, on_a_cell, red_cells):
     assert entry(store, specimen_id).result.headline == "No parasites seen in 600 red cells"
 
 
-def test_the_worklist_puts_the_possibly_severe_first_and_searches_as_text(store):
+def test_the_worklist_puts_the_possible_alerts_first_and_searches_as_text(store):
     signed = signed_specimen(store, uninfected=500)
-    mild, severe = (
+    mild, urgent = (
         specimen_with(store, "50%", uninfected=600, ring=1),
         specimen_with(store, uninfected=90, ring=5),
     )
     with store.read() as session:
-        assert [one.specimen.id for one in worklist(session)] == [severe, mild, signed]
+        assert [one.specimen.id for one in worklist(session)] == [urgent, mild, signed]
         assert [one.specimen.id for one in worklist(session, "%")] == [mild]
 
 
@@ -149,3 +150,24 @@ def test_a_watched_folder_gives_each_new_finished_picture_once(tmp_path):
     assert watch.arrivals() == []
     assert [file.read() for file in watch.arrivals()] == [b"half and half"]
     assert watch.arrivals() == []
+
+
+def test_undo_takes_back_only_the_action_that_was_on_screen(store):
+    specimen_id = specimen_with(store, uninfected=5, unsure=2)
+    first, second = waiting(store, specimen_id)
+    give(store, first, "platelet")
+    with store.read() as session:
+        (offered,) = decisions.undoable(session, specimen_id, FIRST)
+    give(store, second, "uninfected")  # in another tab
+    with pytest.raises(ConflictError, match="no longer your last"):
+        decisions.undo(store, FIRST, specimen_id, offered.action)
+    assert waiting(store, specimen_id) == []
+
+
+def test_a_field_that_was_excluded_meanwhile_takes_no_verdict_and_no_second_exclusion(store):
+    (row,) = waiting(store, specimen_with(store, uninfected=5, ring=1))
+    set_excluded(store, SECOND, row.field_id, "wrong slide", excluded=True)
+    with pytest.raises(ConflictError, match="excluded field"):
+        give(store, row, "ring")
+    with pytest.raises(ConflictError, match="excluded already"):
+        set_excluded(store, FIRST, row.field_id, "blurred", excluded=True)
