@@ -1,6 +1,5 @@
 """Counting, and its statistics, against worked examples."""
 
-
 import numpy as np
 import pytest
 from hypothesis import given

@@ -11,12 +11,19 @@ from malaria_core.films.thin import analyser
 from malaria_core.laboratory.specimens import intake, registration
 from malaria_core.laboratory.specimens.fields import fields_of, rejections_of, specimen_warnings
 from malaria_core.store.verification import verify
-from tests.support import entry, eventually, seen, sign, specimen_with, tally, void
+from tests.support import entry, seen, sign, specimen_with, tally, void
 
 ANALYST = """
+import os
+from malaria_core.store.pictures import Pictures
 from malaria_core.laboratory.specimens.intake import Analyst
 from malaria_core.store.database import open_store
-Analyst(open_store()).run()
+store, keep = open_store(), Pictures.cache
+def die_in_the_third_field(pictures, digest, *rest, stored=set()):
+    stored.add(digest)
+    os._exit(9) if len(stored) == 3 else keep(pictures, digest, *rest)
+Pictures.cache = die_in_the_third_field
+Analyst(store).run()
 """
 
 
@@ -43,12 +50,10 @@ def test_a_result_waits_for_its_pictures_and_tells_of_refused_ones(store):
 
 def test_analysis_resumes_after_a_crash_and_stores_each_picture_once(store, film):
     specimen_id = registration.register(store, "first", "A")
-    files = [PictureFile(f"{quality}.jpg", film.jpeg(quality)) for quality in range(80, 96)]
+    files = [PictureFile(f"{quality}.jpg", film.jpeg(quality)) for quality in range(92, 96)]
     intake.submit(store, "first", seen(store, specimen_id), files)
-    with subprocess.Popen([sys.executable, "-c", ANALYST]) as process:
-        eventually(lambda: tally(store, specimen_id).fields)
-        process.kill()
-    assert entry(store, specimen_id).result.waiting
+    assert subprocess.run([sys.executable, "-c", ANALYST], timeout=120).returncode == 9
+    assert (tally(store, specimen_id).fields, entry(store, specimen_id).result.waiting) == (2, 2)
     drain(store)
     with store.read() as session:
         assert [row.file for row in fields_of(session, specimen_id)] == [f.name for f in files]

@@ -56,7 +56,8 @@ def test_none_seen_is_never_negative_and_gives_its_bound():
          "Plasmodium: thick film positive; gametocytes only, in 5,000 red cells"),
         ([], {"species": "falciparum", "thick_film": "positive"},
          "Plasmodium falciparum: thick film positive; none found in 5,000 red cells"),
-        ([], {"rapid_test": "positive"}, "Rapid test positive; no parasites seen in 5,000 red cells"),
+        ([], {"rapid_test": "positive"},
+         "Rapid test positive; no parasites seen in 5,000 red cells"),
     ],
 )  # fmt: skip
 def test_one_conclusion(cells, findings, headline):

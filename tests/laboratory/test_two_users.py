@@ -65,7 +65,7 @@ NUMBER_AT = {tuple(place): number for number, place in enumerate(FILM.tolist())}
 
 
 class TwoUsers(RuleBasedStateMachine):
-    """The reader is faultless, so the true count follows from sets of cells, which have no order."""
+    """The reader is faultless, so the true count follows from sets, which have no order."""
 
     def __init__(self, outcomes):
         super().__init__()

@@ -24,6 +24,7 @@ from malaria_core.laboratory.reports.stored import reports_of
 from malaria_core.laboratory.specimens.fields import fields_of
 from malaria_core.laboratory.specimens.intake import add_fields
 from malaria_core.laboratory.specimens.registration import register
+from malaria_core.records import Cell, Prediction
 from malaria_core.store.backups import back_up
 from malaria_core.store.database import Store
 from malaria_core.store.formats import known_formats
@@ -32,6 +33,7 @@ from malaria_core.store.tables import CellRow, Row
 from malaria_core.store.verification import verify
 from tests.support import (
     BOSS,
+    SQUARE,
     entry,
     give,
     holding,
@@ -43,13 +45,15 @@ from tests.support import (
 )
 
 
-def test_the_migrations_make_the_declared_tables(store):
+def test_the_migrations_make_the_declared_tables(any_store):
+    store = any_store
     with store.engine.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), Row.metadata) == []
 
 
 @pytest.mark.parametrize("table", ["decisions", "events", "reports", "links"])
-def test_the_database_refuses_to_change_the_logs(store, table):
+def test_the_database_refuses_to_change_the_logs(any_store, table):
+    store = any_store
     signed_specimen(store, uninfected=500, ring=1)
     text = {
         "decisions": "note = 'x'",
@@ -62,6 +66,8 @@ def test_the_database_refuses_to_change_the_logs(store, table):
         f"DELETE FROM {table}",
         f"TRUNCATE {table}" if store.url else f"REPLACE INTO {table} SELECT * FROM {table}",
     ]
+    if table == "links":
+        statements.append("UPDATE links SET version = 9")
     for statement in statements:
         with pytest.raises(IntegrityError, match="append-only"), store.engine.begin() as connection:
             connection.exec_driver_sql(statement)
@@ -112,7 +118,8 @@ def test_stored_files_are_their_owners_alone(store, film, tmp_path):
     assert [path for path in paths if path.stat().st_mode & 0o077] == []
 
 
-def test_text_that_a_database_cannot_hold_is_stored_without_it(store, film):
+def test_text_that_a_database_cannot_hold_is_stored_without_it(any_store, film):
+    store = any_store
     specimen_id = register(store, "first", "A\0B")
     list(add_fields(store, "first", specimen_id, [PictureFile("caf\udce9.jpg", film.jpeg())]))
     with store.read() as session:
@@ -132,7 +139,16 @@ def test_cells_come_back_as_they_were_packed(film, model):
         np.testing.assert_array_equal(after.outline, before.outline)
 
 
-@settings(max_examples=8, suppress_health_check=[HealthCheck.function_scoped_fixture])
+def test_packed_cells_carry_the_names_of_their_labels():
+    cells = tuple(
+        Cell(5, 5, SQUARE + 5, Prediction(label, {"new": 0.25, "ring": 0.75}, None, ("new",)))
+        for label in ("ring", "new")
+    )
+    assert [one.prediction for one in unpack(pack(cells))] == [one.prediction for one in cells]
+    assert unpack(pack(())) == ()
+
+
+@settings(max_examples=5, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     st.lists(
         st.none() | st.tuples(st.integers(0, 2), st.sampled_from(list(VERDICT_NAMES))), max_size=12

@@ -89,6 +89,7 @@ class _StoredFilm:
         best.counted = best.number is None or not cells[best.number].edge
         best.queued = called or best.flag is not None
         if any(row.revision for row in rows):
+            self._session.flush()  # the best row may be new
             carry_verdict(self._session, best)
 
     def _row_of(self, sighting: Sighting) -> CellRow:
