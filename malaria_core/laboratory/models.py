@@ -7,27 +7,38 @@ from pydantic import BaseModel
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from malaria_core.errors import RuleError
+from malaria_core.errors import ConflictError, RuleError
 from malaria_core.films.thin.model import Model, shipped_model
-from malaria_core.laboratory.events import log_event, require_supervisor, required
+from malaria_core.laboratory.events import Action, log_event, require_supervisor, required
 from malaria_core.laboratory.settings import Settings, current_settings
 from malaria_core.store.database import Store
 from malaria_core.store.tables import Event, User
 
-ADAPTED, PROMOTED, ROLLED_BACK = "model adapted", "model promoted", "model rolled back"
+ADAPTED = Action.MODEL_ADAPTED
 
 
 class Score(BaseModel, frozen=True):
     """A model on the held-out specimens, against people's verdicts."""
 
     identity: str
-    not_shown: int
-    not_called: int
-    false_alarms: int
-    needless: int
+    not_shown: int = 0
+    not_called: int = 0
+    false_alarms: int = 0
+    needless: int = 0
+
+    def __add__(self, other: "Score") -> "Score":
+        return Score(
+            identity=self.identity,
+            not_shown=self.not_shown + other.not_shown,
+            not_called=self.not_called + other.not_called,
+            false_alarms=self.false_alarms + other.false_alarms,
+            needless=self.needless + other.needless,
+        )
 
 
 class Candidate(BaseModel, frozen=True):
+    """An adapted model, and how it compared with the model in use. The log holds these."""
+
     name: str
     fitted_parasites: int
     held_out_specimens: int
@@ -38,10 +49,14 @@ class Candidate(BaseModel, frozen=True):
 
     @property
     def misses_more(self) -> bool:
-        new, old = self.candidate, self.current
-        return new.not_shown > old.not_shown or new.not_called > old.not_called
+        """Whether it shows or calls fewer of the held-out parasites."""
+        return (
+            self.candidate.not_shown > self.current.not_shown
+            or self.candidate.not_called > self.current.not_called
+        )
 
     def rows(self) -> list[dict[str, object]]:
+        """The comparison as a table."""
         return [
             {
                 "Model": role,
@@ -54,6 +69,7 @@ class Candidate(BaseModel, frozen=True):
         ]
 
     def summary(self) -> str:
+        """What it was fitted on and compared on."""
         return (
             f"Fitted on {self.fitted_parasites} confirmed parasites. Compared on "
             f"{self.held_out_specimens} other specimens, with {self.held_out_parasites} parasites "
@@ -64,11 +80,14 @@ class Candidate(BaseModel, frozen=True):
 def promotions(session: Session) -> list[str]:
     """The promoted models that still stand. The last is in use."""
     standing: list[str] = []
-    changes = select(Event).where(Event.action.in_((PROMOTED, ROLLED_BACK))).order_by(Event.id)
-    for change in session.scalars(changes):
-        standing = (
-            [*standing, change.detail["name"]] if change.action == PROMOTED else standing[:-1]
-        )
+    changes = select(Event).where(
+        Event.action.in_((Action.MODEL_PROMOTED, Action.MODEL_ROLLED_BACK))
+    )
+    for change in session.scalars(changes.order_by(Event.id)):
+        if change.action == Action.MODEL_PROMOTED:
+            standing.append(change.detail["name"])
+        else:
+            standing.pop()
     return standing
 
 
@@ -89,6 +108,7 @@ def _in_use(store: Store, session: Session) -> Model:
 
 
 def under_settings(model: Model, settings: Settings) -> Model:
+    """A model with the laboratory's thresholds, where it has set any."""
     return model.with_thresholds(call=settings.call_threshold, review=settings.review_threshold)
 
 
@@ -101,7 +121,8 @@ def current_model(store: Store, *, own_thresholds: bool = False) -> Model:
 
 def folder_of(store: Store, identity: str) -> Path | None:
     """Where the weights that made a stored result are, unless an update has replaced them."""
-    name, shipped = identity.partition("/")[0], shipped_model()
+    name = identity.partition("/")[0]
+    shipped = shipped_model()
     if name == shipped.card.weights_identity:
         return shipped.folder
     return store.models / name if (store.models / name).is_dir() else None
@@ -120,6 +141,7 @@ def obstacle(store: Store, session: Session, candidate: Candidate) -> str | None
 
 
 def promote(store: Store, user: User, name: str, reason: str) -> None:
+    """Put a candidate into use for new fields, unless it has an `obstacle`."""
     require_supervisor(user)
     with store.write() as session:
         candidate = next((one for one in candidates(session) if one.name == name), None)
@@ -130,15 +152,18 @@ def promote(store: Store, user: User, name: str, reason: str) -> None:
         loaded = under_settings(Model(store.models / name), current_settings(session))
         if loaded.card.identity != candidate.candidate.identity:
             raise RuleError("The candidate's files have changed since it was compared.")
-        log_event(session, user.name, PROMOTED, reason=required(reason, "a reason"), name=name)
+        reason = required(reason, "a reason")
+        log_event(session, user.name, Action.MODEL_PROMOTED, reason=reason, name=name)
 
 
-def roll_back(store: Store, user: User, reason: str) -> None:
-    """Return to the model that was in use before the last promotion."""
+def roll_back(store: Store, user: User, reason: str, *, seen: str | None = None) -> None:
+    """Return to the model before the last promotion. `seen` is the one that a page showed."""
     require_supervisor(user)
     with store.write() as session:
         standing = promotions(session)
         if not standing:
             raise RuleError("The shipped model is in use, so there is nothing to roll back.")
+        if seen not in (None, standing[-1]):
+            raise ConflictError(f"The model in use is now {standing[-1]}. Nothing was rolled back.")
         reason = required(reason, "a reason")
-        log_event(session, user.name, ROLLED_BACK, reason=reason, name=standing[-1])
+        log_event(session, user.name, Action.MODEL_ROLLED_BACK, reason=reason, name=standing[-1])

@@ -5,11 +5,11 @@ import math
 
 import pytest
 import typer
-from typer.testing import CliRunner
 
 from malaria_core.cli import app
 from malaria_core.cli.bench import analysis, growth, samples
 from malaria_core.learning.simulation.film import Scene
+from tests.support import malaria
 
 SMALL = Scene(400, 320, 40)
 
@@ -22,8 +22,8 @@ def small_samples(tmp_path, monkeypatch):
 
 
 def bench(part):
-    run = CliRunner().invoke(app, ["bench", f"--only={part}", "--json"], catch_exceptions=False)
-    assert run.exit_code == 0, run.output
+    run = malaria("bench", f"--only={part}", "--json")
+    assert run.returncode == 0, run.stderr
     timings = json.loads(run.stdout)["timings"]
     assert all(0 < timing["value"] < math.inf and timing["unit"] for timing in timings)
     return {timing["name"]: timing["value"] for timing in timings}

@@ -3,28 +3,31 @@
 import hashlib
 import json
 import shutil
+from functools import partial
+from pathlib import Path
 from random import Random
 
 import cv2
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
 
-from malaria_core.errors import ModelError, RuleError
+from malaria_core.errors import ConflictError, ModelError, RuleError
 from malaria_core.files import PictureFile
+from malaria_core.films.thin.card import read_card
 from malaria_core.films.thin.labels import STAGES
 from malaria_core.films.thin.model import Model
 from malaria_core.inference.runtimes import KERAS
 from malaria_core.laboratory import models
 from malaria_core.laboratory.assurance import audits
-from malaria_core.laboratory.review import decisions, picking
+from malaria_core.laboratory.review import picking
 from malaria_core.laboratory.settings import change_settings
 from malaria_core.laboratory.specimens import registration
-from malaria_core.laboratory.specimens.fields import fields_of
+from malaria_core.laboratory.specimens.fields import cells_of, fields_of
 from malaria_core.laboratory.specimens.intake import add_fields
-from malaria_core.learning.adaptation.candidates import errors
+from malaria_core.learning.adaptation.candidates import score
 from malaria_core.learning.adaptation.verdict_data import reviewed, split_specimens
 from malaria_core.learning.simulation.film import Scene, simulate
-from malaria_core.store.database import Store
 from malaria_core.store.tables import CellRow
 from malaria_core.store.verification import verify
 from tests.support import (
@@ -32,6 +35,7 @@ from tests.support import (
     FIRST,
     agree_with_model,
     all_rows,
+    encoded,
     give,
     malaria,
     offer,
@@ -41,7 +45,8 @@ from tests.support import (
 
 
 def test_no_patient_is_on_both_sides_and_none_fitted_before_is_held_out(store):
-    patients = {specimen_with(store, f"P{n % 5}", uninfected=5, ring=3): n % 5 for n in range(10)}
+    spellings = [f"{letter}-{n}" for letter in "Pp" for n in range(5)]
+    patients = {specimen_with(store, one, uninfected=5, ring=3): one.upper() for one in spellings}
     for specimen_id in patients:
         agree_with_model(store, specimen_id)
     specimen_with(store, "unreviewed", ring=3)
@@ -73,8 +78,25 @@ def test_audited_and_added_cells_are_examples_and_an_added_one_is_a_miss(store, 
     cells = reviewed(store, field, model.card.cell_px)
     judged = [example for example in cells.examples if example.group.startswith("laboratory")]
     assert (len(judged), len(cells.examples)) == (len(flagged) + 2, field.cells_found + 1)
-    counted = errors(model, cells)
-    assert (counted["parasites"], counted["not_shown"], counted["false_alarms"]) == (7, 1, 0)
+    assert sum(example.known in STAGES for example in cells.examples) == 7
+    counted = score(model, cells)
+    assert (counted.not_shown, counted.false_alarms) == (1, 0)
+
+
+def test_a_cell_in_two_pictures_is_one_example(store, film, model):
+    specimen_id = registration.register(store, "first", "A")
+    pictures = [encoded(film.pixels), encoded(cv2.GaussianBlur(film.pixels, (0, 0), 1))]
+    list(add_fields(store, "first", specimen_id, [PictureFile("a", one) for one in pictures]))
+    for row in waiting(store, specimen_id):
+        give(store, row, row.label if row.label in STAGES else "uninfected")
+    with store.read() as session:
+        fields = fields_of(session, specimen_id)
+        with pytest.raises(RuleError, match="specimens hold 6"):
+            split_specimens(session, [])
+    examples = [
+        one for field in fields for one in reviewed(store, field, model.card.cell_px).examples
+    ]
+    assert (len(fields), sum(example.known in STAGES for example in examples)) == (2, 6)
 
 
 @pytest.mark.parametrize("worse", [{"not_shown": 2, "not_called": 0}, {"not_called": 3}])
@@ -100,6 +122,8 @@ def test_promotion_and_rollback_are_logged_and_old_results_keep_their_model(stor
             models.promote(store, user, name, reason)
     models.promote(store, BOSS, name, "Better")
     analysed_by()
+    with pytest.raises(ConflictError, match=f"now {name}"):
+        models.roll_back(store, BOSS, "From a stale page", seen="adapted-earlier")
     assert malaria("adapt", "--roll-back", "--reason", "Worse").returncode == 0
     assert analysed_by() == [model.folder, store.models / name, model.folder]
     logged = [(e.user, e.action, e.reason) for e in all_rows(store)["events"] if e.reason]
@@ -134,34 +158,57 @@ def test_a_network_that_holds_code_is_not_loaded_even_if_its_card_matches(model,
         Model(folder, KERAS)
 
 
-def reviewed_green_rings(store, seed):
+def test_a_model_adapted_by_version_0_2_keeps_its_identity(tmp_path):
+    """Stored fields and the log name a model by it, so a change to the card must not move it."""
+    shutil.copy(Path(__file__).with_name("released_adapted_card.json"), tmp_path / "card.json")
+    assert read_card(tmp_path).identity == "adapted-189a418c/2be27467"
+
+
+def with_green_rings(store, seed):
     """In this laboratory's stain a ring is a green spot, which the model has never seen."""
-    film = simulate(Scene(800, 700, 50, objects={}, dirt=0), seed)
-    infected = [(t.x, t.y) for t in film.objects if min(t.x, t.y) > 50 and max(t.x, t.y) < 650][:6]
+    film = simulate(Scene(600, 500, 50, objects={}, dirt=0), seed)
+    infected = [(t.x, t.y) for t in film.objects if min(t.x, t.y) > 50 and max(t.x, t.y) < 450][:6]
     for place in infected:
         cv2.circle(film.pixels, place, 9, (40, 200, 40), -1)
     specimen_id = registration.register(store, "first", f"film {seed}", f"P{seed}")
     list(add_fields(store, "first", specimen_id, [PictureFile("a.jpg", film.jpeg())]))
     with store.read() as session:
         (field,) = fields_of(session, specimen_id)
-    rings = [
-        decisions.Verdict(picking.pick_out(store, field.id, *at), 0, "ring") for at in infected
-    ]
-    decisions.decide(store, FIRST, specimen_id, rings, singly=True)
-    for row in waiting(store, specimen_id):
+    return field, infected
+
+
+def review_green_rings(store, field, infected):
+    for place in infected:
+        picked = picking.pick_out(store, field.id, *place)
+        with store.read() as session:
+            row = session.get_one(CellRow, picked)
+        give(store, row, "ring")
+    for row in waiting(store, field.specimen_id):
         give(store, row, "uninfected")
 
 
-def test_adapting_learns_what_the_laboratory_calls_a_parasite(tmp_path, model):
-    store = Store(tmp_path / "home")
+def test_a_candidate_earns_its_promotion_and_then_finds_the_rings_of_a_new_patient(
+    store, model, monkeypatch
+):
+    from malaria_core.learning.adaptation import fine_tuning
+
+    monkeypatch.setattr(fine_tuning, "Tuning", partial(fine_tuning.Tuning, films=2))
     assert "Adapting needs" in malaria("adapt").stderr
     for seed in range(4):
-        reviewed_green_rings(store, seed)
-    candidate = models.Candidate(**json.loads(malaria("adapt", "--steps=60", "--json").stdout))
+        review_green_rings(store, *with_green_rings(store, seed))
+    candidate = models.Candidate(**json.loads(malaria("adapt", "--steps=40", "--json").stdout))
     assert (candidate.fitted_parasites, candidate.held_out_parasites) == (18, 6)
     assert (candidate.current.not_called > 3, candidate.candidate.not_called) == (True, 0)
     assert models.current_model(store).card.identity == model.card.identity
-    models.promote(store, BOSS, candidate.name, "It finds our rings")
+
+    assert malaria("adapt", "--promote", candidate.name, "--reason=Finds rings").returncode == 0
+    field, infected = with_green_rings(store, seed=4)
+    with store.read() as session:
+        cells = cells_of(session, field)
+    called = [(cell.x, cell.y) for cell in cells if cell.prediction.label in STAGES]
+    assert field.model == candidate.candidate.identity
+    assert len(called) == len(infected)
+    assert cdist(infected, called).min(axis=1).max() < 15
     assert len(models.current_model(store).card.training["specimens"]) == 3
     assert verify(store).faults == []
     assert [path for path in store.home.rglob("*") if path.stat().st_mode & 0o077] == []

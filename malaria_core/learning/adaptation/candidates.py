@@ -1,7 +1,6 @@
 """Learning from a laboratory's reviews: a candidate is fitted, compared and logged."""
 
 import shutil
-from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
@@ -11,16 +10,17 @@ from filelock import FileLock, Timeout
 from malaria_core.errors import RuleError
 from malaria_core.films.thin.labels import STAGES
 from malaria_core.films.thin.model import Model
-from malaria_core.laboratory.events import log_event
-from malaria_core.laboratory.models import ADAPTED, Candidate, Score, current_model, under_settings
+from malaria_core.laboratory.events import Action, log_event
+from malaria_core.laboratory.models import Candidate, Score, current_model, under_settings
 from malaria_core.laboratory.settings import read_settings
 from malaria_core.learning.adaptation.verdict_data import (
     Reviewed,
+    most_informative_fields,
     reviewed,
     split_specimens,
-    telling_fields,
 )
 from malaria_core.learning.training.cell_data import Example, centred
+from malaria_core.records import Prediction
 from malaria_core.store.database import Store
 from malaria_core.store.tables import FieldRow
 from malaria_core.system.disk import private_folder, write_whole
@@ -55,53 +55,61 @@ def _adapt(
 ) -> Candidate:
     current = current_model(store)
     base = start or current_model(store, own_thresholds=True)
-    before = {
+    fitted_before = {
         number for model in (current, base) for number in model.card.training.get("specimens", ())
     }
     with store.read() as session:
-        fitted, held_out = split_specimens(session, before)
-        fitting, checking = (telling_fields(session, side) for side in (fitted, held_out))
-    seen = {field.digest for field in checking}
-    say(f"Reading the verdicts of {len(fitted)} specimens.")
-    examples = _examples(store, [field for field in fitting if field.digest not in seen], base)
+        specimens = split_specimens(session, fitted_before)
+        fitting = most_informative_fields(session, specimens.fitted)
+        checking = most_informative_fields(session, specimens.held_out)
+    held_out_pictures = {field.digest for field in checking}
+    say(f"Reading the verdicts of {len(specimens.fitted)} specimens.")
+    examples = _examples(store, [f for f in fitting if f.digest not in held_out_pictures], base)
     parasites = sum(example.known in STAGES for example in examples)
     if not parasites:
         raise RuleError("The specimens to learn from hold the same pictures as those held out.")
     say(f"Learning from {parasites} parasites among {len(examples):,} cells.")
-    tuned = _tuned(store, base, examples, steps, sorted(before | set(fitted)))
-    say(f"Comparing the two models on {len(held_out)} other specimens.")
-    models = (current, under_settings(tuned, read_settings(store)))
-    totals: list[Counter[str]] = [Counter(), Counter()]
-    for field in in_parallel(lambda row: reviewed(store, row, base.card.cell_px), checking):
-        for total, model in zip(totals, models, strict=True):
-            total.update(errors(model, field))
-    scores = [
-        Score(identity=model.card.identity, **total)
-        for model, total in zip(models, totals, strict=True)
-    ]
-    candidate = Candidate(
-        name=tuned.folder.name,
-        fitted_parasites=parasites,
-        held_out_specimens=len({field.specimen_id for field in checking}),
-        held_out_cells=totals[0]["cells"],
-        held_out_parasites=totals[0]["parasites"],
-        current=scores[0],
-        candidate=scores[1],
+    tuned = _tuned(store, base, examples, steps, sorted(fitted_before.union(specimens.fitted)))
+    say(f"Comparing the two models on {len(specimens.held_out)} other specimens.")
+    candidate = _compared(
+        store, current, under_settings(tuned, read_settings(store)), checking, parasites
     )
     with store.write() as session:
-        log_event(session, user, ADAPTED, **candidate.model_dump())
+        log_event(session, user, Action.MODEL_ADAPTED, **candidate.model_dump())
     return candidate
+
+
+def _compared(
+    store: Store, current: Model, tuned: Model, fields: list[FieldRow], fitted_parasites: int
+) -> Candidate:
+    current_score = Score(identity=current.card.identity)
+    tuned_score = Score(identity=tuned.card.identity)
+    cells = parasites = 0
+    for field in in_parallel(lambda row: reviewed(store, row, tuned.card.cell_px), fields):
+        cells += len(field.examples)
+        parasites += sum(example.known in STAGES for example in field.examples)
+        current_score += score(current, field)
+        tuned_score += score(tuned, field)
+    return Candidate(
+        name=tuned.folder.name,
+        fitted_parasites=fitted_parasites,
+        held_out_specimens=len({field.specimen_id for field in fields}),
+        held_out_cells=cells,
+        held_out_parasites=parasites,
+        current=current_score,
+        candidate=tuned_score,
+    )
 
 
 def _examples(store: Store, fields: list[FieldRow], base: Model) -> list[Example]:
     """Every cell with a verdict, and a sample of those that the model cleared."""
-    kept = _MOST_CLEARED / max(1, sum(field.cells_found for field in fields))
+    kept_share = _MOST_CLEARED / max(1, sum(field.cells_found for field in fields))
     rng = np.random.default_rng(0)
     return [
         example._replace(crop=example.crop.copy())
         for field in in_parallel(lambda row: reviewed(store, row, base.card.cell_px), fields)
         for example in field.examples
-        if example.group.startswith("laboratory") or rng.random() < kept
+        if example.group.startswith("laboratory") or rng.random() < kept_share
     ]
 
 
@@ -120,20 +128,24 @@ def _tuned(
     return Model(store.models / model.card.weights_identity)
 
 
-def errors(model: Model, field: Reviewed) -> dict[str, int]:
+def score(model: Model, field: Reviewed) -> Score:
     """A cell that nobody looked at counts as healthy; one that was never outlined is missed."""
-    said = []
-    if field.examples:
-        crops = centred(np.array([one.crop for one in field.examples]), model.card.input_size)
-        said = model.classify(crops, [field.examples[0].stain])
+    predictions = classified(model, field.examples)
     parasite = np.array([one.known in STAGES for one in field.examples], bool)
-    shown = np.array([one.review for one in said], bool) & field.outlined
-    called = np.array([one.label in STAGES for one in said], bool) & field.outlined
-    return {
-        "cells": len(said),
-        "parasites": int(parasite.sum()),
-        "not_shown": int((parasite & ~shown).sum()),
-        "not_called": int((parasite & ~called).sum()),
-        "false_alarms": int((called & ~parasite).sum()),
-        "needless": int((shown & ~parasite).sum()),
-    }
+    shown = np.array([one.review for one in predictions], bool) & field.outlined
+    called = np.array([one.label in STAGES for one in predictions], bool) & field.outlined
+    return Score(
+        identity=model.card.identity,
+        not_shown=int((parasite & ~shown).sum()),
+        not_called=int((parasite & ~called).sum()),
+        false_alarms=int((called & ~parasite).sum()),
+        needless=int((shown & ~parasite).sum()),
+    )
+
+
+def classified(model: Model, examples: list[Example]) -> list[Prediction]:
+    """What a model says of the examples of one field."""
+    if not examples:
+        return []
+    crops = centred(np.array([example.crop for example in examples]), model.card.input_size)
+    return model.classify(crops, [examples[0].stain])

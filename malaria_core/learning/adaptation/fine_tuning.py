@@ -41,10 +41,15 @@ SHARES: dict[str, float] = {
 CALL = 0.5
 """The base's own was chosen for other weights, and a few dozen parasites cannot choose one."""
 _USUAL_CELLS = 3000
+_GRAFTS_FOR_A_FILM = 20
+_LOWEST_REVIEW = 1e-4
+_LOWEST_SCREEN = 1e-6
 
 
 @dataclass(frozen=True)
 class Tuning:
+    """How long and how fast to fit, and how many simulated films to mix in."""
+
     steps: int = 1000
     rate: float = 1e-3
     films: int = 30
@@ -64,7 +69,7 @@ def fine_tune(
         SHARES,
         cell_px=card.cell_px,
         size=card.input_size,
-        grafts=20 * tuning.films,
+        grafts=_GRAFTS_FOR_A_FILM * tuning.films,
         seed=tuning.seed,
     )
     screen, classifier = (_tunable(base, name) for name in ("screen", "classifier"))
@@ -123,8 +128,8 @@ def _thresholds(card: Card, folder: Path, healthy: Examples) -> Thresholds:
     rare = rarity(crops, np.load(folder / COLOURS_FILE))
     return Thresholds(
         call=CALL,
-        review=float(np.clip(np.quantile(p, 1 - REVIEW_BUDGET), 1e-4, CALL)),
-        screen=max(1e-6, float(np.quantile(parasitized(screened), 1 - SCREEN_PASSES))),
+        review=float(np.clip(np.quantile(p, 1 - REVIEW_BUDGET), _LOWEST_REVIEW, CALL)),
+        screen=max(_LOWEST_SCREEN, float(np.quantile(parasitized(screened), 1 - SCREEN_PASSES))),
         novelty=float(np.quantile(outputs[:, -1], 1 - UNFAMILIAR_SHARE)),
         rarity=max(card.thresholds.rarity, float(np.quantile(rare, 1 - UNFAMILIAR_SHARE))),
     )

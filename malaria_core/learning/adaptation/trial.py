@@ -8,16 +8,19 @@ import numpy as np
 
 from malaria_core.errors import DataError
 from malaria_core.films.thin.model import Model
+from malaria_core.learning.adaptation.candidates import classified
 from malaria_core.learning.adaptation.fine_tuning import Tuning, fine_tune
 from malaria_core.learning.datasets.labelled import PARASITE_MARKS, MarkedField, marked_fields
 from malaria_core.learning.evaluation.figures import score_fields, source_figures
 from malaria_core.learning.evaluation.scoring import Figure
-from malaria_core.learning.training.cell_data import Example, centred, field_examples
+from malaria_core.learning.training.cell_data import Example, field_examples
 
-SOURCE, FIELDS = "iml", 20
+SOURCE = "iml"
+FIELDS = 20
 
 
 def adaptation_figures(folder: Path, split: str, model: Model) -> dict[str, Figure]:
+    """The figures on a split before adapting, and after it on two choices of fields."""
     base = Model(model.folder / f"without-{SOURCE}")
     train, scored = (
         [field for field in marked_fields(folder, name) if field.source == SOURCE]
@@ -43,9 +46,8 @@ def adaptation_figures(folder: Path, split: str, model: Model) -> dict[str, Figu
 
 def _as_reviewed(field: MarkedField, model: Model) -> Iterator[Example]:
     """As if a person had decided each flagged cell by its mark, and added the missed parasites."""
-    if examples := field_examples(field, model.finder, model.card.cell_px):
-        crops = centred(np.array([example.crop for example in examples]), model.card.input_size)
-        for example, said in zip(examples, model.classify(crops, [examples[0].stain]), strict=True):
-            kind = example.group.partition("/")[2].replace("unmarked", "healthy")
-            seen = said.review or kind == "parasite"
-            yield example._replace(group=f"{'laboratory' if seen else 'cleared'}/{kind}")
+    examples = field_examples(field, model.finder, model.card.cell_px)
+    for example, prediction in zip(examples, classified(model, examples), strict=True):
+        kind = example.group.partition("/")[2].replace("unmarked", "healthy")
+        seen = prediction.review or kind == "parasite"
+        yield example._replace(group=f"{'laboratory' if seen else 'cleared'}/{kind}")

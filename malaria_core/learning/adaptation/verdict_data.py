@@ -1,9 +1,10 @@
 """A laboratory's reviewed specimens as examples: which to fit on, and which to hold out."""
 
 import zlib
-from collections import Counter
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 import numpy as np
 from sqlalchemy import func, select
@@ -19,64 +20,92 @@ from malaria_core.records import Appearance
 from malaria_core.store.database import Store
 from malaria_core.store.tables import Audit, CellRow, FieldRow, Specimen
 
-FEWEST_TO_FIT, FEWEST_HELD_OUT = 10, 5
-"""Confirmed parasites."""
+FEWEST_TO_FIT = 10
+FEWEST_HELD_OUT = 5
+"""Both are numbers of confirmed parasites."""
 HELD_OUT_SHARE = 0.25
 MOST_FIELDS = 300
 """On each side. It keeps time and memory the same however large the store grows."""
+_FILM = "thin"
+_USABLE_FIELD = ~FieldRow.excluded & (FieldRow.film == _FILM)
 _CIRCLE = np.exp(np.linspace(0, 2j * np.pi, 24, endpoint=False)).view(float).reshape(-1, 2) / 2
 
 
 @dataclass(frozen=True)
 class Reviewed:
+    """One field's cells as examples."""
+
     examples: list[Example]
-    """One field's cells. Those of the `cleared` groups were never looked at by a person."""
+    """Those of the `cleared` groups were never looked at by a person."""
     outlined: np.ndarray
     """False for a cell that a person added, where the finder saw none."""
 
 
-def split_specimens(
-    session: Session, fitted_before: Collection[int]
-) -> tuple[list[int], list[int]]:
-    """To fit on, and to hold out. No patient is on both sides, now or by an earlier fitting."""
-    confirmed = dict(
-        session.execute(
-            select(CellRow.specimen_id, func.count())
-            .join(FieldRow)
-            .where(CellRow.verdict.in_(STAGES), ~FieldRow.excluded)
-            .group_by(CellRow.specimen_id)
-        ).all()
-    )  # fmt: skip
-    patients: dict[str, list[int]] = {}
-    parasites: Counter[str] = Counter()
-    for specimen in session.scalars(select(Specimen).where(~Specimen.void).order_by(Specimen.id)):
-        if "thin" in specimen.tally and not specimen.tally["thin"]["undecided"]:
-            patient = specimen.patient or f"specimen {specimen.id}"
-            patients.setdefault(patient, []).append(specimen.id)
-            parasites[patient] += confirmed.get(specimen.id, 0)
-    unseen = [name for name, ids in patients.items() if not set(ids) & set(fitted_before)]
-    unseen.sort(key=lambda name: zlib.crc32(str(patients[name][0]).encode()))
-    total, held = parasites.total(), 0
-    chosen = {name for name in unseen[:: round(1 / HELD_OUT_SHARE)] if not parasites[name]}
-    for name in filter(parasites.get, unseen):
-        wanted = held < max(FEWEST_HELD_OUT, HELD_OUT_SHARE * total)
-        if wanted and total - held - parasites[name] >= FEWEST_TO_FIT:
-            chosen.add(name)
-            held += parasites[name]
+class SpecimenSplit(NamedTuple):
+    """The ids of the specimens on each side."""
+
+    fitted: list[int]
+    held_out: list[int]
+
+
+@dataclass
+class _Patient:
+    specimens: list[int]
+    parasites: int
+
+
+class _LabelledCell(NamedTuple):
+    source: Literal["laboratory", "cleared"]
+    label: str
+    centre: tuple[int, int]
+    outline: np.ndarray
+
+
+def split_specimens(session: Session, fitted_before: Collection[int]) -> SpecimenSplit:
+    """No patient is on both sides, now or by an earlier fitting. Raises RuleError for too few."""
+    patients = _reviewed_patients(session)
+    total = sum(patient.parasites for patient in patients)
+    unseen = [one for one in patients if set(one.specimens).isdisjoint(fitted_before)]
+    # Shuffled, but in an order that later specimens do not disturb.
+    unseen.sort(key=lambda patient: zlib.crc32(str(patient.specimens[0]).encode()))
+    chosen = [one for one in unseen[:: round(1 / HELD_OUT_SHARE)] if not one.parasites]
+    held = 0
+    for patient in unseen:
+        wanted = patient.parasites and held < max(FEWEST_HELD_OUT, HELD_OUT_SHARE * total)
+        if wanted and total - held - patient.parasites >= FEWEST_TO_FIT:
+            chosen.append(patient)
+            held += patient.parasites
     if held < FEWEST_HELD_OUT:
         raise RuleError(
             f"Adapting needs {FEWEST_TO_FIT} confirmed parasites to learn from, and "
             f"{FEWEST_HELD_OUT} from other patients that no model has learnt from. The fully "
-            f"reviewed specimens hold {total}. Patients with any: {len(+parasites)}."
+            f"reviewed specimens hold {total}. Patients with any: "
+            f"{sum(patient.parasites > 0 for patient in patients)}."
         )
-    fitted, held_out = (
-        [number for name, ids in patients.items() if (name in chosen) == side for number in ids]
-        for side in (False, True)
+    everyone = {number for patient in patients for number in patient.specimens}
+    held_out = {number for patient in chosen for number in patient.specimens}
+    return SpecimenSplit(sorted(everyone - held_out), sorted(held_out))
+
+
+def _reviewed_patients(session: Session) -> list[_Patient]:
+    """A specimen without a patient counts as a patient of its own."""
+    counts = (
+        select(CellRow.specimen_id, func.count())
+        .join(FieldRow)
+        .where(CellRow.verdict.in_(STAGES), CellRow.best_id.is_(None), _USABLE_FIELD)
+        .group_by(CellRow.specimen_id)
     )
-    return fitted, held_out
+    confirmed = dict(session.execute(counts).tuples().all())
+    patients: defaultdict[str | int, _Patient] = defaultdict(lambda: _Patient([], 0))
+    for specimen in session.scalars(select(Specimen).where(~Specimen.void).order_by(Specimen.id)):
+        if _FILM in specimen.tally and not specimen.tally[_FILM]["undecided"]:
+            patient = patients[specimen.patient_key or specimen.id]
+            patient.specimens.append(specimen.id)
+            patient.parasites += confirmed.get(specimen.id, 0)
+    return list(patients.values())
 
 
-def telling_fields(session: Session, specimens: list[int]) -> list[FieldRow]:
+def most_informative_fields(session: Session, specimens: list[int]) -> list[FieldRow]:
     """First those with a missed parasite, then those with any parasite, then the latest."""
     parasite = select(CellRow.field_id).where(CellRow.verdict.in_(STAGES))
     order = (
@@ -84,45 +113,53 @@ def telling_fields(session: Session, specimens: list[int]) -> list[FieldRow]:
         FieldRow.id.in_(parasite),
         FieldRow.id,
     )
-    included = select(FieldRow).where(FieldRow.specimen_id.in_(specimens), ~FieldRow.excluded)
+    included = select(FieldRow).where(FieldRow.specimen_id.in_(specimens), _USABLE_FIELD)
     return list(
         session.scalars(included.order_by(*(key.desc() for key in order)).limit(MOST_FIELDS))
     )
 
 
 def reviewed(store: Store, field: FieldRow, cell_px: float) -> Reviewed:
+    """Cut a stored field's cells again. One that another picture shows better is left to that."""
     with store.read() as session:
-        cells, rows = cells_of(session, field), cell_rows_of(session, field)
-        audits = session.scalars(select(Audit).where(Audit.field_id == field.id)).all()
-    # An audit's parasite is only a suspicion, until a supervisor's verdict gives it a row.
-    verdicts = {one.number: one.verdict for one in audits if one.verdict not in STAGES}
-    verdicts |= {row.number: row.verdict for row in rows if row.verdict}
-    taken = []
-    for number, cell in enumerate(cells):
-        said = verdicts.get(number)
-        if label := MODEL_LABEL_OF.get(said or ""):
-            taken.append(("laboratory", label, (cell.x, cell.y), cell.outline))
-        elif not (said or cell.prediction.review or cell.duplicate):
-            taken.append(("cleared", cell.prediction.label, (cell.x, cell.y), cell.outline))
-    outlined = len(taken)
-    for row in rows:
-        if row.number is None and (label := MODEL_LABEL_OF.get(row.verdict or "")):
-            taken.append(
-                ("laboratory", label, (row.x, row.y), field.diameter * _CIRCLE + (row.x, row.y))
-            )
-    if not taken:
+        rows = [row for row in cell_rows_of(session, field) if row.best_id is None]
+        found = list(_found_cells(session, field, rows))
+    cells = [*found, *_added_cells(field, rows)]
+    if not cells:
         return Reviewed([], np.zeros(0, bool))
-    sources, labels, centres, outlines = zip(*taken, strict=True)
     crops = cut_again(
         store.pictures.original(field.digest),
         Appearance(field.diameter, tuple(field.stain)),
-        np.array(centres),
-        np.array(outlines),
+        np.array([cell.centre for cell in cells]),
+        np.array([cell.outline for cell in cells]),
         cell_px,
         STORED_SIZE,
     )
     examples = [
-        Example(f"{source}/{kind_of(label)}", crop, label, max(field.stain))
-        for source, label, crop in zip(sources, labels, crops, strict=True)
+        Example(f"{cell.source}/{kind_of(cell.label)}", crop, cell.label, max(field.stain))
+        for cell, crop in zip(cells, crops, strict=True)
     ]
-    return Reviewed(examples, np.arange(len(taken)) < outlined)
+    return Reviewed(examples, np.arange(len(cells)) < len(found))
+
+
+def _found_cells(session: Session, field: FieldRow, rows: list[CellRow]) -> Iterator[_LabelledCell]:
+    audits = session.scalars(select(Audit).where(Audit.field_id == field.id))
+    # An audit's parasite is only a suspicion, until a supervisor's verdict gives it a row.
+    verdicts = {one.number: one.verdict for one in audits if one.verdict not in STAGES}
+    verdicts |= {row.number: row.verdict for row in rows if row.verdict}
+    for number, cell in enumerate(cells_of(session, field)):
+        if cell.duplicate:
+            continue
+        verdict = verdicts.get(number)
+        if label := MODEL_LABEL_OF.get(verdict or ""):
+            yield _LabelledCell("laboratory", label, (cell.x, cell.y), cell.outline)
+        elif not verdict and not cell.prediction.review:
+            yield _LabelledCell("cleared", cell.prediction.label, (cell.x, cell.y), cell.outline)
+
+
+def _added_cells(field: FieldRow, rows: list[CellRow]) -> Iterator[_LabelledCell]:
+    """They have no outline, so each is given a circle of the field's usual size."""
+    for row in rows:
+        if row.number is None and (label := MODEL_LABEL_OF.get(row.verdict or "")):
+            centre = (row.x, row.y)
+            yield _LabelledCell("laboratory", label, centre, field.diameter * _CIRCLE + centre)

@@ -1,13 +1,16 @@
 """The laboratory's own models: making a candidate, promoting it, and rolling back."""
 
 import multiprocessing
+from collections.abc import Callable
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from functools import partial
 
 import streamlit as st
 
 from malaria_core.errors import ModelError
 from malaria_core.laboratory import models
+from malaria_core.laboratory.events import require_supervisor
 from malaria_core.learning.adaptation.candidates import adapt_store
 from malaria_core.system.parallel import yield_to_parent
 from malaria_core.ui import context
@@ -21,6 +24,7 @@ _latest: list[Future[models.Candidate]] = []
 
 def _start() -> None:
     """In a process of its own, so that no page waits for TensorFlow."""
+    require_supervisor(context.user())
     store = context.store()
     pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), yield_to_parent)
     _latest[:] = [pool.submit(adapt_store, store.home, store.url, context.user().name)]
@@ -34,41 +38,75 @@ def _wait() -> None:
     notice("A candidate is being fitted. That takes a few minutes, and you may leave this page.")
 
 
+def _reason_key() -> str:
+    """It changes with each action, which empties the box."""
+    return f"model_reason_{st.session_state.get('model_actions', 0)}"
+
+
+def _take_reason(change: Callable[[str], None]) -> None:
+    change(st.session_state.get(_reason_key(), ""))
+    st.session_state["model_actions"] = st.session_state.get("model_actions", 0) + 1
+
+
+@context.action
+def _promote(name: str) -> str:
+    _take_reason(partial(models.promote, context.store(), context.user(), name))
+    return "New fields are analysed by this model from now on."
+
+
+@context.action
+def _roll_back(name: str) -> str:
+    _take_reason(partial(models.roll_back, context.store(), context.user(), seen=name))
+    return "The earlier model is in use again."
+
+
+def _show_fitting() -> None:
+    """The button that starts a run, or how the latest one is going."""
+    if _latest and not _latest[0].done():
+        _wait()
+        return
+    st.button("Learn from our reviews", type="primary", on_click=context.action(_start))
+    with context.reported():
+        try:
+            for run in _latest:
+                run.result()
+        except BrokenProcessPool as error:
+            raise ModelError("The fitting was stopped, perhaps for lack of memory.") from error
+
+
+def _show_candidate(number: int, candidate: models.Candidate, obstacle: str | None) -> None:
+    with st.container(border=True):
+        headline(candidate.name, candidate.summary())
+        table(f"candidate_{number}", candidate.rows())
+        if obstacle:
+            notice(obstacle, "warning")
+        else:
+            key = f"promote_{number}_{candidate.name}"
+            st.button("Promote", key=key, on_click=_promote, args=(candidate.name,))
+
+
 def show_adaptation() -> None:
+    """The model in use and the latest candidates. Each button is bound to the model beside it."""
     store = context.store()
     with store.read() as session:
-        standing, candidates = models.promotions(session), models.candidates(session)[:_SHOWN]
+        standing = models.promotions(session)
+        candidates = models.candidates(session)[:_SHOWN]
         obstacles = [models.obstacle(store, session, candidate) for candidate in candidates]
     headline(
         f"In use: {standing[-1] if standing else 'the shipped model'}",
         "A candidate learns from the verdicts on fully reviewed specimens, and is compared with "
         "the model in use on other patients. Old results keep the model that made them.",
     )
-    if _latest and not _latest[0].done():
-        _wait()
-    else:
-        st.button("Learn from our reviews", type="primary", on_click=context.action(_start))
-        with context.reported():
-            try:
-                for run in _latest:
-                    run.result()
-            except BrokenProcessPool as error:
-                raise ModelError("The fitting was stopped, perhaps for lack of memory.") from error
-    reason = st.text_input("Reason for a promotion or a rollback") if candidates else ""
-    if standing and st.button("Roll back"):
-        models.roll_back(store, context.user(), reason)
-        context.done("The earlier model is in use again.")
+    _show_fitting()
+    if not candidates:
+        return
+    st.text_input("Reason for a promotion or a rollback", key=_reason_key())
+    if standing:
+        in_use = standing[-1]
+        st.button("Roll back", key=f"roll_back_{in_use}", on_click=_roll_back, args=(in_use,))
     for number, (candidate, obstacle) in enumerate(zip(candidates, obstacles, strict=True)):
-        with st.container(border=True):
-            headline(candidate.name, candidate.summary())
-            table(f"candidate_{number}", candidate.rows())
-            if obstacle:
-                notice(obstacle, "warning")
-            elif st.button("Promote", key=f"promote_{number}"):
-                models.promote(store, context.user(), candidate.name, reason)
-                context.done("New fields are analysed by this model from now on.")
-    if candidates:
-        st.caption(
-            "A cell that nobody looked at counts as healthy, so a parasite that only the candidate "
-            "finds counts against it. Blind audits and added cells make the comparison fairer."
-        )
+        _show_candidate(number, candidate, obstacle)
+    st.caption(
+        "A cell that nobody looked at counts as healthy, so a parasite that only the candidate "
+        "finds counts against it. Blind audits and added cells make the comparison fairer."
+    )
