@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from malaria_core.laboratory.alignment import Atlas
-from malaria_core.laboratory.sightings import Mosaic, View
+from malaria_core.laboratory.sightings import Comparisons, Mosaic, View
 from malaria_core.records import Cell, Field, Rejection
 
 
@@ -54,7 +53,7 @@ def as_one_specimen(results: Iterable[Field | Rejection]) -> Iterator[Field | Re
 
 def _mark_repeats(views: dict[int, View], cells: dict[int, list[Cell]]) -> None:
     digests = {key: view.digest for key, view in views.items()}
-    for sightings in Mosaic(digests, views.__getitem__, Atlas()).cells_in(views):
+    for sightings in Mosaic(digests, views.__getitem__, Comparisons()).cells_in(views):
         if len(sightings) == 1:
             continue
         best = cells[sightings[0].view][sightings[0].number]

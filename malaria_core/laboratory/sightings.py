@@ -5,11 +5,13 @@ Nothing here depends on the order of the pictures.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from malaria_core.laboratory.alignment import Atlas, Transform, as_xy
@@ -47,6 +49,11 @@ class View:
         centres = [*((cell.x, cell.y) for cell in self.cells), *self.picked]
         return np.array([complex(x, y) for x, y in centres], complex)
 
+    @cached_property
+    def fingerprint(self) -> int:
+        """Changes when a place is picked."""
+        return hash((self.digest, self.places.tobytes()))
+
     @property
     def landmarks(self) -> np.ndarray:
         """Platelets and specks come and go between two photographs, so they are left out."""
@@ -59,53 +66,87 @@ def is_blurrier(sharpness: float, than: float) -> bool:
     return sharpness < _AS_SHARP * than
 
 
+class _Pairs(NamedTuple):
+    """The sightings of two views that may be the same cells."""
+
+    numbers: np.ndarray
+    """Shape (2, pairs): in the one view, and in the other."""
+    distances: np.ndarray
+    """In diameters."""
+
+
+@dataclass
+class Comparisons:
+    """What follows from the pictures alone, and so can be kept from one mosaic to the next."""
+
+    atlas: Atlas = field(default_factory=Atlas)
+    pairs: dict[tuple[int, int], _Pairs] = field(default_factory=dict)
+    """By the fingerprints of two views."""
+
+
 class Mosaic:
     """A film's pictures laid over each other. A view is loaded only when it is needed."""
 
     def __init__(
-        self, digests: Mapping[int, str], load: Callable[[int], View], atlas: Atlas
+        self, digests: Mapping[int, str], load: Callable[[int], View], known: Comparisons
     ) -> None:
-        """`digests` names each view. `atlas` may be kept from an earlier mosaic of the film."""
         self.view = cache(load)
-        self._atlas = atlas
+        self._known = known
         self._digests = digests
         self._views_of = defaultdict(list)
         for key, digest in digests.items():
             self._views_of[digest].append(key)
-            if digest not in atlas:
-                atlas.add(digest, self.view(key).landmarks, self.view(key).diameter)
+            if digest not in known.atlas:
+                known.atlas.add(digest, self.view(key).landmarks, self.view(key).diameter)
 
     def cells_in(self, views: Iterable[int]) -> list[list[Sighting]]:
         """Each cell that these views could change, as all of its sightings, the best first."""
-        twins = cache(self._twins)
-        found = {Sighting(key, n) for key in views for n in range(len(self.view(key).places))}
-        links, unvisited = [], list(found)
-        while unvisited:
-            sighting = unvisited.pop()
-            for distance, twin in twins(sighting.view)[sighting.number]:
-                if sighting.view < twin.view:
-                    links.append((distance, sighting, twin))
-                if twin not in found:
-                    found.add(twin)
-                    unvisited.append(twin)
-        links.sort(key=lambda link: (link[0], sorted(map(self._name, link[1:]))))
-        return [self._best_first(cell) for cell in _joined(found, (link[1:] for link in links))]
+        reached = self._reached_from(views)
+        # Numbered by the pictures' content, so that ties are settled alike in any order.
+        keys = sorted(reached, key=self._rank)
+        sightings = [
+            Sighting(key, n) for key in keys for n in np.flatnonzero(reached[key]).tolist()
+        ]
+        index, start = {}, 0
+        for key in keys:
+            index[key] = start + np.cumsum(reached[key]) - 1
+            start += reached[key].sum()
+        links = [np.empty((3, 0))]
+        for key in keys:
+            for other, ((own, theirs), distances) in self._neighbours(key):
+                if other in reached and self._rank(key) < self._rank(other):
+                    link = np.stack([distances, index[key][own], index[other][theirs]])
+                    links.append(link[:, reached[key][own]])
+        return [self._best_first(cell) for cell in _joined(sightings, np.hstack(links))]
 
-    def _name(self, sighting: Sighting) -> tuple[str, int, int]:
-        """Settles ties by the pictures' content. Only copies of one file go by their order."""
-        return self._digests[sighting.view], sighting.number, sighting.view
+    def _rank(self, key: int) -> tuple[str, int]:
+        return self._digests[key], key
 
-    def _twins(self, key: int) -> dict[int, list[tuple[float, Sighting]]]:
-        """For each of a view's sightings, those of other views that may be the same cell."""
-        twins = defaultdict(list)
-        for digest, transform in self._atlas.overlaps(self._digests[key]).items():
+    def _reached_from(self, views: Iterable[int]) -> dict[int, np.ndarray]:
+        """For each view, which of its sightings a chain of pairs connects with these views."""
+        reached = {key: np.ones(len(self.view(key).places), bool) for key in views}
+        grown = set(reached)
+        while grown:
+            key = grown.pop()
+            for other, ((own, theirs), _) in self._neighbours(key):
+                twins = theirs[reached[key][own]]
+                mask = reached.get(other, np.zeros(len(self.view(other).places), bool))
+                if not mask[twins].all():
+                    mask[twins] = True
+                    reached[other] = mask
+                    grown.add(other)
+        return reached
+
+    def _neighbours(self, key: int) -> Iterator[tuple[int, _Pairs]]:
+        for digest, transform in self._known.atlas.overlaps(self._digests[key]).items():
             for other in set(self._views_of[digest]) - {key}:
-                is_lower = (self._digests[key], key) < (digest, other)
-                fixed, moving = (key, other) if is_lower else (other, key)
-                for *numbers, distance in _paired(self.view(fixed), self.view(moving), transform):
-                    own, theirs = numbers if is_lower else numbers[::-1]
-                    twins[own].append((distance, Sighting(other, theirs)))
-        return twins
+                is_lower = self._rank(key) < self._rank(other)
+                fixed, moving = map(self.view, (key, other) if is_lower else (other, key))
+                both = (fixed.fingerprint, moving.fingerprint)
+                if both not in self._known.pairs:
+                    self._known.pairs[both] = _paired(fixed, moving, transform)
+                numbers, distances = self._known.pairs[both]
+                yield other, _Pairs(numbers if is_lower else numbers[::-1], distances)
 
     def _best_first(self, sightings: list[Sighting]) -> list[Sighting]:
         if len(sightings) == 1:
@@ -127,33 +168,42 @@ class Mosaic:
                 view.sharpness,
             )
 
-        return sorted(sorted(sightings, key=self._name), key=merit, reverse=True)
+        return sorted(sightings, key=merit, reverse=True)
 
 
-def _paired(fixed: View, moving: View, transform: Transform) -> Iterator[tuple[int, int, float]]:
-    """One to one, the nearest first: the number in each view, and their distance in diameters."""
-    trees = (
+def _paired(fixed: View, moving: View, transform: Transform) -> _Pairs:
+    """One to one, the nearest first."""
+    fixed_tree, moving_tree = (
         KDTree(as_xy(places) / fixed.diameter)
         for places in (fixed.places, transform(moving.places))
     )
-    near = KDTree.sparse_distance_matrix(*trees, _SAME_CELL, output_type="ndarray")
-    taken_fixed, taken_moving = set(), set()
-    for in_fixed, in_moving, distance in np.sort(near, order=("v", "i", "j")).tolist():
+    near = fixed_tree.sparse_distance_matrix(moving_tree, _SAME_CELL, output_type="ndarray")
+    near["v"] = near["v"].round(6)  # the last digits depend on which picture came first
+    near.sort(order=("v", "i", "j"))
+    kept, taken_fixed, taken_moving = [], set(), set()
+    for row, (in_fixed, in_moving, _) in enumerate(near.tolist()):
         if in_fixed not in taken_fixed and in_moving not in taken_moving:
             taken_fixed.add(in_fixed)
             taken_moving.add(in_moving)
-            yield in_fixed, in_moving, round(distance, 6)
+            kept.append(row)
+    return _Pairs(np.stack([near["i"][kept], near["j"][kept]]), near["v"][kept])
 
 
-def _joined(
-    sightings: Iterable[Sighting], links: Iterable[tuple[Sighting, Sighting]]
-) -> list[list[Sighting]]:
-    """Follow the links in order. Two cells that one picture shows apart are never joined."""
-    cell_of = {sighting: {sighting.view: sighting} for sighting in sightings}
-    for first, second in links:
-        kept, merged = cell_of[first], cell_of[second]
-        if kept is not merged and kept.keys().isdisjoint(merged):
+def _joined(sightings: list[Sighting], links: np.ndarray) -> list[list[Sighting]]:
+    """`links` has three rows: a distance, and the places in `sightings` of its two ends."""
+    ends = links[1:].astype(int)
+    graph = coo_array((np.ones(ends.shape[1]), tuple(ends)), (len(sightings),) * 2)
+    _, group_of = connected_components(graph, directed=False)
+    groups = defaultdict(list)
+    for sighting, group in zip(sightings, group_of.tolist(), strict=True):
+        groups[group].append(sighting)
+    # A blur can run two cells together, but those that any one picture shows apart stay two.
+    mixed = [group for group, own in groups.items() if len({one.view for one in own}) < len(own)]
+    cell_of = {one: {one.view: one} for group in mixed for one in groups.pop(group)}
+    for _, first, second in sorted(links[:, np.isin(group_of[ends[0]], mixed)].T.tolist()):
+        kept, merged = cell_of[sightings[int(first)]], cell_of[sightings[int(second)]]
+        if kept.keys().isdisjoint(merged):
             kept |= merged
             cell_of.update(dict.fromkeys(merged.values(), kept))
-    distinct = {id(cell): cell for cell in cell_of.values()}
-    return [list(cell.values()) for cell in distinct.values()]
+    parted = {id(cell): list(cell.values()) for cell in cell_of.values()}
+    return [*groups.values(), *parted.values()]

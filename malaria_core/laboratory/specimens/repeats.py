@@ -9,9 +9,8 @@ from sqlalchemy.orm import Session
 
 from malaria_core.errors import ConflictError
 from malaria_core.films.registry import film_kind
-from malaria_core.laboratory.alignment import Atlas
 from malaria_core.laboratory.events import Action, log_event, required
-from malaria_core.laboratory.sightings import Mosaic, Sighting, View
+from malaria_core.laboratory.sightings import Comparisons, Mosaic, Sighting, View
 from malaria_core.laboratory.specimens.fields import cell_rows_of, cells_as_analysed, get_field
 from malaria_core.laboratory.specimens.revisions import changeable
 from malaria_core.laboratory.specimens.tallies import recount
@@ -22,9 +21,9 @@ from malaria_core.store.tables import CellRow, FieldRow, Specimen, User
 
 
 @lru_cache(maxsize=4)
-def _atlas(database: Engine, specimen_id: int, film: str) -> Atlas:
-    """Kept between transactions, which is safe: it follows from the pictures alone."""
-    return Atlas()
+def _comparisons(database: Engine, specimen_id: int, film: str) -> Comparisons:
+    """Kept between transactions, which is safe: they follow from the pictures alone."""
+    return Comparisons()
 
 
 def new_cell_row(field: FieldRow, number: int, cell: Cell) -> CellRow:
@@ -53,7 +52,9 @@ class _StoredFilm:
         self._rows: dict[int, dict[int, CellRow]] = {}
         own = (FieldRow.specimen_id == specimen_id) & (FieldRow.film == film)
         digests = dict(session.execute(select(FieldRow.id, FieldRow.digest).where(own)).all())
-        self._mosaic = Mosaic(digests, self._load, _atlas(session.get_bind(), specimen_id, film))
+        self._mosaic = Mosaic(
+            digests, self._load, _comparisons(session.get_bind(), specimen_id, film)
+        )
 
     def _load(self, field_id: int) -> View:
         field = self._session.get_one(FieldRow, field_id)
