@@ -15,6 +15,8 @@ CARD_FILE = "card.json"
 
 
 class Calibration(BaseModel, frozen=True):
+    """What turns a network's logits into probabilities."""
+
     temperature: float
     parasite_offset: float
     """Added to the stages' logits: parasites are far rarer in use than in training."""
@@ -33,6 +35,8 @@ class PaleStain(BaseModel, frozen=True):
 
 
 class Thresholds(BaseModel, frozen=True):
+    """The limits by which cells are called and sent to a person."""
+
     call: float
     """From this p_parasitized up, a cell is called a parasite."""
     review: float
@@ -46,6 +50,8 @@ class Thresholds(BaseModel, frozen=True):
 
 
 class Card(BaseModel, frozen=True):
+    """The contents of `card.json`. Sizes are in pixels, and `sha256` is by file name."""
+
     name: str
     labels: tuple[str, ...]
     input_size: int
@@ -66,6 +72,7 @@ class Card(BaseModel, frozen=True):
 
     @property
     def weights_identity(self) -> str:
+        """Names the weights alone."""
         return f"{self.name}-{self._digest('sha256')}"
 
     @property
@@ -77,13 +84,16 @@ class Card(BaseModel, frozen=True):
         return hashlib.sha256(self.model_dump_json(include=set(parts)).encode()).hexdigest()[:8]
 
     def checked_file(self, folder: Path, name: str) -> Path:
+        """The path of one of the model's files. Raises ModelError if the file has changed."""
         return checked_file(folder / name, self.sha256.get(name, ""))
 
     def write(self, folder: Path) -> None:
+        """Write the card into a model's folder."""
         (folder / CARD_FILE).write_text(self.model_dump_json(indent=1) + "\n", encoding="utf-8")
 
 
 def read_card(folder: Path) -> Card:
+    """The card in a model's folder. Raises ModelError if it is absent or of another kind."""
     try:
         card = Card.model_validate_json((folder / CARD_FILE).read_bytes())
     except (OSError, ValidationError) as error:

@@ -28,5 +28,6 @@ def rarity_table(crops: np.ndarray) -> np.ndarray:
 
 
 def rarity(crops: np.ndarray, table: np.ndarray) -> np.ndarray:
+    """For crops of shape (cells, size, size, 4), the mean rarity of each cell's rarest pixels."""
     bins, inside = _bins(crops)
     return np.partition(table.take(bins) * inside, -_SPOT, axis=1)[:, -_SPOT:].mean(axis=1)

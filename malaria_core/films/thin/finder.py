@@ -17,10 +17,17 @@ SMALLEST_CELL = 14
 MOST_CELLS_ACROSS = 150
 _STRIDE = 8
 _SCALE_TOLERANCE = 0.2
+_MOST_SURVEYS = 4
+_NARROWEST_TYPICAL = 0.72
+_WIDEST_TYPICAL = 1.3
+"""In expected cell widths. Cells between the two give the field's diameter and stain."""
+_FEWEST_TYPICAL = 5
 
 
 @dataclass(frozen=True)
 class Found:
+    """The cells of one film."""
+
     appearance: Appearance
     centres: np.ndarray
     outlines: np.ndarray
@@ -35,18 +42,23 @@ class Found:
         return float(np.median(self.landscape.centres[y, x]))
 
     def coverage(self, film: Film) -> float:
+        """The share of the lit area that lies under cells."""
         return float(np.mean(self.landscape.foreground > 0.5) / np.mean(film.lit > 0))
 
 
 @dataclass(frozen=True)
 class Finder:
+    """A network that maps cells, and the width in pixels at which it expects them."""
+
     network: Network
     cell_px: float
 
     def find(self, film: Film, guess: Appearance) -> Found:
+        """Separate the cells, correcting the guess of their size and stain on the way."""
         smallest = max(SMALLEST_CELL, float(np.sqrt(film.extent.prod())) / MOST_CELLS_ACROSS)
-        diameter, stain = guess.diameter, guess.stain
-        for _ in range(4):
+        diameter = guess.diameter
+        stain = guess.stain
+        for _ in range(_MOST_SURVEYS):
             used = min(max(diameter, smallest), float(film.extent.max()))
             evened = film.evened(self.cell_px / used)
             landscape, log_size = self._survey(normalise_stain(evened.pixels, stain))
@@ -82,8 +94,8 @@ class Finder:
         if not len(regions.areas):
             raise PictureError(NO_CELLS)
         widths = 2 * np.sqrt(regions.areas / np.pi)
-        typical = (widths > 0.72 * cell_px) & (widths < 1.3 * cell_px)
-        if typical.sum() >= 5:
+        typical = (widths > _NARROWEST_TYPICAL * cell_px) & (widths < _WIDEST_TYPICAL * cell_px)
+        if typical.sum() >= _FEWEST_TYPICAL:
             cell_px = float(np.median(widths[typical]))
         bodies = np.append(False, typical | ~typical.any())[regions.labels]
         appearance = Appearance(

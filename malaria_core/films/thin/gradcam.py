@@ -13,6 +13,8 @@ from malaria_core.records import Appearance
 
 
 class GradCam:
+    """Maps of where the classifier of the model in a folder finds each label's evidence."""
+
     def __init__(self, folder: Path) -> None:
         self.card = read_card(folder)
         self._network = load_network(self.card.checked_file(folder, "classifier.keras"))
@@ -21,7 +23,8 @@ class GradCam:
         """Shape (cells, labels, rows, columns), each map from 0 to 1, in one batch."""
         # A label's evidence is its lead over "uninfected", and the reverse for "uninfected".
         contrasts = np.eye(len(LABELS), dtype=np.float32)
-        contrasts[1:, 0], contrasts[0, STAGE_COLUMNS] = -1, -1 / len(STAGES)
+        contrasts[1:, 0] = -1
+        contrasts[0, STAGE_COLUMNS] = -1 / len(STAGES)
         maps = layer_maps(
             self._network,
             self.card.gradcam_layer,

@@ -26,7 +26,22 @@ def from_four_sides(network: Network, crops: np.ndarray) -> np.ndarray:
 
 
 class Model:
-    """The screen gives the logits of LABELS; the classifier those, and then a novelty distance."""
+    """The thin film's networks, loaded from a folder and checked against its card.
+
+    The screen gives the logits of LABELS; the classifier those, and then a novelty distance.
+
+    Parameters
+    ----------
+    folder : Path
+        As `malaria train` writes it.
+    runtime : Runtime, optional
+        What runs the networks. By default, the best one for this machine.
+
+    Examples
+    --------
+    >>> Model(SHIPPED_MODEL).card.name
+    'shipped'
+    """
 
     def __init__(self, folder: Path, runtime: Runtime | None = None) -> None:
         self.folder = folder
@@ -49,8 +64,22 @@ class Model:
         return model
 
     def classify(self, crops: np.ndarray, stain: Sequence[float]) -> list[Prediction]:
-        """For the cells of a field. Only those that the screen doubts reach the classifier."""
-        limits, rare = self.card.thresholds, rarity(crops, self.colours)
+        """Label the cells of a field. Only those that the screen doubts reach the classifier.
+
+        Parameters
+        ----------
+        crops : ndarray of uint8, shape (cells, card.input_size, card.input_size, 4)
+            Encoded relative density, and the cell's mask.
+        stain : sequence of 3 floats
+            The optical density of the field's typical red cell.
+
+        Returns
+        -------
+        list of Prediction
+            One for each crop, in order.
+        """
+        limits = self.card.thresholds
+        rare = rarity(crops, self.colours)
         probabilities = calibrated(self.screen(crops), self.card.calibration["screen"])
         predictions = cleared(probabilities, limits)
         passed = np.flatnonzero(doubted(probabilities, limits.screen) | (rare > limits.rarity))
@@ -59,8 +88,8 @@ class Model:
             closer = self._look_closely(
                 crops[passed], rare[passed], self.card.calibration["field"], discount
             )
-            for index, said in zip(passed, closer, strict=True):
-                predictions[index] = said
+            for index, prediction in zip(passed, closer, strict=True):
+                predictions[index] = prediction
         return predictions
 
     def classify_singles(self, crops: np.ndarray) -> list[Prediction]:
@@ -79,4 +108,5 @@ class Model:
 
 @cache
 def shipped_model() -> Model:
+    """The model that comes with the program, loaded once."""
     return Model(SHIPPED_MODEL)

@@ -11,7 +11,8 @@ from malaria_core.imaging.density import normalise_stain
 def step_pictures(data: bytes, model: Model) -> dict[str, np.ndarray]:
     """By caption, in order; grey or RGB, uint8."""
     cut = cut_field(data, model.finder, model.card.cell_px, model.card.input_size)
-    evened, found = cut.film.evened_overview(), cut.found
+    evened = cut.film.evened_overview()
+    found = cut.found
     classical = cut.film.preprocessed(evened)
     colours = np.random.default_rng(0).integers(70, 256, (len(found.centres) + 1, 3), np.uint8)
     colours[0] = 0

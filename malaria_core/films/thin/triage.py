@@ -20,6 +20,7 @@ def calibrated(
 
 
 def parasitized(probabilities: np.ndarray) -> np.ndarray:
+    """Each row's sum over the stages, from shape (cells, labels)."""
     return probabilities[:, STAGE_COLUMNS].sum(axis=1)
 
 
@@ -41,6 +42,7 @@ def cleared(probabilities: np.ndarray, thresholds: Thresholds) -> list[Predictio
 def triage(
     probabilities: np.ndarray, novelty: np.ndarray, rarity: np.ndarray, thresholds: Thresholds
 ) -> list[Prediction]:
+    """Each cell's label and flag, from the classifier's calibrated probabilities."""
     probabilities = probabilities.round(6)
     p = parasitized(probabilities)
     called = p >= thresholds.call

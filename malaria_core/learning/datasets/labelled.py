@@ -89,7 +89,8 @@ class Matched:
 def marked_fields(folder: Path, split: str) -> list[MarkedField]:
     """The thin-film fields of a split; those of `cdc` and `uganda` have no marks."""
     if (folder / "fields.csv").is_file():
-        fields, objects = pd.read_csv(folder / "fields.csv"), pd.read_csv(folder / "objects.csv")
+        fields = pd.read_csv(folder / "fields.csv")
+        objects = pd.read_csv(folder / "objects.csv")
     else:
         fields, objects = publishers.bbbc041_tables(folder)
     fields = fields.query("split == @split and source != 'thick'")
@@ -136,6 +137,7 @@ def single_cells(folder: Path, split: str) -> pd.DataFrame:
 
 
 def require_cells_and_fields(folder: Path, split: str) -> None:
+    """Raise DataError unless the split has both."""
     if not marked_fields(folder, split) or single_cells(folder, split).empty:
         raise DataError(
             f"This needs both single cells and fields in {split}. Run: malaria data fetch"
@@ -143,5 +145,6 @@ def require_cells_and_fields(folder: Path, split: str) -> None:
 
 
 def undisputed_cells(folder: Path, split: str) -> pd.DataFrame:
+    """As `single_cells`, without those whose label was judged wrong."""
     cells = single_cells(folder, split)
     return cells[~cells["disputed"]]

@@ -16,6 +16,8 @@ from malaria_core.files import pictures_below
 
 @dataclass(frozen=True)
 class Download:
+    """One publisher's archive."""
+
     url: str
     folder: str
     """The folder that its archive holds."""
@@ -77,7 +79,9 @@ def nih_table(folder: Path) -> pd.DataFrame:
 
 def bbbc041_tables(folder: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
     """As `fields.csv` and `objects.csv`. One training picture in seven is held out as `val`."""
-    own, fields, objects = folder / DOWNLOADS["bbbc041"].folder, [], []
+    own = folder / DOWNLOADS["bbbc041"].folder
+    fields = []
+    objects = []
     for name, splits in (("training.json", ("train",) * 6 + ("val",)), ("test.json", ("test",))):
         for entry in json.loads((own / name).read_bytes()) if (own / name).is_file() else ():
             file = own / "images" / Path(entry["image"]["pathname"]).name

@@ -11,6 +11,8 @@ SPAN = 2.2
 
 
 class Dye(IntEnum):
+    """What absorbs light in a film. A palette gives each its colour."""
+
     HAEMOGLOBIN = 0
     CYTOPLASM = 1
     CHROMATIN = 2
@@ -36,14 +38,17 @@ class Canvas:
         self.body = np.zeros((self.size, self.size), np.float32)
 
     def between(self, low: float, high: float) -> float:
+        """A uniform random number."""
         return float(self.rng.uniform(low, high))
 
     def chance(self, probability: float) -> bool:
+        """True with this probability."""
         return bool(self.rng.random() < probability)
 
     def near(self, centre: Point, low: float, high: float) -> Point:
         """A point at a random bearing, from `low` to `high` away."""
-        distance, angle = self.between(low, high), self.between(0, 2 * np.pi)
+        distance = self.between(low, high)
+        angle = self.between(0, 2 * np.pi)
         return centre[0] + distance * float(np.cos(angle)), centre[1] + distance * float(
             np.sin(angle)
         )
@@ -74,11 +79,13 @@ class Canvas:
         return distance / edge[(angle * (128 / (2 * np.pi))).astype(np.intp)]
 
     def fill(self, radial: np.ndarray, radius: float, softness: float = 0.025) -> np.ndarray:
+        """1 inside a shape from `radial` and 0 outside, with an edge `softness` wide."""
         return np.clip((1 - radial) * (radius / softness) + 0.5, 0, 1)
 
     def blob(
         self, centre: Point, radius: float, *, stretch: float = 1, wobble: float = 0.08
     ) -> np.ndarray:
+        """A filled, irregular oval."""
         return self.fill(self.radial(centre, radius, stretch=stretch, wobble=wobble), radius, 0.035)
 
     def texture(self, grain: float) -> np.ndarray:
@@ -88,6 +95,7 @@ class Canvas:
         return cv2.resize(noise, (self.size, self.size), interpolation=cv2.INTER_CUBIC)
 
     def mottle(self, grain: float, depth: float) -> np.ndarray:
+        """A factor near 1 that makes a flat shape uneven."""
         return np.maximum(1 + depth * self.texture(grain), 0.1)
 
     def dots(self, where: np.ndarray, count: int, radius: float) -> np.ndarray:

@@ -29,7 +29,9 @@ def draw(canvas: Canvas, label: str, *, pallor: float, oddness: float) -> list[P
 
 
 def _red_cell(canvas: Canvas, radius: float, pallor: float, oddness: float) -> None:
-    stretch, wobble, spikes = canvas.between(1, 1.2), 0.018, 0.0
+    stretch = canvas.between(1, 1.2)
+    wobble = 0.018
+    spikes = 0.0
     if canvas.chance(oddness):
         stretch = canvas.between(1, 2.4) if canvas.chance(0.5) else stretch
         wobble = canvas.between(0.02, 0.09)
@@ -58,7 +60,8 @@ def _white_cell(canvas: Canvas) -> None:
         )
         canvas.dyes[Dye.CYTOPLASM] += canvas.body * canvas.between(0.25, 0.6)
     else:
-        turn, gap = canvas.between(0, 7), canvas.between(0.8, 1.35)
+        turn = canvas.between(0, 7)
+        gap = canvas.between(0.8, 1.35)
         lobes = [
             canvas.blob(
                 (0.42 * radius * float(np.cos(angle)), 0.42 * radius * float(np.sin(angle))),

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from malaria_core.films.thin.labels import STAGES
 from malaria_core.imaging.decode import SIMULATED_MARK
 from malaria_core.learning.simulation.canvas import Canvas, Dye, Point
 from malaria_core.learning.simulation.cells import draw
@@ -20,6 +21,8 @@ _BANNER_HEIGHT = 26
 
 @dataclass(frozen=True)
 class Scene:
+    """What a film should show. Sizes are in pixels."""
+
     width: int = 1280
     height: int = 960
     diameter: float = 72
@@ -37,6 +40,8 @@ class Scene:
 
 @dataclass(frozen=True)
 class Truth:
+    """One object that was drawn, and where each of its parasites lies, in pixels."""
+
     label: str
     x: int
     y: int
@@ -45,6 +50,8 @@ class Truth:
 
 @dataclass(frozen=True)
 class SimulatedFilm:
+    """A picture, and everything that is in it."""
+
     pixels: np.ndarray
     instances: np.ndarray
     """0 on glass, and i + 1 on `objects[i]`."""
@@ -61,12 +68,33 @@ class SimulatedFilm:
 
 
 def simulate(scene: Scene, seed: int) -> SimulatedFilm:
+    """Draw a Giemsa-stained thin film. The same scene and seed always give the same film.
+
+    Parameters
+    ----------
+    scene : Scene
+    seed : int
+        Also chooses the stain, the lamp and the camera.
+
+    Returns
+    -------
+    SimulatedFilm
+        Its `pixels` have shape (height, width, 3), RGB, uint8.
+
+    Examples
+    --------
+    >>> film = simulate(Scene(400, 300, diameter=40, objects={"ring": 2}), seed=0)
+    >>> sum(truth.label == "ring" for truth in film.objects)
+    2
+    """
     rng = np.random.default_rng(seed)
     palette = random_palette(rng) * rng.uniform(0.6, 1.15)
     palette[Dye.HAEMOGLOBIN] *= np.exp(rng.normal(0.2, 0.3))
-    pallor, margin = rng.uniform(0.1, 0.85), Canvas(rng, scene.diameter).size
+    pallor = rng.uniform(0.1, 0.85)
+    margin = Canvas(rng, scene.diameter).size
     shape = (scene.height + 2 * margin, scene.width + 2 * margin)
-    density, instances = np.zeros((*shape, 3), np.float32), np.zeros(shape, np.int32)
+    density = np.zeros((*shape, 3), np.float32)
+    instances = np.zeros(shape, np.int32)
     nearest = np.full(shape, np.inf, np.float32)
     objects: list[Truth] = []
     for label, x, y in _lay_out(scene, rng):
@@ -77,7 +105,8 @@ def simulate(scene: Scene, seed: int) -> SimulatedFilm:
         places = tuple((x + dx * scene.diameter, y + dy * scene.diameter) for dx, dy in parasites)
         objects.append(Truth(label, x, y, places))
         window = np.s_[y + margin // 2 :, x + margin // 2 :]
-        patch, own = density[window][:margin, :margin], np.tensordot(canvas.dyes, palette, (0, 0))
+        patch = density[window][:margin, :margin]
+        own = np.tensordot(canvas.dyes, palette, (0, 0))
         patch += own - 0.45 * np.minimum(patch, own)  # cells flatten where they overlap
         distance = np.hypot(canvas.x, canvas.y) / _room(label)
         won = (canvas.body > 0.5) & (distance < nearest[window][:margin, :margin])
@@ -88,6 +117,24 @@ def simulate(scene: Scene, seed: int) -> SimulatedFilm:
     return SimulatedFilm(
         _photograph(density[inside], lit, scene, rng), instances[inside] * lit, objects
     )
+
+
+def random_film(seed: int, diameter: float) -> SimulatedFilm:
+    """A small film, often more crowded and always more infected than a real one."""
+    rng = np.random.default_rng(seed)
+    objects = {label: int(rng.integers(0, 3)) for label in (*STAGES, "leukocyte")}
+    scene = Scene(
+        width=round(10 * diameter),
+        height=round(10 * diameter),
+        diameter=diameter,
+        coverage=rng.uniform(0.25, 0.8),
+        overlap=rng.uniform(0.05, 0.42),
+        objects=objects | {"other": int(rng.integers(1, 7))},
+        dirt=rng.uniform(0, 0.15),
+        oddness=rng.uniform(0, 1) ** 3,
+        eyepiece=bool(rng.random() < 0.15),
+    )
+    return simulate(scene, seed)
 
 
 def _room(label: str) -> float:
@@ -107,7 +154,8 @@ def _lay_out(scene: Scene, rng: np.random.Generator) -> list[tuple[str, int, int
     """Throw darts: the named objects first and wholly in view, then the healthy cells."""
     healthy = round(scene.coverage * scene.width * scene.height / (np.pi / 4 * scene.diameter**2))
     labels = [label for label, count in scene.objects.items() for _ in range(count)]
-    taken, placed = np.empty((0, 3)), []
+    taken = np.empty((0, 3))
+    placed = []
     for label in labels + ["uninfected"] * healthy:
         darts = rng.integers(0, (scene.width, scene.height), (60, 2))
         room = _room(label) * scene.diameter

@@ -18,6 +18,7 @@ def platelet(canvas: Canvas, centre: Point) -> np.ndarray:
 
 
 def platelet_on_cell(canvas: Canvas) -> None:
+    """A platelet that lies over a red cell."""
     platelet(canvas, canvas.near((0, 0), 0.1, 0.65))
 
 
@@ -70,6 +71,7 @@ def howell_jolly_body(canvas: Canvas) -> None:
 
 
 def basophilic_stippling(canvas: Canvas) -> None:
+    """Fine blue dots all over a cell."""
     dots = canvas.dots(canvas.blob((0, 0), 0.45), int(canvas.rng.integers(20, 70)), 0.016)
     canvas.dyes[Dye.CYTOPLASM] += dots * canvas.between(0.3, 0.8)
 

@@ -63,10 +63,13 @@ def schizont(canvas: Canvas, room: float) -> list[Point]:
     """Merozoites round a clump of pigment."""
     radius = room * canvas.between(0.7, 0.95)
     _cytoplasm(canvas, canvas.blob(MIDDLE, radius) * canvas.between(0.4, 0.9), pigment=4)
-    count, turn = int(canvas.rng.integers(7, 22)), canvas.between(0, 7)
-    size, strength = canvas.between(0.04, 0.062), canvas.between(0.7, 1.5)
+    count = int(canvas.rng.integers(7, 22))
+    turn = canvas.between(0, 7)
+    size = canvas.between(0.04, 0.062)
+    strength = canvas.between(0.7, 1.5)
     for index in range(count):  # a sunflower spiral spaces them evenly
-        distance, angle = 0.88 * radius * ((index + 1) / count) ** 0.5, turn + 2.4 * index
+        distance = 0.88 * radius * ((index + 1) / count) ** 0.5
+        angle = turn + 2.4 * index
         place = canvas.near(
             (float(distance * np.cos(angle)), float(distance * np.sin(angle))), 0, 0.04
         )
@@ -92,7 +95,8 @@ def gametocyte(canvas: Canvas, room: float) -> list[Point]:
 def crescent(canvas: Canvas) -> list[Point]:
     """The gametocyte of P. falciparum, with the ghost of its host in the hollow."""
     along, across = canvas.turned()
-    length, width = canvas.between(0.55, 0.85), canvas.between(0.15, 0.29)
+    length = canvas.between(0.55, 0.85)
+    width = canvas.between(0.15, 0.29)
     bent = across - canvas.between(0.05, 0.7) * (along**2 - 0.08)
     radial = (np.abs(along / length) ** canvas.between(2, 3) + (bent / width) ** 2) ** 0.5
     body = canvas.fill(radial, width)

@@ -44,6 +44,7 @@ def screen(size: int) -> keras.Model:
 
 
 def classifier(size: int) -> keras.Model:
+    """The network for the cells that the screen passes on."""
     crop = keras.Input((size, size, 4))
     x = _convolve(_centred(crop), 24, stride=2, size=4)
     x = _convolve(_convolve(x, 48, stride=2), 48, name=CAM_LAYER)

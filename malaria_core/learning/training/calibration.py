@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
+from sklearn.calibration import calibration_curve
 
 from malaria_core.films.thin.card import Calibration, PaleStain, Thresholds
 from malaria_core.films.thin.colours import rarity
@@ -21,13 +22,47 @@ STAND_IN_SHARE = 0.03
 REVIEW_BUDGET = 0.018
 """Needless reviews on `val`. Parasites shown rise with it, so the threshold spends all of it."""
 _CURVE = np.geomspace(1e-4, 0.99, 60)
+_BINS = 5
+
+
+@dataclass(frozen=True)
+class ReviewCurve:
+    """For each review threshold, the shares of parasites shown and of other cells shown."""
+
+    threshold: list[float]
+    shown: list[float]
+    needless: list[float]
+
+
+@dataclass(frozen=True)
+class Reliability:
+    """In bins of p_parasitized, its mean and the share of cells that are marked as parasites."""
+
+    predicted: list[float]
+    observed: list[float]
+
+
+@dataclass(frozen=True)
+class Validation:
+    """How the chosen thresholds do on `val`. All but the stand-ins are real cells of fields."""
+
+    stand_ins: int
+    stand_ins_called: int
+    cells: int
+    parasites: int
+    passed_by_screen: float
+    parasites_passed_by_screen: int
+    review_curve: ReviewCurve
+    reliability: Reliability
 
 
 @dataclass(frozen=True)
 class Chosen:
+    """The parts of a card that are chosen on `val`."""
+
     calibration: dict[Any, Calibration]
     thresholds: Thresholds
-    validation: dict[str, Any]
+    validation: Validation
 
 
 def fit_calibration(
@@ -69,7 +104,8 @@ def _falciparum_stand_ins(groups: dict[str, Examples], count: int, cell_px: floa
     The fields of `val` hold only P. vivax, which is larger and plainer. A threshold chosen on
     that alone is too high for small rings, and for another laboratory's stain.
     """
-    rng, donors = np.random.default_rng(0), groups["cells/parasite"]
+    rng = np.random.default_rng(0)
+    donors = groups["cells/parasite"]
     hosts = [
         group.crops
         for name, group in groups.items()
@@ -96,6 +132,7 @@ def choose(
     cell_px: float,
     size: int,
 ) -> Chosen:
+    """Calibrate the networks on the groups of `val`, and set every threshold."""
     singles, single_parasite = _pooled([groups["cells/parasite"], groups["cells/healthy"]])
     in_fields = [group for name, group in groups.items() if not name.startswith("cells/")]
     crops, parasite = _pooled(in_fields)
@@ -107,7 +144,8 @@ def choose(
     discounts = [PALE_STAIN.discount(stain) for group in in_fields for stain in group.stains]
     discount = np.append(discounts, np.zeros(len(stand_ins)))
 
-    screened, outputs = screen(crops), from_four_sides(classifier, crops)
+    screened = screen(crops)
+    outputs = from_four_sides(classifier, crops)
     calibration = {
         "screen": fit_calibration(screened, parasite),
         "field": fit_calibration(outputs[:, :-1], parasite, discount),
@@ -115,7 +153,8 @@ def choose(
             from_four_sides(classifier, centred(singles, size))[:, :-1], single_parasite
         ),
     }
-    first_look, rare = calibrated(screened, calibration["screen"]), rarity(crops, colours)
+    first_look = calibrated(screened, calibration["screen"])
+    rare = rarity(crops, colours)
     second_look = calibrated(outputs[:, :-1], calibration["field"], discount)
     screen_limit = float(np.quantile(parasitized(first_look[real]), 1 - SCREEN_PASSES))
     rarest = float(np.quantile(rare[second_look[:, 0] > 0.5], 1 - UNFAMILIAR_SHARE))
@@ -129,30 +168,23 @@ def choose(
         rarity=rarest,
         screen=screen_limit,
     )
-    grafts = {"stand_ins": len(stand_ins), "stand_ins_called": int((p[real.stop :] >= call).sum())}
-    return Chosen(
-        calibration, thresholds, grafts | _validation(p[real], parasite[real], passed[real])
+    observed, predicted = calibration_curve(parasite[real], p[real].clip(0, 1), n_bins=_BINS)
+    validation = Validation(
+        stand_ins=len(stand_ins),
+        stand_ins_called=int((p[real.stop :] >= call).sum()),
+        cells=real.stop,
+        parasites=int(parasite[real].sum()),
+        passed_by_screen=float(passed[real].mean()),
+        parasites_passed_by_screen=int((passed & parasite)[real].sum()),
+        review_curve=_review_curve(p[real], parasite[real]),
+        reliability=Reliability(predicted.tolist(), observed.tolist()),
     )
+    return Chosen(calibration, thresholds, validation)
 
 
-def _validation(p: np.ndarray, parasite: np.ndarray, passed: np.ndarray) -> dict[str, Any]:
-    bins = np.digitize(p, [0.001, 0.01, 0.1, 0.3, 0.5, 0.7, 0.9])
-    return {
-        "cells": len(p),
-        "parasites": int(parasite.sum()),
-        "passed_by_screen": float(passed.mean()),
-        "parasites_passed_by_screen": int(passed[parasite].sum()),
-        "review_curve": {
-            "threshold": _CURVE.round(5).tolist(),
-            "shown": (p[parasite] >= _CURVE[:, None]).mean(axis=1).round(4).tolist(),
-            "needless": (p[~parasite] >= _CURVE[:, None]).mean(axis=1).round(5).tolist(),
-        },
-        "reliability": [
-            {
-                "cells": int(inside.sum()),
-                "predicted": float(p[inside].mean()),
-                "observed": float(parasite[inside].mean()),
-            }
-            for inside in (bins == index for index in np.unique(bins))
-        ],
-    }
+def _review_curve(p: np.ndarray, parasite: np.ndarray) -> ReviewCurve:
+    return ReviewCurve(
+        threshold=_CURVE.round(5).tolist(),
+        shown=(p[parasite] >= _CURVE[:, None]).mean(axis=1).round(4).tolist(),
+        needless=(p[~parasite] >= _CURVE[:, None]).mean(axis=1).round(5).tolist(),
+    )

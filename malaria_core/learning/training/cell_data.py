@@ -22,7 +22,7 @@ from malaria_core.learning.datasets.labelled import (
     MarkedField,
 )
 from malaria_core.learning.datasets.matching import pair
-from malaria_core.learning.training.finder_data import random_film
+from malaria_core.learning.simulation.film import random_film
 from malaria_core.system.parallel import in_parallel
 from malaria_core.system.progress import track
 
@@ -46,6 +46,8 @@ KNOWN = {label: np.isin(LABELS, label) for label in LABELS} | {
 
 @dataclass
 class Examples:
+    """One group's crops, of shape (examples, STORED_SIZE, STORED_SIZE, 4)."""
+
     crops: np.ndarray
     known: np.ndarray
     """Shape (examples, labels), boolean."""
@@ -54,11 +56,14 @@ class Examples:
 
 
 def centred(crops: np.ndarray, size: int) -> np.ndarray:
+    """The middle of stored crops, at the size that a network takes."""
     margin = (STORED_SIZE - size) // 2
     return crops[:, margin : margin + size, margin : margin + size]
 
 
 class Example(NamedTuple):
+    """One cell, and what is known of it."""
+
     group: str
     """source/kind"""
     crop: np.ndarray
@@ -68,6 +73,7 @@ class Example(NamedTuple):
 
 
 def field_examples(field: MarkedField, finder: Finder, cell_px: float) -> list[Example]:
+    """A field's cells, labelled by its marks. None if the picture cannot be cut."""
     try:
         cut = cut_field(field.path.read_bytes(), finder, cell_px, STORED_SIZE)
     except PictureError:
@@ -79,6 +85,8 @@ def field_examples(field: MarkedField, finder: Finder, cell_px: float) -> list[E
 def simulated_examples(
     finder: Finder, cell_px: float, films: int, seed: int
 ) -> Iterator[list[Example]]:
+    """The cells of each of some simulated films, as the finder separates them."""
+
     def from_film(index: int) -> list[Example]:
         film = random_film(seed * 100_000 + 50_000 + index, 1.2 * cell_px)
         field = cut_field(film.jpeg(70 + index % 25), finder, cell_px, STORED_SIZE)
@@ -102,6 +110,8 @@ def gather(
     films: int,
     seed: int,
 ) -> dict[str, Examples]:
+    """All examples by group: from fields, simulated films and undisputed single cells."""
+
     def from_single(row: tuple) -> list[Example]:
         label = "parasitized" if row[1] else "uninfected"
         crop = cut_single(row[0].read_bytes(), finder, cell_px, STORED_SIZE)
@@ -122,6 +132,7 @@ def gather(
 
 
 def grouped(examples: Iterable[Example]) -> dict[str, Examples]:
+    """Examples as arrays, by the name of their group."""
     groups: dict[str, list[Example]] = defaultdict(list)
     for example in examples:
         groups[example.group].append(example)
@@ -136,6 +147,7 @@ def grouped(examples: Iterable[Example]) -> dict[str, Examples]:
 
 
 def kind_of(label: str) -> str:
+    """The second part of the name of a label's group."""
     if label in PARASITE_MARKS:
         return "parasite"
     return {"uninfected": "healthy", "leukocyte": "leukocyte"}.get(label, "other")

@@ -28,6 +28,8 @@ _USUAL_CELLS = 12_000
 
 @dataclass(frozen=True)
 class Fitted:
+    """What one stage of fitting gives."""
+
     screen: keras.Model
     classifier: keras.Model
     colours: np.ndarray
@@ -52,6 +54,7 @@ def fit_side_by_side(
     seed: int,
     checkpoints: Path,
 ) -> list[float]:
+    """Fit both networks in place, mining hard examples on the way. Returns each round's loss."""
     crop = keras.Input((sampler.size, sampler.size, 4))
     both = keras.Model(crop, [screen(crop), classifier(crop)[0]], name="classifiers")
     both.compile(optimiser(steps, rate), [partial_label_loss] * 2, jit_compile=False)
@@ -152,7 +155,8 @@ def with_novelty(model: keras.Model, usual: np.ndarray) -> keras.Model:
     variances, axes = np.linalg.eigh(np.cov(features.T))
     whitening = axes / np.sqrt((variances + 1e-4 * variances.mean()) * len(variances))
     whiten = layers.Dense(len(variances), name="whitened")
-    logits, whitened = model.output[0], whiten(model.output[1])
+    logits = model.output[0]
+    whitened = whiten(model.output[1])
     whiten.set_weights([whitening, -features.mean(axis=0) @ whitening])
     novelty = layers.Dot(axes=1, name="novelty")([whitened, whitened])
     return keras.Model(

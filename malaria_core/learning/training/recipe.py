@@ -27,8 +27,8 @@ from malaria_core.learning.training.architectures import CAM_LAYER
 from malaria_core.learning.training.calibration import PALE_STAIN, choose
 from malaria_core.learning.training.cell_data import Examples, gather
 from malaria_core.learning.training.export import export
+from malaria_core.learning.training.finder.fit import fit_finder
 from malaria_core.learning.training.fit_classifier import Fitted, fit_classifiers, fit_further
-from malaria_core.learning.training.fit_finder import fit_finder
 from malaria_core.learning.training.sampler import Sampler
 from malaria_core.learning.training.shares import FIRST_STAGE, SECOND_STAGE
 from malaria_core.system.disk import sha256_of
@@ -242,7 +242,7 @@ def _publish(
         sources={name: terms for name, terms in SOURCE_TERMS.items() if name in sources},
         not_validated=NOT_VALIDATED,
         training=training,
-        validation=chosen.validation,
+        validation=asdict(chosen.validation),
         figures={},
     )
     output.mkdir(parents=True, exist_ok=True)

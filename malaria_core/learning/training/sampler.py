@@ -18,6 +18,10 @@ _OFTEN_UNMARKED = {"chittagong": 0.3}
 _DOUBTFUL_HOSTS = ("chittagong/healthy", "uganda/unmarked")
 """Of these, only the cells that the model takes for healthy red cells get grafts."""
 _NOT_HOSTS = ("cells", "simulated", "laboratory")
+_PLAIN_HOST = 0.9
+_SURE_PARASITE = 0.8
+_SURE_HEALTHY = 0.05
+"""The p_parasitized beyond which a teaching picture's cell gets a label."""
 _AS_CUTOUT = 0.08
 """The share of field cells that are shown as if masked on black."""
 
@@ -62,11 +66,12 @@ class Sampler:
 
     def _label_teaching_pictures(self, probabilities: Network) -> None:
         """Model-labelled: a picture's likeliest cell is a parasite, its plainest half healthy."""
-        infected, healthy = [], []
+        infected = []
+        healthy = []
         for crops in self.teaching:
             p = parasitized(probabilities(centred(crops, self.size)))
-            infected.append(crops[p >= min(p.max(), 0.8)])
-            healthy.append(crops[p <= min(np.median(p), 0.05)])
+            infected.append(crops[p >= min(p.max(), _SURE_PARASITE)])
+            healthy.append(crops[p <= min(np.median(p), _SURE_HEALTHY)])
         for kind, parts, known in (
             ("parasite", infected, "parasitized"),
             ("healthy", healthy, "no parasite"),
@@ -91,7 +96,7 @@ class Sampler:
             weights = 1 + (10 if source == "cells" else 50) * np.minimum(error, 0.5)
             weights[error > _SURELY_UNMARKED.get(source, np.inf)] = 1
             weights[error > _OFTEN_UNMARKED.get(source, np.inf)] = 0
-            if name in _DOUBTFUL_HOSTS and (plain := predicted[:, 0] > 0.9).any():
+            if name in _DOUBTFUL_HOSTS and (plain := predicted[:, 0] > _PLAIN_HOST).any():
                 self.hosts[name] = group.crops[plain]
             self.cumulative[name] = np.cumsum(weights)
 
@@ -110,12 +115,14 @@ class Sampler:
         if name in self.grafts:
             host = self._host(rng)
             graft = self.grafts[name].lay(self.grafts[name].stock, host, rng)
-            crop, known = drained(host, graft, rng), graft.known
+            crop = drained(host, graft, rng)
+            known = graft.known
             density = grafted(crop, graft, rng)
         else:
             weights = self.cumulative[name]
             index = np.searchsorted(weights, rng.uniform(0, weights[-1]))
-            crop, known = self.groups[name].crops[index], self.groups[name].known[index]
+            crop = self.groups[name].crops[index]
+            known = self.groups[name].known[index]
             density = expand(cv2.cvtColor(crop, cv2.COLOR_RGBA2RGB))
         mask = np.ascontiguousarray(crop[..., 3])
         if not name.startswith("cells"):
@@ -135,7 +142,8 @@ def _overlapped(density: np.ndarray, other: np.ndarray, rng: np.random.Generator
     """With a part of another healthy cell lying over it."""
     cover = cv2.GaussianBlur(other[..., 3].astype(np.float32) / 255, (5, 5), 1)[..., None]
     cell = np.minimum(expand(cv2.cvtColor(other, cv2.COLOR_RGBA2RGB)), 1.3) * cover
-    distance, angle = rng.uniform(0.27, 0.48) * len(other), rng.uniform(0, 2 * np.pi)
+    distance = rng.uniform(0.27, 0.48) * len(other)
+    angle = rng.uniform(0, 2 * np.pi)
     shift = np.array([[1, 0, distance * np.cos(angle)], [0, 1, distance * np.sin(angle)]])
     cell = cv2.warpAffine(cell, shift, other.shape[:2])
     return density + cell - rng.uniform(0.2, 0.7) * np.minimum(density, cell)  # cells flatten

@@ -1,23 +1,22 @@
-"""The finder's lessons: exact masks from simulated films, and masks grown from real marks."""
+"""The finder's examples: exact masks from simulated films, and masks grown from real marks."""
 
 import cv2
 import numpy as np
 from scipy.ndimage import find_objects
 
-from malaria_core.films.thin.labels import STAGES
 from malaria_core.imaging.decode import Photo, decode
 from malaria_core.imaging.density import GLASS_CODE, encode, expand, measure_stain, normalise_stain
 from malaria_core.imaging.film import Film
 from malaria_core.imaging.preprocess import fill_pallor
 from malaria_core.learning.datasets.labelled import MarkedField
-from malaria_core.learning.simulation.film import Scene, SimulatedFilm, simulate
+from malaria_core.learning.simulation.film import random_film
 
-LESSON_PX = 24
+EXAMPLE_PX = 24
 PATCH = 72
 
 
-class Lesson:
-    """One field at about LESSON_PX a cell, with what the finder should say of it."""
+class MaskedField:
+    """One field at about EXAMPLE_PX a cell, with what the finder should say of it."""
 
     def __init__(
         self, density: np.ndarray, instances: np.ndarray, unmarked: np.ndarray, unusual: np.ndarray
@@ -27,7 +26,8 @@ class Lesson:
         """The places of parasites and white cells, which are rare and easily lost."""
         areas = np.bincount(instances.ravel())[1:]
         self.diameter = 2 * float(np.sqrt(np.percentile(areas[areas > 0], 60) / np.pi))
-        ids, square = instances.astype(np.float32), np.ones((3, 3), np.uint8)
+        ids = instances.astype(np.float32)
+        square = np.ones((3, 3), np.uint8)
         interior = (cv2.erode(ids, square) == cv2.dilate(ids, square)) & (instances > 0)
         maps = [
             (instances > 0) | unmarked,
@@ -50,13 +50,15 @@ def _centre_map(instances: np.ndarray, diameter: float) -> np.ndarray:
     return centres
 
 
-def lesson_from_marks(field: MarkedField) -> Lesson:
+def masks_from_marks(field: MarkedField) -> MaskedField:
     """Each stained pixel goes to the nearest mark that reaches it; the rest is unmarked."""
     film = Film(decode(field.path.read_bytes()))
-    evened = film.evened(1.1 * LESSON_PX / field.diameter)
+    evened = film.evened(1.1 * EXAMPLE_PX / field.diameter)
     height, width = evened.pixels.shape[:2]
-    centres, radii = evened.from_photo(field.centres), np.maximum(field.sizes / evened.step / 2, 2)
-    nearest, owner = np.full((height, width), 9, np.float32), np.zeros((height, width), np.int32)
+    centres = evened.from_photo(field.centres)
+    radii = np.maximum(field.sizes / evened.step / 2, 2)
+    nearest = np.full((height, width), 9, np.float32)
+    owner = np.zeros((height, width), np.int32)
     x, y = np.meshgrid(np.arange(width, dtype=np.float32), np.arange(height, dtype=np.float32))
     for index, ((cx, cy), (rx, ry)) in enumerate(zip(centres, radii, strict=True), 1):
         box = np.s_[
@@ -75,7 +77,7 @@ def lesson_from_marks(field: MarkedField) -> Lesson:
     unmarked = cv2.morphologyEx(
         (foreground & (instances == 0)).astype(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3))
     )
-    return Lesson(density, instances, unmarked > 0, centres[field.labels != "uninfected"])
+    return MaskedField(density, instances, unmarked > 0, centres[field.labels != "uninfected"])
 
 
 def _without_hollows(instances: np.ndarray, owner: np.ndarray) -> np.ndarray:
@@ -88,26 +90,9 @@ def _without_hollows(instances: np.ndarray, owner: np.ndarray) -> np.ndarray:
     return instances
 
 
-def random_film(seed: int, diameter: float) -> SimulatedFilm:
-    """A small film, often more crowded and always more infected than a real one."""
-    rng = np.random.default_rng(seed)
-    objects = {label: int(rng.integers(0, 3)) for label in (*STAGES, "leukocyte")}
-    scene = Scene(
-        width=round(10 * diameter),
-        height=round(10 * diameter),
-        diameter=diameter,
-        coverage=rng.uniform(0.25, 0.8),
-        overlap=rng.uniform(0.05, 0.42),
-        objects=objects | {"other": int(rng.integers(1, 7))},
-        dirt=rng.uniform(0, 0.15),
-        oddness=rng.uniform(0, 1) ** 3,
-        eyepiece=bool(rng.random() < 0.15),
-    )
-    return simulate(scene, seed)
-
-
-def lesson_from_simulation(seed: int) -> Lesson:
-    simulated = random_film(seed, 1.5 * LESSON_PX)
+def masks_from_simulation(seed: int) -> MaskedField:
+    """A random film, with its exact masks."""
+    simulated = random_film(seed, 1.5 * EXAMPLE_PX)
     height, width = simulated.instances.shape
     film = Film(Photo(simulated.pixels, width, height, simulated=True))
     evened = film.evened(1 / 1.5)
@@ -117,29 +102,31 @@ def lesson_from_simulation(seed: int) -> Lesson:
     healthy = np.array([False] + [truth.label == "uninfected" for truth in simulated.objects])
     density = normalise_stain(evened.pixels, measure_stain(evened.pixels, healthy[instances]))
     unusual = np.array([(truth.x, truth.y) for truth in simulated.objects])[~healthy[1:]]
-    return Lesson(density, instances, np.zeros(instances.shape, bool), evened.from_photo(unusual))
+    return MaskedField(
+        density, instances, np.zeros(instances.shape, bool), evened.from_photo(unusual)
+    )
 
 
 def patch(
-    lesson: Lesson, cell_px: float, rng: np.random.Generator
+    masked: MaskedField, cell_px: float, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A turned, rescaled, recoloured patch, and its targets: the lesson's four and the log size."""
+    """A turned, rescaled, recoloured patch, and its targets: the field's four and the log size."""
     log_size = rng.uniform(-0.95, 0.95) if rng.random() < 0.25 else rng.normal(0, 0.13)
-    height, width = lesson.density.shape[:2]
+    height, width = masked.density.shape[:2]
     centre = rng.uniform(0.1, 0.9, 2) * (width, height)
-    if len(lesson.unusual) and rng.random() < 0.4:
-        centre = rng.choice(lesson.unusual) + rng.normal(0, 0.7 * LESSON_PX, 2)
-    zoom = cell_px * np.exp(log_size) / lesson.diameter
+    if len(masked.unusual) and rng.random() < 0.4:
+        centre = rng.choice(masked.unusual) + rng.normal(0, 0.7 * EXAMPLE_PX, 2)
+    zoom = cell_px * np.exp(log_size) / masked.diameter
     warp = cv2.getRotationMatrix2D(tuple(centre), rng.uniform(0, 360), zoom)
     warp[:, 2] = warp[:, 2] + PATCH / 2 - centre
     density = expand(
-        cv2.warpAffine(lesson.density, warp, (PATCH, PATCH), borderValue=(GLASS_CODE,) * 3)
+        cv2.warpAffine(masked.density, warp, (PATCH, PATCH), borderValue=(GLASS_CODE,) * 3)
     )
     mixing = (np.eye(3) + rng.normal(0, 0.13, (3, 3))) * np.exp(rng.normal(0, 0.2))
     density = cv2.transform(density, np.column_stack([mixing, rng.normal(0, 0.04, 3)]))
     density = cv2.GaussianBlur(density, (0, 0), rng.uniform(0.1, 0.8))
     density = density + rng.standard_normal(density.shape, np.float32) * rng.uniform(0, 0.06)
     targets = cv2.warpAffine(
-        lesson.targets, warp, (PATCH, PATCH), borderValue=(0, 0, 0, 255)
+        masked.targets, warp, (PATCH, PATCH), borderValue=(0, 0, 0, 255)
     ) / np.float32(255)
     return encode(density), np.dstack([targets, np.full((PATCH, PATCH), log_size, np.float32)])

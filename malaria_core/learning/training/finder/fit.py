@@ -8,10 +8,10 @@ from keras import ops
 
 from malaria_core.learning.datasets.labelled import MarkedField
 from malaria_core.learning.training import architectures
-from malaria_core.learning.training.finder_data import (
-    Lesson,
-    lesson_from_marks,
-    lesson_from_simulation,
+from malaria_core.learning.training.finder.examples import (
+    MaskedField,
+    masks_from_marks,
+    masks_from_simulation,
     patch,
 )
 from malaria_core.learning.training.fitting import fit, optimiser
@@ -30,13 +30,15 @@ def fit_finder(
     seed: int,
     checkpoints: Path,
 ) -> tuple[keras.Model, list[float]]:
-    lessons: dict[str, list[Lesson]] = {"simulated": []}
+    """Fit a new finder on marked and simulated films. Returns it, and each round's loss."""
+    masked: dict[str, list[MaskedField]] = {"simulated": []}
     for field in track(fields, "Growing masks from marks"):
         if (field.labels == "uninfected").sum() >= 3:
-            lessons.setdefault(field.source, []).append(lesson_from_marks(field))
+            masked.setdefault(field.source, []).append(masks_from_marks(field))
     for index in track(range(films), "Simulating films"):
-        lessons["simulated"].append(lesson_from_simulation(seed * 100_000 + 10_000 + index))
-    groups, shares = list(lessons.values()), np.array([SHARES[source] for source in lessons])
+        masked["simulated"].append(masks_from_simulation(seed * 100_000 + 10_000 + index))
+    groups = list(masked.values())
+    shares = np.array([SHARES[source] for source in masked])
 
     def batch(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         chosen = [
@@ -52,7 +54,9 @@ def fit_finder(
 
 
 def _loss(targets: keras.KerasTensor, outputs: keras.KerasTensor) -> keras.KerasTensor:
-    foreground, marked, log_size = targets[..., 0], targets[..., 3], targets[..., 4]
+    foreground = targets[..., 0]
+    marked = targets[..., 3]
+    log_size = targets[..., 4]
     errors = ops.binary_crossentropy(targets[..., :3], outputs[..., :3], from_logits=True)
     separation = errors[..., 0] + marked * (errors[..., 1] + 4 * errors[..., 2])
     # Far from its working scale the finder has only to say how far.
