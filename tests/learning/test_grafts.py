@@ -15,7 +15,7 @@ from malaria_core.learning.training.grafts import (
     lifted_mature_graft,
 )
 from malaria_core.learning.training.sampler import Sampler
-from malaria_core.learning.training.shares import SECOND_STAGE
+from malaria_core.learning.training.stages import SECOND_STAGE
 
 RADIUS = 20
 
@@ -90,8 +90,10 @@ def test_every_graft_of_the_recipe_is_drawn_with_a_label(rng):
         Example("cells/parasite", INFECTED, "parasitized"),
         Example("gambia/parasite", MATURE, "mature"),
     ]
-    sampler = sampler_of(examples, SECOND_STAGE)
-    assert set(sampler.grafts) == {name for name in SECOND_STAGE if name.startswith("graft/")}
+    sampler = sampler_of(examples, SECOND_STAGE.shares)
+    assert set(sampler.grafts) == {
+        name for name in SECOND_STAGE.shares if name.startswith("graft/")
+    }
     crops, known = sampler.batch(200, rng)
     assert crops.shape == (200, 64, 64, 4)
     assert known.any(axis=1).all()

@@ -11,6 +11,9 @@ from malaria_core.learning.simulation.parasites import MIDDLE
 
 Colour = tuple[float, float, float]
 _BLACK = (1.0, 1.0, 1.0)
+_BROWN = (0.5, 0.8, 1.0)
+_BLUE = (1.1, 0.7, 0.2)
+_VIOLET = (0.8, 1.0, 0.45)
 _MAGENTA = (0.2, 1.1, 0.3)
 
 
@@ -50,6 +53,15 @@ def crenation(canvas: Canvas) -> Colour:
     canvas.dyes[Dye.HAEMOGLOBIN] += (knobs - halos) * canvas.between(0.5, 1.6)
     canvas.dyes[Dye.DEPOSIT] += knobs * canvas.between(0, 0.12)
     return _BLACK
+
+
+def grain(canvas: Canvas) -> Colour:
+    """One solid grain of stain or dirt, as large as a ring's chromatin and with no cytoplasm."""
+    radius = canvas.between(0.035, 0.1)
+    body = canvas.blob(MIDDLE, radius, stretch=canvas.between(1, 1.8), wobble=0.12)
+    canvas.dyes[Dye.DEPOSIT] += body * canvas.mottle(0.05, 0.2) * canvas.between(0.6, 1.8)
+    colours = (_BLACK, _BLACK, _BROWN, _BLUE, _VIOLET)
+    return colours[canvas.rng.integers(len(colours))]
 
 
 def pointer(canvas: Canvas) -> Colour:

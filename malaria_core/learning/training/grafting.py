@@ -1,5 +1,6 @@
 """The kinds of grafted example: which grafts each draws on, and where it lays them on a cell."""
 
+import math
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
@@ -16,6 +17,7 @@ from malaria_core.learning.training.grafts import (
     drawn_graft,
     drawn_mature_graft,
     drawn_ring,
+    drawn_speck,
     lifted_graft,
     lifted_mature_graft,
 )
@@ -47,7 +49,7 @@ def at_rim(stock: list[Graft], host: np.ndarray, rng: np.random.Generator) -> Gr
 
 def several(stock: list[Graft], host: np.ndarray, rng: np.random.Generator) -> Graft:
     """Two to six small spots, anywhere on the host."""
-    return _scattered(stock, _depth(host[..., 3]) > 1, int(rng.integers(2, 7)), rng, largest=0.9)
+    return _scattered(stock, _depth(host[..., 3]) > 1, int(rng.integers(2, 7)), rng, sizes=(0.7, 1))
 
 
 def next_door(stock: list[Graft], host: np.ndarray, rng: np.random.Generator) -> Graft:
@@ -67,7 +69,7 @@ def _scattered(
     allowed: np.ndarray,
     count: int,
     rng: np.random.Generator,
-    largest: float = 1.1,
+    sizes: tuple[float, float] = (0.85, 1.15),
 ) -> Graft:
     """Spots from the middle of their crops, each turned, resized and moved to an allowed place."""
     places = np.argwhere(allowed)[:, ::-1] if allowed.any() else np.array([[MIDDLE, MIDDLE]])
@@ -76,9 +78,7 @@ def _scattered(
     for _ in range(count):
         spot = stock[rng.integers(len(stock))]
         lost = np.zeros_like(spot.added[..., :1]) if spot.kept is None else 1 - spot.kept
-        warp = cv2.getRotationMatrix2D(
-            (MIDDLE, MIDDLE), rng.uniform(0, 360), rng.uniform(0.7, largest)
-        )
+        warp = cv2.getRotationMatrix2D((MIDDLE, MIDDLE), rng.uniform(0, 360), rng.uniform(*sizes))
         warp[:, 2] = warp[:, 2] + places[rng.integers(len(places))] - MIDDLE
         layers = np.dstack([spot.added, lost]).astype(np.float32)
         changes += cv2.warpAffine(layers, warp, (STORED_SIZE,) * 2, flags=cv2.INTER_CUBIC)
@@ -109,6 +109,12 @@ def graftings(
             if cells
         ]
 
+    def plainest(donors: str, share: float) -> list[Graft]:
+        """The faintest spots would teach nothing, or that any dot is a parasite."""
+        spots = lifted(donors, to_middle=True)
+        spots.sort(key=lambda spot: -np.maximum(spot.added[..., 1], 0).sum(dtype=float))
+        return spots[: math.ceil(share * len(spots))]
+
     def own_rings() -> list[Graft]:
         own = groups.get("laboratory/parasite")
         if own is None or not (rings := np.flatnonzero(own.known[:, LABELS.index("ring")])).size:
@@ -136,12 +142,13 @@ def graftings(
         lifted_mature: {"lifted mature": as_it_is},
         partial(drawn, artefact_graft, 0.5): {"artefact": as_it_is},
         partial(drawn, drawn_ring, 0.25): {"drawn rim ring": at_rim, "drawn rings": several},
-        partial(lifted, "cells/parasite", to_middle=True): {
+        partial(plainest, "cells/parasite", 0.65): {
             "lifted rim ring": at_rim,
             "lifted rings": several,
             "ring next door": next_door,
         },
-        partial(lifted, "cells/healthy", to_middle=True): {
+        partial(drawn, drawn_speck, 0.25): {"rim speck": at_rim, "specks": several},
+        partial(plainest, "cells/healthy", 0.25): {
             "rim blemish": at_rim,
             "blemishes": several,
         },

@@ -9,10 +9,10 @@ import cv2
 import numpy as np
 
 from malaria_core.imaging.density import encode, expand, stain_unit
-from malaria_core.learning.simulation.artefacts import ARTEFACTS
+from malaria_core.learning.simulation.artefacts import ARTEFACTS, grain
 from malaria_core.learning.simulation.canvas import Canvas, Dye
 from malaria_core.learning.simulation.falciparum import DRAW_MATURE, fine_ring
-from malaria_core.learning.simulation.lookalikes import LOOKALIKES
+from malaria_core.learning.simulation.lookalikes import LOOKALIKES, platelet
 from malaria_core.learning.simulation.parasites import DRAW_STAGE, stipple
 from malaria_core.learning.simulation.staining import random_palette
 from malaria_core.learning.training.cell_data import KNOWN, STORED_SIZE
@@ -74,6 +74,17 @@ def artefact_graft(rng: np.random.Generator, cell_px: float) -> Graft:
     palette = random_palette(rng)
     palette[Dye.DEPOSIT] = ARTEFACTS[rng.integers(len(ARTEFACTS))](canvas)
     return _stained(canvas, palette, KNOWN["uninfected"])
+
+
+def drawn_speck(rng: np.random.Generator, cell_px: float) -> Graft:
+    """One grain or platelet in the middle of the crop, which must not pass for a ring."""
+    canvas = _canvas_on_cell(rng, cell_px)
+    palette = random_palette(rng)
+    if canvas.chance(0.3):
+        platelet(canvas, (0, 0))
+    else:
+        palette[Dye.DEPOSIT] = grain(canvas)
+    return _stained(canvas, palette, KNOWN["uninfected"], faintest=-1.0)
 
 
 def _canvas_on_cell(rng: np.random.Generator, cell_px: float) -> Canvas:

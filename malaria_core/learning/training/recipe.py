@@ -30,14 +30,12 @@ from malaria_core.learning.training.export import export
 from malaria_core.learning.training.finder.fit import fit_finder
 from malaria_core.learning.training.fit_classifier import Fitted, fit_classifiers, fit_further
 from malaria_core.learning.training.sampler import Sampler
-from malaria_core.learning.training.shares import FIRST_STAGE, SECOND_STAGE
+from malaria_core.learning.training.stages import FIRST_STAGE, SECOND_STAGE, Stage
 from malaria_core.system.disk import sha256_of
 
 CELL_PX = 44
 FINDER_CELL_PX = 16
 INPUT_SIZE = 64
-OVERLAPS = 0.1
-"""The share of the second stage's examples that lie under a part of another cell."""
 NOT_VALIDATED = (
     "Any clinical use: the model is for research, and supports a person's decision.",
     "Stages of any species but P. vivax; the others were learnt from simulation alone.",
@@ -56,7 +54,7 @@ class Recipe:
     finder_steps: int = 4000
     classifier_steps: int = 20_000
     """Of the first stage, which starts from random weights."""
-    second_stage: float = 0.6
+    second_stage: float = 0.4
     """Its length beside the first. It adds P. falciparum in fields, and more kinds of graft."""
     without: str | None = None
     """A source of fields that is used neither to fit nor to calibrate."""
@@ -123,7 +121,7 @@ def build(folder: Path, recipe: Recipe, output: Path, work: Path) -> Card:
     export(network, own_work)
     groups = _training_examples(folder, recipe, own_work)
     fitted = fit_classifiers(
-        _sampler(groups, FIRST_STAGE, recipe, overlaps=0),
+        _sampler(groups, FIRST_STAGE, recipe),
         steps=recipe.classifier_steps,
         seed=recipe.seed,
         checkpoints=own_work,
@@ -154,7 +152,7 @@ def _second_stage(
 ) -> dict[str, Any]:
     fitted = fit_further(
         start,
-        _sampler(groups, SECOND_STAGE, recipe, OVERLAPS),
+        _sampler(groups, SECOND_STAGE, recipe),
         steps=recipe.second_steps,
         seed=recipe.seed + 1,
         checkpoints=work,
@@ -172,24 +170,23 @@ def _training_examples(folder: Path, recipe: Recipe, networks: Path) -> dict[str
     )
 
 
-def _sampler(
-    groups: dict[str, Examples], shares: dict[str, float], recipe: Recipe, overlaps: float
-) -> Sampler:
+def _sampler(groups: dict[str, Examples], stage: Stage, recipe: Recipe) -> Sampler:
     return Sampler(
         groups,
-        shares,
+        stage.shares,
         cell_px=CELL_PX,
         size=INPUT_SIZE,
-        grafts=recipe.scaled(8000),
+        grafts=recipe.scaled(stage.grafts),
         seed=recipe.seed,
-        overlaps=overlaps,
+        overlaps=stage.overlaps,
+        emphasis=stage.emphasis,
     )
 
 
 def _keep(
     fitted: Fitted,
     groups: dict[str, Examples],
-    shares: dict[str, float],
+    stage: Stage,
     training: dict[str, Any],
     work: Path,
 ) -> dict[str, Any]:
@@ -199,7 +196,9 @@ def _keep(
     np.save(work / COLOURS_FILE, fitted.colours)
     losses = [round(loss, 4) for loss in fitted.losses]
     return training | {
-        "examples": {name: len(group.crops) for name, group in groups.items() if name in shares},
+        "examples": {
+            name: len(group.crops) for name, group in groups.items() if name in stage.shares
+        },
         "classifier_loss": [*training.get("classifier_loss", ()), *losses],
     }
 

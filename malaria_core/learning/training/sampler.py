@@ -1,8 +1,11 @@
 """Batches for the classifier: groups in fixed shares, their hard examples most often."""
 
+from collections.abc import Mapping
+
 import cv2
 import numpy as np
 
+from malaria_core.films.thin.labels import LABELS
 from malaria_core.films.thin.triage import parasitized
 from malaria_core.imaging.density import expand
 from malaria_core.inference.runtimes import Network
@@ -27,7 +30,7 @@ _AS_CUTOUT = 0.08
 
 
 class Sampler:
-    """Draws from each group by its share. `overlaps` is the share laid under another cell."""
+    """Draws batches from groups of examples and from grafts. `Stage` describes its settings."""
 
     def __init__(
         self,
@@ -39,11 +42,13 @@ class Sampler:
         grafts: int,
         seed: int,
         overlaps: float = 0,
+        emphasis: Mapping[tuple[str, str], float] | None = None,
     ) -> None:
         self.groups = {name: groups[name] for name in groups if name in shares}
         self.size = size
         self._share_of = shares
         self._overlaps = overlaps
+        self._emphasis = emphasis or {}
         self.grafts = graftings(
             shares, groups, cell_px=cell_px, count=grafts, rng=np.random.default_rng(seed)
         )
@@ -60,9 +65,14 @@ class Sampler:
             for name, group in self.groups.items()
             if name.endswith(("/healthy", *_DOUBTFUL_HOSTS)) and not name.startswith(_NOT_HOSTS)
         }
-        self.cumulative = {
-            name: np.arange(1.0, len(group.crops) + 1) for name, group in self.groups.items()
-        }
+        self.cumulative = {name: np.cumsum(self._usual_weights(name)) for name in self.groups}
+
+    def _usual_weights(self, name: str) -> np.ndarray:
+        known = self.groups[name].known
+        weights = np.ones(len(known))
+        for label in LABELS:
+            weights[(known == KNOWN[label]).all(axis=1)] = self._emphasis.get((name, label), 1)
+        return weights
 
     def _label_teaching_pictures(self, probabilities: Network) -> None:
         """Model-labelled: a picture's likeliest cell is a parasite, its plainest half healthy."""
