@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 
 from malaria_core.films.thin.model import Model
+from malaria_core.inference.runtimes import load_network
 from malaria_core.learning.training.calibration import fit_calibration
+from malaria_core.system.paths import SHIPPED_MODEL
 
 
 def test_calibration_recovers_a_known_temperature_and_offset():
@@ -22,14 +24,37 @@ def test_an_unstaged_parasite_is_learnt_through_the_sum_of_the_stages():
     assert float(loss[0]) == pytest.approx(-np.log(0.6) - SMOOTHING * logits.mean(), rel=1e-5)
 
 
-def test_a_short_training_run_gives_a_model_that_loads_and_resumes(data, tmp_path):
-    from malaria_core.learning.training.recipe import Recipe, build
+@pytest.fixture
+def eagerly():
+    """For two steps, building a graph takes far longer than running without one."""
+    import tensorflow as tf
 
-    recipe = Recipe(finder_steps=150, classifier_steps=3, without="bbbc041", data_share=0.03)
-    first, again = (
-        build(data, recipe, tmp_path / name, tmp_path / "work") for name in ("first", "again")
+    tf.config.run_functions_eagerly(True)
+    yield
+    tf.config.run_functions_eagerly(False)
+
+
+@pytest.mark.usefixtures("eagerly")
+def test_a_short_run_of_both_stages_gives_a_model_and_resumes(data, tmp_path, monkeypatch):
+    import keras
+
+    from malaria_core.learning.training import architectures, recipe
+
+    # A finder that starts from the shipped weights finds cells after one step.
+    finder = architectures.finder()
+    finder.set_weights(load_network(SHIPPED_MODEL / "finder.keras").get_weights())
+    monkeypatch.setattr(architectures, "finder", lambda: finder)
+    short = recipe.Recipe(
+        finder_steps=1, classifier_steps=2, second_stage=1, without="bbbc041", data_share=0.02
     )
-    assert Model(tmp_path / "first").card == first
-    assert "bbbc041" not in str([first.sources, first.training["examples"]])
-    assert again.training["classifier_loss"] == first.training["classifier_loss"]
-    assert again.thresholds.review == pytest.approx(first.thresholds.review)
+    card = recipe.build(data, short, tmp_path / "model", tmp_path / "work")
+    assert Model(tmp_path / "model").card == card
+    assert "bbbc041" not in str([card.sources, card.training["examples"]])
+    assert {"gambia", "uganda"} <= card.sources.keys()
+    assert len(card.training["classifier_loss"]) == 2
+
+    monkeypatch.setattr(keras.Model, "train_on_batch", lambda *_, **__: pytest.fail("not resumed"))
+    monkeypatch.setattr(recipe, "export", lambda *_: None)  # the files are there, and it is slow
+    again = recipe.build(data, short, tmp_path / "again", tmp_path / "work")
+    assert again.training["classifier_loss"] == card.training["classifier_loss"]
+    assert again.thresholds.review == pytest.approx(card.thresholds.review)

@@ -94,23 +94,17 @@ def marked_fields(folder: Path, split: str) -> list[MarkedField]:
     else:
         fields, objects = publishers.bbbc041_tables(folder)
     fields = fields.query("split == @split and source != 'thick'")
-    by_file = dict(iter(objects.groupby("file")))
+    rows_of = objects.groupby("file").indices
+    labels = objects["label"].to_numpy(str)
+    centres = objects[["x", "y"]].to_numpy(float)
+    boxes = objects[["x1", "y1"]].to_numpy(float) - objects[["x0", "y0"]].to_numpy(float)
     found = []
-    for row in fields.itertuples():
-        marks = by_file.get(row.file, objects[:0])
-        centres = marks[["x", "y"]].to_numpy(float)
-        sizes = marks[["x1", "y1"]].to_numpy(float) - marks[["x0", "y0"]].to_numpy(float)
+    for file, source in zip(fields["file"], fields["source"], strict=True):
+        rows = rows_of.get(file, [])
+        sizes = boxes[rows]
         if np.isnan(sizes).any():
-            sizes[:] = _spacing(centres)
-        found.append(
-            MarkedField(
-                path=folder / row.file,
-                source=row.source,
-                labels=marks["label"].to_numpy(str),
-                centres=centres,
-                sizes=sizes,
-            )
-        )
+            sizes[:] = _spacing(centres[rows])
+        found.append(MarkedField(folder / file, source, labels[rows], centres[rows], sizes))
     return found
 
 

@@ -157,7 +157,8 @@ def choose(
     rare = rarity(crops, colours)
     second_look = calibrated(outputs[:, :-1], calibration["field"], discount)
     screen_limit = float(np.quantile(parasitized(first_look[real]), 1 - SCREEN_PASSES))
-    rarest = float(np.quantile(rare[second_look[:, 0] > 0.5], 1 - UNFAMILIAR_SHARE))
+    healthy = second_look[:, 0] >= min(0.5, second_look[:, 0].max())  # never none, in a short run
+    rarest = float(np.quantile(rare[healthy], 1 - UNFAMILIAR_SHARE))
     passed = doubted(first_look, screen_limit) | (rare > rarest)
     p = parasitized(second_look) * passed
     call = call_threshold(p, parasite)
