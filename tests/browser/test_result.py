@@ -5,70 +5,163 @@ import re
 from playwright.sync_api import expect
 from pypdf import PdfReader
 
-from malaria_core.learning.simulation.film import Scene, simulate
-from tests.browser.actions import (
-    MARKUP,
-    choose,
-    download,
-    press,
-    see,
-    specimen_in,
-    upload,
-    verdict_key,
-    visit,
+from malaria_core.laboratory.admin.erasure import erase_patient
+from malaria_core.store.tables import now
+from tests.browser.actions import MARKUP, choose, download, press, see, specimen_in, visit
+from tests.support import (
+    BOSS,
+    FIRST,
+    SECOND,
+    add,
+    agree_with_model,
+    cell,
+    correct,
+    entry,
+    field_of,
+    scattered,
+    set_settings,
+    signed_specimen,
+    specimen_with,
 )
-from tests.support import FIRST, entry, specimen_with, waiting
 
 
-def test_from_registration_to_a_signed_pdf_and_its_amendment(page_of, store):
+def banner(page):
+    return page.locator(".banner")
+
+
+def pdf_text(page):
+    return " ".join(PdfReader(download(page, "PDF").path()).pages[0].extract_text().split())
+
+
+def saved(page, specimen_id, name, value):
+    """A finding's box is drawn anew once the store has it."""
+    expect(page.locator(f"[class*=st-key-{name}_{specimen_id}_{value}]")).to_be_visible()
+    see(page, "Sign the report")
+
+
+def test_from_registration_to_a_signed_pdf_its_amendment_and_its_voiding(page_of, store):
     page = page_of(FIRST)
     page.get_by_label("Accession number").fill("DAY-1")
     page.get_by_label("Patient identifier").fill(MARKUP)
     page.get_by_label("Red cells, million/µL").fill("4")
+    form_filled = now()
     press(page, "Register specimen")
     see(page, "No fields yet")
-    scene = Scene(1200, 1000, 48, objects={"ring": 9}, dirt=0)
-    upload(page, *((f"{seed}.jpg", simulate(scene, seed).jpeg()) for seed in (1, 2)))
-    press(page, re.compile(r"Review \d+ cells"))
-    see(page, "A first parasite is confirmed singly")
     specimen_id = specimen_in(page)
-    verdict_key(page, "1")
-    see(page, "1 confirmed")
-    while left := len(waiting(store, specimen_id)):
-        press(page, "Confirm these")
-        expect(page.get_by_text(re.compile(f"^{left} to decide"))).to_have_count(0)
-    press(page, "Go to the result")
-    see(page, "at the patient's 4,000,000 red cells per µL")
+    assert entry(store, specimen_id).specimen.taken_at > form_filled
+    places = enumerate(scattered(600, 0))
+    add(
+        store,
+        specimen_id,
+        field_of([cell(*at, "ring" if n < 18 else "uninfected") for n, at in places]),
+    )
+    agree_with_model(store, specimen_id)
+
+    page.get_by_role("link", name="Result").click()
+    see(page, "120,000 parasites per µL, at the patient's 4,000,000")
+    expect(banner(page)).to_contain_text(f"DAY-1Patient {MARKUP}")
     expect(page.get_by_role("button", name="Sign the report")).to_be_disabled()
     page.get_by_label("Who was telephoned").fill("the duty doctor")
+    page.get_by_label("Comment for the report").fill("Repeat tomorrow")
+    form_filled = now()
     press(page, "Record the call")
     see(page, "first telephoned the duty doctor")
+    expect(page.get_by_text("must be telephoned")).to_have_count(0)
+    expect(page.get_by_label("Who was telephoned")).to_have_value("")
     choose(page, "Species", "falciparum")
+    saved(page, specimen_id, "species", "falciparum")
     press(page, "Sign the report")
-    see(page, "Report, version 1")
-    text = PdfReader(download(page, "PDF").path()).pages[0].extract_text()
-    for expected in (entry(store, specimen_id).result.headline, MARKUP, "falciparum", "SIMULATED"):
-        assert expected in text
+    see(page, "Comment: Repeat tomorrow")
+    assert entry(store, specimen_id).report.calls[0].at > form_filled
+    text = pdf_text(page)
+    assert "Plasmodium falciparum: parasitaemia 3.00%" in text and MARKUP in text
+
     page.get_by_label("Reason for an amendment").fill("PCR says vivax")
     press(page, "Open an amendment")
     see(page, "The specimen is open again")
     choose(page, "Species", "vivax")
-    expect(page.locator(f".st-key-species_{specimen_id}_vivax")).to_be_visible()
+    saved(page, specimen_id, "species", "vivax")
     press(page, "Sign the report")
     see(page, "Report, version 1 (replaced)")
-    assert "PCR says vivax" in PdfReader(download(page, "PDF").path()).pages[0].extract_text()
+    see(page, "Reason for amendment: PCR says vivax")
+    expect(page.get_by_label("Reason for an amendment")).to_have_value("")
+    assert "Repeat tomorrow" in pdf_text(page)
+
+    page.get_by_text("Void this specimen").click()
+    page.get_by_label("Reason for voiding").fill("Wrong tube")
+    press(page, "Void the specimen")
+    see(page, "Tick the box to confirm")
+    page.get_by_text("its signed report is withdrawn").click()
+    press(page, "Void the specimen")
+    see(page, "Report, version 2 (void)")
+    assert "Wrong tube" in pdf_text(page)
 
 
-def test_a_specimen_is_corrected_and_voided(page_of, store):
-    specimen_id, page = specimen_with(store, patient="", uninfected=20), page_of(FIRST)
-    visit(page, f"/result?specimen={specimen_id}")
-    page.get_by_label("Patient identifier").fill("P-77")
-    page.get_by_label("Reason").fill("label found")
+def test_correcting_the_older_of_two_specimens_never_leads_to_the_other(page_of, store):
+    older = specimen_with(store, "", "OLDER", uninfected=500)
+    newer = specimen_with(store, "P-newer", "NEWER", uninfected=500)
+    page = page_of(FIRST, f"/result?specimen={newer}")
+    choose(page, "Specimen", "OLDER · no patient yet")
+    expect(banner(page)).to_contain_text("OLDER")
+    page.get_by_label("Patient identifier").fill("P-older")
     press(page, "Save the correction")
     see(page, "The correction is logged")
-    assert entry(store, specimen_id).specimen.patient == "P-77"
-    page.reload()
-    page.get_by_text("Correct or void this specimen").click()
-    page.get_by_label("Reason").fill("slide broke")
-    press(page, "Void the specimen")
-    see(page, "The specimen is void")
+    choose(page, "Thick film", "negative")
+    saved(page, older, "thick_film", "negative")
+    press(page, "Sign the report")
+    see(page, "The report is signed")
+    expect(banner(page)).to_contain_text("OLDERPatient P-older")
+    assert [entry(store, number).state for number in (older, newer)] == ["Signed", "Ready to sign"]
+
+
+def test_a_link_to_no_specimen_opens_none(page_of, store):
+    kept, erased = (specimen_with(store, name, uninfected=9) for name in ("P-kept", "P-erased"))
+    erase_patient(store, BOSS, "P-erased", "Asked for")
+    page = page_of(FIRST, f"/result?specimen={kept}")
+    for path in (f"result?specimen={erased}", f"review?specimen={erased}", "patient?specimen=x"):
+        visit(page, f"/{path}")
+        see(page, "There is no such specimen")
+        expect(banner(page)).to_have_count(0)
+        expect(page.get_by_role("cell")).to_have_count(0)
+
+
+def test_nothing_is_signed_or_reverted_behind_a_colleagues_back(page_of, store):
+    specimen_id = specimen_with(store, "P-first", uninfected=500)
+    mine, theirs = (page_of(user, f"/result?specimen={specimen_id}") for user in (FIRST, SECOND))
+    theirs.get_by_text("Correct this specimen").click()
+    choose(theirs, "Rapid test", "positive")
+    saved(theirs, specimen_id, "rapid_test", "positive")
+    press(mine, "Sign the report")
+    see(mine, re.compile("Nothing was saved.*findings entered, by second"))
+    see(mine, "Rapid test positive; no parasites seen in 500 red cells")
+
+    correct(store, specimen_id, patient="P-right")
+    theirs.get_by_label("Red cells, million/µL").fill("4")
+    theirs.get_by_label("Reason for the correction").fill("The count came")
+    press(theirs, "Save the correction")
+    see(theirs, re.compile("Nothing was saved.*specimen corrected, by first"))
+    expect(theirs.get_by_label("Patient identifier")).to_have_value("P-right")
+
+    choose(mine, "Thick film", "positive")
+    expect(banner(mine)).to_contain_text("P-right")
+    expect(mine.get_by_role("combobox", name="Thick film")).not_to_have_value("positive")
+    specimen = entry(store, specimen_id).specimen
+    assert (specimen.patient, specimen.thick_film, specimen.locked) == ("P-right", None, False)
+
+
+def test_a_signed_result_reads_the_same_on_every_page_after_the_settings_change(page_of, store):
+    specimen_id = signed_specimen(store, patient="P-frozen", uninfected=995, ring=5)
+    set_settings(store, fewest_red_cells=1500, assumed_red_cells_per_ul=1_000_000)
+    try:
+        page = page_of(SECOND, f"/result?specimen={specimen_id}")
+        expect(page.get_by_text("Void this specimen")).to_have_count(0)
+        for name, shown in (
+            ("Result", "25,000 parasites"),
+            ("Patient", "25,000"),
+            ("Worklist", "P-frozen"),
+        ):
+            page.get_by_role("link", name=name).click()
+            see(page, shown)
+            see(page, "Plasmodium falciparum: parasitaemia 0.50%")
+    finally:
+        set_settings(store, fewest_red_cells=500, assumed_red_cells_per_ul=5_000_000)
