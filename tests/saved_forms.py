@@ -5,6 +5,7 @@ import zipfile
 
 import cv2
 import numpy as np
+import tifffile
 from PIL import Image
 
 from tests.support import encoded
@@ -33,6 +34,12 @@ def _turned(pixels, kind, **options):
     return encoded(np.ascontiguousarray(np.rot90(pixels)), kind, exif=exif.tobytes(), **options)
 
 
+def tiff(samples, **options):
+    file = io.BytesIO()
+    tifffile.imwrite(file, samples, **options)
+    return file.getvalue()
+
+
 def lossless_forms(pixels):
     image, bgr = Image.fromarray(pixels), pixels[..., ::-1].astype(np.uint16)
     return {
@@ -44,6 +51,10 @@ def lossless_forms(pixels):
         "12 bits.TIFF": cv2.imencode(".tiff", bgr << 4)[1].tobytes(),
         "alpha.png": encoded(image.convert("RGBA")),
         "cmyk.tif": encoded(image.convert("CMYK"), "TIFF"),
+        "planar.tif": tiff(bgr.T[::-1].swapaxes(1, 2) * 257, photometric="rgb", planarconfig=2),
+        "colours.ome.tif": tiff(np.moveaxis(pixels, 2, 0), ome=True, photometric="minisblack"),
+        "portable.ppm": encoded(pixels, "PPM"),
+        "targa.tga": encoded(pixels, "TGA"),
         "really a png.jpg": encoded(pixels),
         "no extension": encoded(pixels),
         "slide.zip": zipped({"a/b\\c.png": encoded(pixels)} | dict.fromkeys(JUNK, b"junk")),

@@ -13,6 +13,7 @@ from malaria_core.imaging.levels import quantiles
 from malaria_core.imaging.lighting import GLASS_LEVEL, even_light, glass_colour, lit_area
 from malaria_core.imaging.preprocess import Preprocessed, estimate_diameter, preprocess
 from malaria_core.imaging.resample import resize, shrink_to
+from malaria_core.imaging.screenshots import photograph_within
 from malaria_core.records import Appearance
 
 NO_CELLS = "No red cells were found. Photograph a stained thin film, in focus."
@@ -28,9 +29,11 @@ class View:
     """Original pixels to one of `pixels`, in x and y."""
 
     def to_photo(self, points: np.ndarray) -> np.ndarray:
+        """From (x, y) in `pixels` to (x, y) in the original."""
         return (points + 0.5) * self.step + self.origin - 0.5
 
     def from_photo(self, points: np.ndarray) -> np.ndarray:
+        """The inverse of `to_photo`."""
         return (points + 0.5 - self.origin) / self.step - 0.5
 
 
@@ -38,24 +41,26 @@ class Film:
     """The lit part of a photograph, with what is needed to even its light at any scale."""
 
     def __init__(self, photo: Photo) -> None:
+        rows, columns = photograph_within(photo.pixels)
+        pixels = photo.pixels[rows, columns]
         # A fifth of the original keeps the smallest cells that we accept at 6 px.
-        overview = shrink_to(photo.pixels, max(400, max(photo.width, photo.height) / 5))
+        overview = shrink_to(pixels, max(400, max(photo.width, photo.height) / 5))
         lit = lit_area(overview)
         left, top, width, height = cv2.boundingRect(lit)
         if min(width, height) < 8:
             raise PictureError("The picture is too small or too dark to hold any cells.")
-        scale = np.divide(photo.pixels.shape[1::-1], overview.shape[1::-1])
-        (x0, y0), (x1, y1) = np.rint([[left, top], [left + width, top + height]] * scale).astype(
-            int
-        )
-        self.pixels = photo.pixels[y0:y1, x0:x1]
-        self.origin = np.array([x0, y0]) * photo.reduction
+        scale = np.divide(pixels.shape[1::-1], overview.shape[1::-1])
+        corners = np.array([[left, top], [left + width, top + height]])
+        (x0, y0), (x1, y1) = np.rint(corners * scale).astype(int)
+        self.pixels = pixels[y0:y1, x0:x1]
+        self.origin = np.array([columns.start + x0, rows.start + y0]) * photo.reduction
         self.extent = np.array([x1 - x0, y1 - y0]) * photo.reduction
         self.overview = overview[top : top + height, left : left + width]
         self.lit = np.ascontiguousarray(lit[top : top + height, left : left + width])
         self.glass = glass_colour(self.overview, self.lit)
 
     def view(self, pixels: np.ndarray) -> View:
+        """Any picture that spans the lit part, with its place in the original."""
         return View(pixels, self.origin, self.extent / pixels.shape[1::-1])
 
     def evened(self, factor: float) -> View:
@@ -70,10 +75,12 @@ class Film:
         return self.view(normalise_stain(evened.pixels, appearance.stain))
 
     def evened_overview(self) -> np.ndarray:
+        """A small picture of the film in even, white light."""
         return even_light(self.overview, self.glass, self.lit)
 
     @staticmethod
     def preprocessed(evened: np.ndarray) -> Preprocessed:
+        """The classical steps, applied to an evened picture."""
         # Left dark, a white cell's nucleus would draw the threshold below the red cells.
         floor = np.minimum(quantiles(evened, 0.18), 0.8 * GLASS_LEVEL)
         return preprocess(cv2.max(evened, (*floor, 0)))

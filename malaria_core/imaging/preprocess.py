@@ -8,6 +8,8 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Preprocessed:
+    """A grey picture after each step."""
+
     blurred: np.ndarray
     equalised: np.ndarray
     thresholded: np.ndarray
@@ -16,6 +18,7 @@ class Preprocessed:
 
 
 def preprocess(pixels: np.ndarray) -> Preprocessed:
+    """Tell cells from glass in an RGB picture, by thresholding."""
     blurred = cv2.GaussianBlur(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), (5, 5), 0)
     equalised = cv2.createCLAHE(clipLimit=2.0, tileGridSize=(8, 8)).apply(blurred)
     _, thresholded = cv2.threshold(equalised, 0, 255, cv2.THRESH_BINARY_INV | cv2.THRESH_OTSU)

@@ -19,6 +19,50 @@ _NO_COLOUR = (
 )
 _SIDE_BY_SIDE = "Photograph a thin film, where the red cells lie side by side."
 
+FEWEST_CELLS = 3
+
+# Levels of an 8-bit picture.
+_DARK_LEVEL = 35
+_DIM_LEVEL = 70
+_WHITE_LEVEL = 250
+_CLIPPED_LEVEL = 252
+_GREY_COLOURFULNESS = 3
+_GREY_COLOURFULNESS_WHEN_EVENED = 6
+_NOISE_STEP = 40
+
+# Optical densities of the typical red cell.
+_WASHED_OUT_STAIN = 0.005
+_FAINTEST_STAIN = 0.072
+_PALE_STAIN = 0.1
+_COLOURLESS_PALE_STAIN = 0.15
+_COLOURLESS_RANGE = 0.028
+_STAIN_TOLERANCE = 0.02
+_GREY_STAIN_RATIO = 0.9
+_UNSTAINED_BLUE_TO_GREEN = 1.6
+
+# The measures of `Signs`.
+_BLURRED_SHARPNESS = 0.17
+_SOFT_SHARPNESS = 0.25
+_MOST_COLOUR_SPREAD = 30
+_LEAST_RED_CELL_SHARE = 0.4
+_LEAST_RED_CELL_SHARE_WHEN_BARE = 0.6
+_FEWEST_CELLS_WHEN_BARE = 10
+_LEAST_CERTAINTY = 0.53
+_LEAST_CERTAINTY_WHEN_SPARSE = 0.68
+_FAIR_CERTAINTY = 0.7
+_GOOD_CERTAINTY = 0.8
+_BARE_COVERAGE = 0.05
+_SPARSE_COVERAGE = 0.16
+_CROWDED_COVERAGE = 0.62
+_PILED_COVERAGE_WHEN_UNCERTAIN = 0.74
+_PILED_COVERAGE = 0.82
+_SOLID_COVERAGE = 0.92
+_MOST_COVERAGE_NEARBY = 0.85
+
+_SMALL_CELL_PX = 28
+_NEARBY = 0.75
+"""The reach (σ) of a cell's neighbourhood, in red-cell diameters."""
+
 
 @dataclass(frozen=True)
 class Signs:
@@ -31,29 +75,58 @@ class Signs:
     """The finder's median confidence in its cells' centres: high only for separate red cells."""
     coverage: float
     """The share of the lit area under cells."""
+    coverage_nearby: np.ndarray
+    """The same, round each cell."""
     colour_spread: float
 
+    @property
+    def piled(self) -> bool:
+        """Whether so many cells lie on others that a count of the whole field would be low."""
+        uncertain = _LEAST_CERTAINTY <= self.certainty < _FAIR_CERTAINTY
+        return self.coverage > (_PILED_COVERAGE_WHEN_UNCERTAIN if uncertain else _PILED_COVERAGE)
 
-def _colourfulness(pixels: np.ndarray, lit: np.ndarray) -> int:
-    red, green, blue = cv2.split(pixels)
-    return quantiles(cv2.max(cv2.absdiff(red, green), cv2.absdiff(blue, green)), 0.995, lit)[0]
+    @property
+    def readable(self) -> np.ndarray:
+        """Which cells can be counted: in a piled field, those with bare glass near them.
 
-
-def _brightest(film: Film) -> int:
-    return quantiles(film.overview, 0.99, film.lit > 0).max()
+        The rule looks at a cell's place and not at the cell, so it does not favour healthy ones.
+        """
+        return (self.coverage_nearby < _MOST_COVERAGE_NEARBY) | (not self.piled)
 
 
 def check_photo(film: Film) -> None:
+    """Refuse what can be refused before any cell is looked for."""
     lit = film.lit > 0
-    if _brightest(film) < 35:
+    if _brightest(film) < _DARK_LEVEL:
         raise PictureError("The picture is too dark. Turn up the lamp and photograph it again.")
-    if quantiles(film.overview, 0.04, lit).min() >= 250:
+    if quantiles(film.overview, 0.04, lit).min() >= _WHITE_LEVEL:
         raise PictureError(_TOO_BRIGHT)
-    if _colourfulness(film.overview, lit) < 3:
+    if _colourfulness(film.overview, lit) < _GREY_COLOURFULNESS:
         raise PictureError(_NO_COLOUR)
     # No lens gives neighbouring pixels that have nothing to do with each other.
-    if np.median(np.abs(np.diff(film.pixels[len(film.pixels) // 2, :, 1].astype(int)))) > 40:
+    middle_row = film.pixels[len(film.pixels) // 2, :, 1].astype(int)
+    if np.median(np.abs(np.diff(middle_row))) > _NOISE_STEP:
         raise PictureError(NO_SMEAR)
+
+
+def judge_field(film: Film, signs: Signs) -> tuple[str, ...]:
+    """Refuse a field that cannot be read, and return the warnings of one that can."""
+    if reason := _refusal(film, signs):
+        raise PictureError(reason)
+    warnings = []
+    if signs.appearance.diameter < _SMALL_CELL_PX:
+        warnings.append(f"The cells are under {_SMALL_CELL_PX} px wide: small rings may be missed.")
+    if max(signs.appearance.stain) < _PALE_STAIN:
+        warnings.append("The stain is very pale: parasites may be missed.")
+    if signs.sharpness < _SOFT_SHARPNESS:
+        warnings.append("The focus is soft: small rings may be missed.")
+    if _brightest(film) < _DIM_LEVEL:
+        warnings.append("The picture is dim: parasites may be missed.")
+    if signs.piled:
+        warnings.append("The cells are crowded: only the parts where they lie apart are counted.")
+    elif signs.coverage > _CROWDED_COVERAGE and signs.certainty < _GOOD_CERTAINTY:
+        warnings.append("The cells are crowded: some may be missed or counted as one.")
+    return tuple(warnings)
 
 
 def measure_sharpness(crops: np.ndarray) -> float:
@@ -79,44 +152,91 @@ def measure_colour_spread(crops: np.ndarray) -> float:
     return float(np.median(np.linalg.norm(hues - np.median(hues, axis=0), axis=1)))
 
 
-def judge_field(film: Film, signs: Signs) -> tuple[str, ...]:
-    """Refuse a field that cannot be read, and return the warnings of one that can."""
-    if reason := _refusal(film, signs):
-        raise PictureError(reason)
-    look = signs.appearance
-    warnings = {
-        "The cells are under 28 px wide: small rings may be missed.": look.diameter < 28,
-        "The stain is very pale: parasites may be missed.": max(look.stain) < 0.1,
-        "The focus is soft: small rings may be missed.": signs.sharpness < 0.25,
-        "The picture is dim: parasites may be missed.": _brightest(film) < 70,
-        "The cells are crowded: some may be missed or counted as one.": signs.coverage > 0.62
-        and signs.certainty < 0.8,
-    }
-    return tuple(text for text, applies in warnings.items() if applies)
+def measure_coverage_nearby(
+    film: Film, foreground: np.ndarray, centres: np.ndarray, diameter: float
+) -> np.ndarray:
+    """The share of the lit glass round each centre that is under cells.
+
+    `foreground` is a boolean map of the film. Centres and diameter are in the original's pixels.
+    """
+    size = np.ceil(4 * film.extent / diameter).astype(int).tolist()  # four samples a cell
+    covered, lit = (
+        cv2.GaussianBlur(
+            cv2.resize(mask.astype(np.float32), size, interpolation=cv2.INTER_AREA),
+            (0, 0),
+            4 * _NEARBY,
+        )
+        for mask in (foreground, film.lit > 0)
+    )
+    x, y = np.rint(film.view(lit).from_photo(centres)).clip(0, np.subtract(size, 1)).astype(int).T
+    return covered[y, x] / (lit[y, x] + 1e-6)
 
 
 def _refusal(film: Film, signs: Signs) -> str | None:
-    stain, lit = signs.appearance.stain, film.lit > 0
-    _, green, blue = stain
-    # A thick film's few white cells can each pass for a red cell, but not as surely.
-    no_red_cells = (
-        signs.certainty < (0.68 if signs.coverage < 0.16 else 0.53) or signs.red_cell_share < 0.4
-    )
-    # Under a coloured lamp, a grey film only shows as grey once the light is evened.
-    grey = min(stain) > 0.9 * max(stain) and _colourfulness(film.evened_overview(), lit) < 6
-    if min(stain) < 0.005 and quantiles(film.overview, 0.6, lit).min() >= 252:
+    _, green, blue = signs.appearance.stain
+    no_red_cells = _lacks_red_cells(signs)
+    if _is_washed_out(film, signs):
         return _TOO_BRIGHT
-    if signs.sharpness < 0.17:
+    if signs.sharpness < _BLURRED_SHARPNESS:
         return "The picture is out of focus. Focus and photograph it again."
+    if signs.colour_spread > _MOST_COLOUR_SPREAD:
+        return NO_SMEAR
     # Giemsa absorbs green most; bare haemoglobin, and much of the world outside, absorb blue.
-    if signs.colour_spread > 30:
+    if no_red_cells and (blue > green + _STAIN_TOLERANCE or signs.coverage > _SOLID_COVERAGE):
         return NO_SMEAR
-    if no_red_cells and (blue > green + 0.02 or signs.coverage > 0.92):
-        return NO_SMEAR
-    if grey or blue > 1.6 * green + 0.02 or (max(stain) < 0.055 and not no_red_cells):
+    if _is_grey(film, signs) or blue > _UNSTAINED_BLUE_TO_GREEN * green + _STAIN_TOLERANCE:
         return _NO_COLOUR
-    if signs.coverage > 0.82 or (signs.coverage > 0.74 and 0.53 <= signs.certainty < 0.7):
+    if signs.piled and (no_red_cells or signs.readable.sum() < FEWEST_CELLS):
         return f"The cells are piled up, or the film is thick. {_SIDE_BY_SIDE}"
     if no_red_cells:
-        return f"No separate red cells are seen: this is a thick film, or no smear. {_SIDE_BY_SIDE}"
+        return (
+            "No separate red cells are seen: this is a thick film, a film that is hardly "
+            f"stained, or no smear. {_SIDE_BY_SIDE}"
+        )
+    if _is_poorly_stained(signs):
+        return "The film is almost unstained, so a parasite would not show. Stain another film."
     return None
+
+
+def _lacks_red_cells(signs: Signs) -> bool:
+    """A thick film's few white cells can each pass for a red cell, but not as surely."""
+    if signs.coverage < _BARE_COVERAGE and (
+        len(signs.coverage_nearby) < _FEWEST_CELLS_WHEN_BARE
+        or signs.red_cell_share < _LEAST_RED_CELL_SHARE_WHEN_BARE
+    ):
+        return True
+    sparse = signs.coverage < _SPARSE_COVERAGE
+    least_certainty = _LEAST_CERTAINTY_WHEN_SPARSE if sparse else _LEAST_CERTAINTY
+    return signs.certainty < least_certainty or signs.red_cell_share < _LEAST_RED_CELL_SHARE
+
+
+def _is_poorly_stained(signs: Signs) -> bool:
+    """Hardly darker than the glass; or pale, without a hue, and seen by little but their rims."""
+    stain = signs.appearance.stain
+    colourless = max(stain) < _COLOURLESS_PALE_STAIN and np.ptp(stain) < _COLOURLESS_RANGE
+    return max(stain) < _FAINTEST_STAIN or (colourless and signs.certainty < _FAIR_CERTAINTY)
+
+
+def _is_washed_out(film: Film, signs: Signs) -> bool:
+    return (
+        min(signs.appearance.stain) < _WASHED_OUT_STAIN
+        and quantiles(film.overview, 0.6, film.lit > 0).min() >= _CLIPPED_LEVEL
+    )
+
+
+def _is_grey(film: Film, signs: Signs) -> bool:
+    """Under a coloured lamp, a grey film only shows as grey once the light is evened."""
+    stain = signs.appearance.stain
+    return (
+        min(stain) > _GREY_STAIN_RATIO * max(stain)
+        and _colourfulness(film.evened_overview(), film.lit > 0) < _GREY_COLOURFULNESS_WHEN_EVENED
+    )
+
+
+def _colourfulness(pixels: np.ndarray, lit: np.ndarray) -> int:
+    red, green, blue = cv2.split(pixels)
+    return quantiles(cv2.max(cv2.absdiff(red, green), cv2.absdiff(blue, green)), 0.995, lit)[0]
+
+
+def _brightest(film: Film) -> int:
+    return quantiles(film.overview, 0.99, film.lit > 0).max()

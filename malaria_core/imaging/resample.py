@@ -13,9 +13,11 @@ def resize(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
 
 
 def rescale(pixels: np.ndarray, factor: float) -> np.ndarray:
+    """The picture at `factor` times its width and height."""
     height, width = pixels.shape[:2]
     return resize(pixels, max(1, round(width * factor)), max(1, round(height * factor)))
 
 
 def shrink_to(pixels: np.ndarray, longest_side: float) -> np.ndarray:
+    """The picture with no side above `longest_side`. It is never enlarged."""
     return rescale(pixels, min(1.0, longest_side / max(pixels.shape[:2])))

@@ -24,6 +24,8 @@ class Landscape:
 
 @dataclass(frozen=True)
 class Regions:
+    """Separated cells, in the pixels of their landscape."""
+
     labels: np.ndarray
     """Shape (height, width): 0 on glass, and i + 1 on cell i."""
     centres: np.ndarray

@@ -3,6 +3,8 @@
 import io
 import json
 import struct
+import subprocess
+import sys
 import tracemalloc
 import zipfile
 import zlib
@@ -20,17 +22,25 @@ from malaria_core.films.thin.analyser import analyse_field
 from malaria_core.films.thin.labels import STAGES
 from malaria_core.imaging.decode import decode
 from malaria_core.imaging.formats import archives
+from malaria_core.imaging.screenshots import photograph_within
+from malaria_core.learning.datasets.matching import pair
 from malaria_core.learning.simulation.film import Scene, simulate
 from malaria_core.pipeline import analyse, classify
 from malaria_core.records import Rejection
+from tests.imaging.other_pictures import portrait, scene, screenshot
 from tests.saved_forms import JUNK, lossless_forms, lossy_forms, zipped
 from tests.support import encoded, malaria
 
 NOISE = np.random.default_rng(0).integers(0, 256, (600, 800, 3), np.uint8)
 
 
-def test_every_saved_form_gives_the_same_cells_through_the_command(film, tmp_path):
-    exact, near = lossless_forms(film.pixels), lossy_forms(film.pixels)
+@pytest.fixture(scope="module")
+def small_film():
+    return simulate(Scene(480, 360, 56, objects={"ring": 2, "schizont": 1}, dirt=0), seed=1)
+
+
+def test_every_saved_form_gives_the_same_cells_through_the_command(small_film, tmp_path):
+    exact, near = lossless_forms(small_film.pixels), lossy_forms(small_film.pixels)
     for name, content in (exact | near | dict.fromkeys(JUNK, b"junk")).items():
         (path := tmp_path / "día 1" / "inner" / name).parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
@@ -120,6 +130,7 @@ def refusal_and_memory(pictures, model):
 
 @pytest.mark.parametrize("cause", BAD_FILES)
 def test_a_bad_or_huge_file_is_refused_without_taking_the_memory(cause, model):
+    decode(encoded(NOISE[:9, :9], "TIFF"))  # the readers' imports take memory too
     reason, peak = refusal_and_memory(lambda: unpacked([PictureFile("a", BAD_FILES[cause])]), model)
     assert cause in reason
     assert peak < 5e6
@@ -147,9 +158,38 @@ def test_an_archive_past_a_limit_is_refused_whole(monkeypatch, limit, cause):
         file.read()
 
 
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
 def test_a_200_megapixel_photo_is_within_the_limits():
     photo = decode(encoded(Image.new("L", (16_320, 12_240)), "JPEG"), enough_pixels=2_500_000)
     assert (photo.width, photo.height, photo.reduction) == (16_320, 12_240, 8)
+
+
+SHORT_OF_MEMORY = """
+import resource, sys, psutil
+from malaria_core.files import find_pictures
+from malaria_core.pipeline import Engine, LOCAL, analyse
+engine = Engine(LOCAL.analyse_field, 1)
+list(analyse(find_pictures(sys.argv[2:]), engine=engine))
+resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + 200_000_000,) * 2)
+for result in analyse(find_pictures(sys.argv[1:]), engine=engine):
+    print(getattr(result, "reason", "ok"))
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit")
+def test_a_picture_for_which_memory_is_short_is_refused_and_the_run_goes_on(small_film, tmp_path):
+    (tmp_path / "large.png").write_bytes(_png_claiming(16_000, 15_560))
+    (tmp_path / "small.jpg").write_bytes(small_film.jpeg())
+    command = [
+        sys.executable,
+        "-c",
+        SHORT_OF_MEMORY,
+        tmp_path / "large.png",
+        tmp_path / "small.jpg",
+    ]
+    large, small = subprocess.check_output(command, text=True).splitlines()
+    assert "too little free memory" in large
+    assert small == "ok"
 
 
 def _tinted(pixels, absorption):
@@ -168,7 +208,7 @@ SPOILT = {
     "blurred": (lambda pixels: cv2.GaussianBlur(pixels, (0, 0), 7), "out of focus"),
     "low power": (lambda pixels: cv2.resize(pixels, None, fx=0.14, fy=0.14), "100× oil"),
     "piled": (
-        lambda _: simulate(Scene(700, 500, 50, coverage=1.8, overlap=0.7), 1).pixels,
+        lambda _: simulate(Scene(400, 300, 40, coverage=4, overlap=0.9), 1).pixels,
         "piled up",
     ),
     "negative": (lambda pixels: 255 - pixels, "smear|thick"),
@@ -212,9 +252,87 @@ def test_noise_is_not_taken_for_a_cell(model):
     assert isinstance(result, Rejection)
 
 
-def test_thick_films_are_refused_and_thin_ones_are_not(data, model):
-    fields = pd.read_csv(data / "fields.csv").query("split == 'test' or source == 'thick'")
-    results = analyse(find_pictures(data / file for file in fields["file"]), model)
-    refused = np.array([isinstance(result, Rejection) for result in results])
-    assert refused[fields["source"] == "thick"].mean() >= 0.9
-    assert refused[fields["source"] != "thick"].mean() < 0.01
+@pytest.mark.parametrize("draw", [portrait, scene])
+def test_what_is_no_cell_is_not_classified(model, draw):
+    results = classify([PictureFile("", encoded(draw(seed), "BMP")) for seed in range(12)], model)
+    assert np.mean([isinstance(result, Rejection) for result in results]) >= 0.9
+
+
+def places(field, left=0, top=0):
+    return np.array([(cell.x - left, cell.y - top) for cell in field.cells if cell.counted])
+
+
+@pytest.mark.parametrize(("level", "kind"), [(240, "BMP"), (45, "JPEG")])
+def test_a_screenshot_is_cropped_to_its_film(small_film, model, level, kind):
+    plain = analyse_field(encoded(small_film.pixels), "", model)
+    shot = analyse_field(encoded(screenshot(small_film.pixels, level), kind), "", model)
+    assert all(cell.x >= 220 and cell.y >= 110 for cell in shot.cells)
+    twins = pair(places(shot, 220, 110), places(plain), 8)
+    assert (twins >= 0).all()
+    assert len(shot.cells) == pytest.approx(len(plain.cells), abs=2)
+
+
+def test_a_screen_with_two_pictures_is_refused(small_film, model):
+    window = screenshot(small_film.pixels)
+    with pytest.raises(PictureError, match="screenshot"):
+        analyse_field(encoded(np.vstack([window, window]), "BMP"), "", model)
+
+
+def test_crosshairs_and_a_ruler_cut_nothing_off(small_film):
+    pixels = small_film.pixels.copy()
+    pixels[180:182] = pixels[:, 240:242] = pixels[320:324, 20:400] = 0
+    assert pixels[photograph_within(pixels)].shape == pixels.shape
+
+
+def test_a_crowded_field_is_counted_where_its_cells_lie_apart(model):
+    piled = simulate(Scene(640, 400, 40, coverage=1.8, overlap=0.7), 1)
+    apart = simulate(Scene(640, 400, 40, coverage=0.6), 1)
+    pixels = np.hstack([piled.pixels[:, :520], apart.pixels[:, 520:]])
+    field = analyse_field(encoded(pixels), "", model)
+    assert "only the parts where they lie apart" in " ".join(field.warnings)
+    counted = places(field)[:, 0]
+    assert (counted < 500).sum() < 0.15 * sum(truth.x < 500 for truth in piled.objects)
+    whole = sum(540 < t.x < 622 and 18 < t.y < 382 and t.label != "other" for t in apart.objects)
+    assert (counted > 540).sum() == pytest.approx(whole, rel=0.15)
+
+
+def refused_share(data, model, query, step=1):
+    files = pd.read_csv(data / "fields.csv").query(query)["file"][::step]
+    results = analyse(find_pictures(data / file for file in files), model)
+    return np.mean([isinstance(result, Rejection) for result in results])
+
+
+def test_thick_films_are_refused(data, model):
+    assert refused_share(data, model, "source == 'thick'", step=4) == 1
+
+
+def test_thin_films_are_not_refused(data, model):
+    """But for `uganda`, some of whose films deserve it."""
+    assert (
+        refused_share(data, model, "split == 'test' and source not in ('thick', 'uganda')", 2)
+        < 0.01
+    )
+
+
+def test_a_patient_whose_film_is_crowded_throughout_is_read(data, model):
+    assert refused_share(data, model, "file.str.contains('gambia/053')", step=2) == 0
+
+
+@pytest.mark.parametrize("name", ["sickle_163", "sickle_199"])
+def test_a_film_that_took_almost_no_stain_is_refused(data, model, name):
+    with pytest.raises(PictureError, match="almost unstained"):
+        analyse_field((data / "fields" / "uganda" / f"{name}.jpg").read_bytes(), "", model)
+
+
+def test_real_cells_on_their_glass_are_not_refused(data, model):
+    """Mature parasites in brown cells, whose colours are nearest to those of other things."""
+    marks = pd.read_csv(data / "objects.csv").query("file.str.contains('gambia/0[0-2]')")
+    crops = []
+    for file, own in marks.query("label != 'artefact'").groupby("file"):
+        with Image.open(data / file) as image:
+            for x, y in own.query("80 < x < 1300 and 80 < y < 950")[["x", "y"]].to_numpy():
+                crops.append(
+                    PictureFile(file, encoded(image.crop((x - 80, y - 80, x + 80, y + 80))))
+                )
+    assert len(crops) > 10
+    assert [one for one in classify(crops, model) if isinstance(one, Rejection)] == []

@@ -9,8 +9,10 @@ import tifffile
 from PIL import Image
 
 from malaria_core.errors import PictureError
+from malaria_core.files import PictureFile, gather_uploads
 from malaria_core.imaging.decode import decode
 from malaria_core.imaging.formats import limits
+from tests.saved_forms import tiff
 from tests.support import encoded
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (48, 64, 3), np.uint8)
@@ -65,9 +67,98 @@ def test_a_16_bit_picture_comes_out_upright(orientation):
     np.testing.assert_array_equal(decode(png[:33] + chunk + png[33:]).pixels, PIXELS)
 
 
-def test_transparency_becomes_black():
+PLANES = np.moveaxis(PIXELS, 2, 0)
+DEEP = PIXELS.astype(np.uint16) << 4
+RAMPS = np.eye(3, dtype=np.uint8)[..., None] * np.arange(256, dtype=np.uint8)
+
+
+def with_hot_pixel(samples, value):
+    samples = samples.copy()
+    samples[0, 0] = value
+    return samples
+
+
+def pages(planes):
+    first, *others = map(Image.fromarray, planes)
+    return encoded(first, "TIFF", save_all=True, append_images=others)
+
+
+def imagej(samples, axes, truncate=False, **metadata):
+    return tiff(samples, imagej=True, truncate=truncate, metadata={"axes": axes, **metadata})
+
+
+def ome(samples, axes, **metadata):
+    return tiff(samples, ome=True, photometric="minisblack", metadata={"axes": axes, **metadata})
+
+
+SAVED_AS = {
+    "planar, 16 bits": lambda: tiff(PLANES * np.uint16(257), photometric="rgb", planarconfig=2),
+    "tiled BigTIFF": lambda: tiff(DEEP, tile=(16, 16), bigtiff=True, byteorder=">"),
+    "LZW with a predictor": lambda: tiff(DEEP, compression="lzw", predictor=True),
+    "ImageJ composite": lambda: imagej(PLANES, "CYX", mode="composite"),
+    "ImageJ, one header": lambda: imagej(PLANES, "CYX", truncate=True),
+    "ImageJ, blue first": lambda: imagej(PLANES[::-1], "CYX", LUTs=list(RAMPS[::-1])),
+    "OME": lambda: ome(PLANES.astype(np.uint16) << 4, "CYX"),
+    "OME, by name": lambda: ome(PLANES[::-1], "CYX", Channel={"Name": ["Blue", "Green", "Red"]}),
+    "OME, by colour": lambda: ome(
+        PLANES[[1, 2, 0]], "CYX", Channel={"Color": [16711935, 65535, -16776961]}
+    ),
+    "three unnamed pages": lambda: pages(PLANES),
+    "floats to 1": lambda: tiff(PIXELS / np.float32(255), photometric="rgb"),
+    "floats to 255": lambda: tiff(with_hot_pixel(PIXELS * 1.0, np.nan), photometric="rgb"),
+    "floats to 4095": lambda: tiff(DEEP.astype(np.float32), photometric="rgb"),
+    "signed": lambda: tiff((PIXELS * np.int32(257) - 2**15).astype(np.int16), photometric="rgb"),
+    "hot pixel, TIFF": lambda: tiff(with_hot_pixel(DEEP, 65535)),
+    "hot pixel, PNG": lambda: cv2.imencode(".png", with_hot_pixel(DEEP, 65535)[..., ::-1])[1],
+    "12 bits, PPM": lambda: cv2.imencode(".ppm", DEEP[..., ::-1])[1],
+    "empty alpha, PNG": lambda: encoded(np.dstack([PIXELS, 0 * PLANES[0]])),
+    "empty alpha, TIFF": lambda: encoded(np.dstack([PIXELS, 0 * PLANES[0]]), "TIFF"),
+    "JPEG 2000": lambda: encoded(PIXELS, "JPEG2000"),
+    "PCX": lambda: encoded(PIXELS, "PCX"),
+}
+
+
+@pytest.mark.parametrize("form", SAVED_AS)
+def test_a_microscopes_file_gives_the_8_bit_picture(form):
+    (file,) = gather_uploads([PictureFile("folder/field", bytes(SAVED_AS[form]()))]).pictures
+    np.testing.assert_array_equal(decode(file.read()).pixels[1:], PIXELS[1:])
+
+
+@pytest.mark.parametrize(
+    ("mode", "compression"),
+    [(mode, "tiff_lzw") for mode in ("1", "L", "P", "CMYK", "LAB")]
+    + [(mode, "jpeg") for mode in ("RGB", "YCbCr", "CMYK")],
+)
+def test_a_tiff_of_any_colour_model_is_as_pillow_shows_it(mode, compression):
+    smooth = Image.fromarray(cv2.resize(PIXELS[:3, :4], (64, 48)))
+    content = encoded(smooth.convert(mode), "TIFF", compression=compression)
+    expected = np.asarray(Image.open(io.BytesIO(content)).convert("RGB"), int)
+    np.testing.assert_allclose(decode(content).pixels, expected, atol=3)
+
+
+@pytest.mark.parametrize("axes", ["ZCYX", "CTYX"])
+def test_each_plane_of_a_stack_is_one_picture_in_colour(axes):
+    stack = np.stack([PLANES, 255 - PLANES], axis=1 - axes.index("C"))
+    files = gather_uploads([PictureFile("stack", ome(stack, axes))]).pictures
+    np.testing.assert_array_equal(
+        [decode(file.read()).pixels for file in files], [PIXELS, 255 - PIXELS]
+    )
+
+
+def test_no_other_file_is_opened_on_a_tiffs_word(tmp_path):
+    (tmp_path / "other.tif").write_bytes(ome(PLANES, "CYX", UUID="urn:uuid:1"))
+    description = tifffile.tiffcomment(tmp_path / "other.tif").replace("uuid:1", "uuid:2")
+    elsewhere = f'><UUID FileName="{tmp_path}/other.tif">urn:uuid:1</UUID></TiffData>'
+    description = description.replace('PlaneCount="3"/>', f'PlaneCount="3"{elsewhere}')
+    assert "other.tif" in description
+    content = tiff(0 * PLANES, photometric="minisblack", description=description, metadata=None)
+    assert not decode(content).pixels.any()
+
+
+@pytest.mark.parametrize("kind", ["PNG", "TIFF"])
+def test_transparency_becomes_black(kind):
     alpha = np.where(np.arange(64) < 32, 255, 0).astype(np.uint8) * np.ones((48, 1), np.uint8)
-    pixels = decode(encoded(np.dstack([PIXELS, alpha]))).pixels
+    pixels = decode(encoded(np.dstack([PIXELS, alpha]), kind)).pixels
     np.testing.assert_array_equal(pixels[:, :32], PIXELS[:, :32])
     assert not pixels[:, 32:].any()
 
@@ -79,12 +170,24 @@ def test_transparency_becomes_black():
         (b"accession,patient\n", "not a JPEG"),
         (encoded(PIXELS, "JPEG")[:-900], "cut off"),
         (encoded(PIXELS)[:-900], "cut off"),
+        (tiff(PIXELS)[:-900], "cut off"),
+        (tiff(PIXELS)[:20], "cut off"),
+        (encoded(PIXELS, "EPS"), "not a JPEG"),
         (
             encoded(PIXELS, "TIFF", save_all=True, append_images=[Image.fromarray(PIXELS)]),
             "several pages",
         ),
     ],
-    ids=["empty", "text", "half a JPEG", "half a PNG", "pages"],
+    ids=[
+        "empty",
+        "text",
+        "half a JPEG",
+        "half a PNG",
+        "half a TIFF",
+        "a header",
+        "a program",
+        "pages",
+    ],
 )
 def test_a_bad_file_is_refused_with_its_cause(content, reason):
     with pytest.raises(PictureError, match=reason):

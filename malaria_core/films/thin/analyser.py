@@ -5,22 +5,26 @@ import hashlib
 import numpy as np
 
 from malaria_core.errors import PictureError
-from malaria_core.films.thin.cutting import cut_field, cut_single
+from malaria_core.films.thin.cutting import CutField, cut_field, cut_single
 from malaria_core.films.thin.labels import RED_CELL_LABELS
 from malaria_core.films.thin.model import Model
 from malaria_core.imaging.drawing import portrait
+from malaria_core.imaging.formats.limits import refusing_when_memory_is_short
 from malaria_core.imaging.quality import (
+    FEWEST_CELLS,
     ONE_CELL,
     Signs,
     judge_field,
     measure_colour_spread,
+    measure_coverage_nearby,
     measure_sharpness,
 )
 from malaria_core.records import Cell, Field, Prediction
 
-FEWEST_CELLS = 3
-NARROWEST, NARROWEST_PX = 2.3, 200
-"""In red-cell diameters, and in pixels. A narrower picture is of one cell and its surroundings."""
+# A narrower picture is of one cell and its surroundings.
+_NARROWEST_DIAMETERS = 2.3
+_NARROWEST_PX = 200
+_CLEAR_OF_FRAME = 0.8
 EDGE_MARGIN = 0.45
 """A cell counts when its centre is this many red-cell diameters inside the lit area.
 
@@ -28,50 +32,90 @@ The rule looks at position alone, so it favours neither large, infected cells no
 """
 
 
+@refusing_when_memory_is_short()
 def analyse_field(data: bytes, name: str, model: Model) -> Field:
-    """Raises PictureError for a picture that cannot be analysed."""
+    """Find and classify the cells in one photograph.
+
+    Parameters
+    ----------
+    data : bytes
+        The whole file, at any magnification and in any format that `imaging.decode` reads.
+    name : str
+        Given back as the field's `file`. Nothing depends on it.
+    model : Model
+
+    Returns
+    -------
+    Field
+        Coordinates are pixels of the upright picture at its original size. A cell is `edge` if it
+        lies at the edge of the picture, or outside the readable parts of a crowded one.
+
+    Raises
+    ------
+    PictureError
+        With the cause and the remedy, if any count from this picture would mislead.
+
+    Examples
+    --------
+    >>> field = analyse_field(photo.read_bytes(), photo.name, shipped_model())  # doctest: +SKIP
+    >>> sum(cell.counted for cell in field.cells)  # doctest: +SKIP
+    112
+    """
     cut = cut_field(data, model.finder, model.card.cell_px, model.card.input_size)
-    found, limit = cut.found, (cut.photo.width - 1, cut.photo.height - 1)
-    inside = cut.film.distance_inside(found.centres) / found.appearance.diameter
-    narrowest = max(NARROWEST_PX, NARROWEST * found.appearance.diameter)
+    appearance = cut.found.appearance
+    inside = cut.film.distance_inside(cut.found.centres) / appearance.diameter
+    narrowest = max(_NARROWEST_PX, _NARROWEST_DIAMETERS * appearance.diameter)
     if len(inside) < FEWEST_CELLS or cut.film.extent.max() < narrowest:
         raise PictureError(ONE_CELL)
-    predictions = model.classify(cut.crops, found.appearance.stain)
-    # The frame's own edge is sharp, so the crops that hold it are left out where they can be.
-    sharpness = measure_sharpness(cut.crops[inside >= min(0.8, inside.max())])
-    red_cells = np.isin([said.label for said in predictions], RED_CELL_LABELS)
-    red_share = np.average(red_cells, weights=found.regions.areas)
-    signs = Signs(
-        found.appearance,
-        sharpness,
-        red_share,
-        found.certainty,
-        found.coverage(cut.film),
-        measure_colour_spread(cut.crops),
-    )
+    predictions = model.classify(cut.crops, appearance.stain)
+    signs = _signs(cut, predictions, inside)
     warnings = judge_field(cut.film, signs)
-    centres = np.rint(found.centres).clip(0, limit).astype(int).tolist()
-    outlines = np.rint(found.outlines).clip(0, limit).astype(np.int32)
-    cells = []
-    for (x, y), outline, said, edge in zip(
-        centres, outlines, predictions, (inside < EDGE_MARGIN).tolist(), strict=True
-    ):
-        picture = portrait(cut.photo, x, y, found.appearance.diameter) if said.review else None
-        cells.append(Cell(x, y, outline, said, edge, portrait=picture))
     return Field(
         file=name,
         digest=hashlib.sha256(data).hexdigest(),
         width=cut.photo.width,
         height=cut.photo.height,
-        appearance=found.appearance,
-        cells=tuple(cells),
-        sharpness=sharpness,
+        appearance=appearance,
+        cells=_cells(cut, predictions, edges=(inside < EDGE_MARGIN) | ~signs.readable),
+        sharpness=signs.sharpness,
         warnings=warnings,
         simulated=cut.photo.simulated,
     )
 
 
+@refusing_when_memory_is_short()
 def classify_cell(data: bytes, model: Model) -> Prediction:
-    """For a picture of one cell. Raises PictureError for any other."""
+    """Classify a picture of one cell, masked on black or not. Raises PictureError for any other."""
     crop = cut_single(data, model.finder, model.card.cell_px, model.card.input_size)
     return model.classify_singles(crop[None])[0]
+
+
+def _signs(cut: CutField, predictions: list[Prediction], inside: np.ndarray) -> Signs:
+    found = cut.found
+    red_cells = np.isin([prediction.label for prediction in predictions], RED_CELL_LABELS)
+    return Signs(
+        appearance=found.appearance,
+        # The frame's own edge is sharp, so the crops that hold it are left out where they can be.
+        sharpness=measure_sharpness(cut.crops[inside >= min(_CLEAR_OF_FRAME, inside.max())]),
+        red_cell_share=np.average(red_cells, weights=found.regions.areas),
+        certainty=found.certainty,
+        coverage=found.coverage(cut.film),
+        coverage_nearby=measure_coverage_nearby(
+            cut.film, found.landscape.foreground > 0.5, found.centres, found.appearance.diameter
+        ),
+        colour_spread=measure_colour_spread(cut.crops),
+    )
+
+
+def _cells(cut: CutField, predictions: list[Prediction], edges: np.ndarray) -> tuple[Cell, ...]:
+    limit = (cut.photo.width - 1, cut.photo.height - 1)
+    diameter = cut.found.appearance.diameter
+    centres = np.rint(cut.found.centres).clip(0, limit).astype(int).tolist()
+    outlines = np.rint(cut.found.outlines).clip(0, limit).astype(np.int32)
+    cells = []
+    for (x, y), outline, prediction, edge in zip(
+        centres, outlines, predictions, edges.tolist(), strict=True
+    ):
+        picture = portrait(cut.photo, x, y, diameter) if prediction.review else None
+        cells.append(Cell(x, y, outline, prediction, edge, portrait=picture))
+    return tuple(cells)

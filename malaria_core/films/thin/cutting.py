@@ -9,6 +9,7 @@ from malaria_core.films.thin.finder import Finder, Found
 from malaria_core.imaging.crops import cut_cells, cut_cutout, cutout_mask
 from malaria_core.imaging.decode import Photo, decode
 from malaria_core.imaging.film import Film
+from malaria_core.imaging.likeness import check_colours, check_cutout, check_outlined_cell
 from malaria_core.imaging.quality import ONE_CELL, check_photo
 from malaria_core.records import Appearance
 
@@ -19,10 +20,13 @@ _WIDEST_CELL = 300
 
 @dataclass(frozen=True)
 class CutField:
+    """A field's cells, found and cut out, but not yet classified."""
+
     photo: Photo
     film: Film
     found: Found
     crops: np.ndarray
+    """Shape (cells, size, size, 4), as `imaging.crops.cut_cells` gives them."""
 
 
 def read_film(
@@ -45,6 +49,7 @@ def read_film(
 
 
 def cut_field(data: bytes, finder: Finder, cell_px: float, size: int) -> CutField:
+    """Find the cells, and cut crops of `size` pixels in which a red cell is `cell_px` wide."""
     photo, film, guess = read_film(data, cell_px)
     found = finder.find(film, guess)
     if photo.reduction > 1 and found.appearance.diameter / photo.reduction < 0.8 * cell_px:
@@ -67,20 +72,26 @@ def cut_again(
 
 
 def cut_single(data: bytes, finder: Finder, cell_px: float, size: int) -> np.ndarray:
-    """The crop of a picture of one cell, masked on black or lying on its glass."""
+    """The crop of a picture of one cell, masked on black or lying on its glass.
+
+    Raises PictureError for a field of many cells, and for what is no cell.
+    """
     photo = decode(data, enough_pixels=_ENOUGH_PIXELS)
     mask = cutout_mask(photo.pixels)
     if mask is not None:
         if np.sqrt(mask.sum()) * photo.reduction > _WIDEST_CELL:  # or an eyepiece's circle?
             _refuse_if_field(Film(photo), finder)
+        check_cutout(photo.pixels, mask)
         return cut_cutout(photo.pixels, mask, cell_px, size)
     film = Film(photo)
     check_photo(film)
+    check_colours(film)
     _refuse_if_field(film, finder)
     guess = Appearance(0.7 * float(film.extent.min()), film.first_appearance().stain)
     found = finder.find(film, guess)
     off_centre = np.linalg.norm(found.centres - (film.origin + film.extent / 2), axis=1)
     middle = [int((off_centre / np.sqrt(found.regions.areas)).argmin())]
+    check_outlined_cell(film, found.outlines[middle[0]])
     density = film.density(found.appearance, cell_px)
     return cut_cells(density, found.centres[middle], found.outlines[middle], size)[0]
 
