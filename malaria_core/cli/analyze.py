@@ -113,5 +113,4 @@ def _stored(accession: str, files: list["PictureFile"], engine: "Engine") -> "Re
     with store.read() as session:
         known = registration.by_accession(session, accession)
     specimen_id = known.id if known else registration.register(store, MACHINE.name, accession)
-    results = add_fields(store, MACHINE.name, specimen_id, files, engine)
-    return track(results, "Analysing", len(files))
+    return add_fields(store, MACHINE.name, specimen_id, files, engine)

@@ -1,6 +1,7 @@
 """The files that `analyze` writes. None ever replaces a file that is not its own earlier output."""
 
 import csv
+import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,8 +29,8 @@ def check_csv(path: Path, inputs: Iterable[str]) -> None:
     with _writing(path):
         if path.is_file() and any(Path(one).exists() and path.samefile(one) for one in inputs):
             raise MalariaError(f"{path} is also given to be analysed. Give --csv another name.")
-        if not path.parent.is_dir():
-            raise MalariaError(f"{path} cannot be written: its folder does not exist.")
+        if not os.access(path if path.exists() else path.parent, os.W_OK):
+            raise MalariaError(f"{path} cannot be written: its folder is missing, or is read-only.")
     _require_replaceable(path, _is_our_table, "Name the table, as in: --csv cells.csv")
 
 

@@ -48,6 +48,7 @@ _LEAST_RED_CELL_SHARE = 0.4
 _LEAST_RED_CELL_SHARE_WHEN_BARE = 0.6
 _FEWEST_CELLS_WHEN_BARE = 10
 _LEAST_CERTAINTY = 0.53
+_LEAST_CERTAINTY_WHEN_PILED = 0.58
 _LEAST_CERTAINTY_WHEN_SPARSE = 0.68
 _FAIR_CERTAINTY = 0.7
 _GOOD_CERTAINTY = 0.8
@@ -186,7 +187,9 @@ def _refusal(film: Film, signs: Signs) -> str | None:
         return NO_SMEAR
     if _is_grey(film, signs) or blue > _UNSTAINED_BLUE_TO_GREEN * green + _STAIN_TOLERANCE:
         return _NO_COLOUR
-    if signs.piled and (no_red_cells or signs.readable.sum() < FEWEST_CELLS):
+    # In a deep heap, the parts that are one cell thick pass for glass.
+    heap = no_red_cells or signs.certainty < _LEAST_CERTAINTY_WHEN_PILED
+    if signs.piled and (heap or signs.readable.sum() < FEWEST_CELLS):
         return f"The cells are piled up, or the film is thick. {_SIDE_BY_SIDE}"
     if no_red_cells:
         return (

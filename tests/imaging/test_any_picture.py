@@ -167,8 +167,8 @@ def test_a_200_megapixel_photo_is_within_the_limits():
 SHORT_OF_MEMORY = """
 import resource, sys, psutil
 from malaria_core.files import find_pictures
-from malaria_core.pipeline import Engine, LOCAL, analyse
-engine = Engine(LOCAL.analyse_field, 1)
+from malaria_core.pipeline import Engine, analyse
+engine = Engine(None, 1)
 list(analyse(find_pictures(sys.argv[2:]), engine=engine))
 resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + 200_000_000,) * 2)
 for result in analyse(find_pictures(sys.argv[1:]), engine=engine):
