@@ -50,23 +50,23 @@ def test_another_sites_requests_are_refused(page_of):
     assert page.request.get("/signed-in", headers={"Host": "other.test"}).status == 400
 
 
-@pytest.mark.parametrize(
-    ("name", "content"),
-    [
-        ("quality", "Backlog"),
-        ("models", "one to trust"),
-        ("records", "Erase a patient"),
-        ("settings", "Save the settings"),
-        ("users", "Add the user"),
-    ],
-)
-def test_supervisors_pages_are_theirs_alone(page_of, name, content):
+SUPERVISORS_PAGES = {
+    "quality": "Backlog",
+    "models": "one to trust",
+    "records": "Erase a patient",
+    "settings": "Save the settings",
+    "users": "Add the user",
+}
+
+
+def test_supervisors_pages_are_theirs_alone(page_of):
     boss, microscopist = page_of(BOSS), page_of(FIRST)
-    visit(boss, f"/{name}")
-    see(boss, content)
-    visit(microscopist, f"/{name}")
-    see(microscopist, "Register specimen")
-    expect(microscopist.get_by_text(content)).to_have_count(0)
+    for name, content in SUPERVISORS_PAGES.items():
+        boss.get_by_role("link", name=name.title(), exact=True).click()
+        see(boss, content)
+        visit(microscopist, f"/{name}")
+        see(microscopist, "Register specimen")
+        expect(microscopist.get_by_text(content)).to_have_count(0)
 
 
 def test_only_a_signer_is_offered_signing(page_of, store):
