@@ -93,18 +93,14 @@ def verifying() -> None:
         st.button("Remove the leftovers", on_click=remove_leftovers)
 
 
-@context.action
-def ask() -> None:
+def ask(patient: str, again: str, reason: str) -> None:
     """Take the request in. Nothing is erased yet."""
-    patient, again, reason = (
-        st.session_state[f"erase_{name}"] for name in ("patient", "again", "reason")
-    )
     if patient != again:
         raise RuleError("The two identifiers differ.")
     erasure.check_reason(patient, reason)
     with store.read() as session:
         spellings = patient_spellings(session, patient)
-    erasure.list_erasure(store, context.user(), patient, spellings)  # refuses an unknown patient
+    erasure.list_erasure(store, user, patient, spellings)  # refuses an unknown patient
     st.session_state["erasure_request"] = Request(patient, reason)
 
 
@@ -129,11 +125,13 @@ def erasure_form() -> None:
         "Their identifiers, notes, reports and pictures are removed for good. Verdicts stay, "
         "without a name. You see a list first.",
     )
-    with st.form("erase", border=False):
-        st.text_input("Patient identifier", key="erase_patient")
-        st.text_input("The identifier again", key="erase_again")
-        st.text_input("Reason, which stays in the log", key="erase_reason")
-        st.form_submit_button("List what would be erased", on_click=ask)
+    with st.form("erase", border=False), context.reported():
+        patient = st.text_input("Patient identifier")
+        again = st.text_input("The identifier again")
+        reason = st.text_input("Reason, which stays in the log")
+        if st.form_submit_button("List what would be erased"):
+            ask(patient, again, reason)
+            st.rerun()
 
 
 def erasure_list(request: Request) -> None:

@@ -60,9 +60,11 @@ def specimen_faults(session: Session) -> Iterator[str]:
 def _histories(session: Session) -> dict[int, _History]:
     histories: dict[int, _History] = defaultdict(_History)
     events = select(Event.specimen_id, Event.action, Event.detail).where(
-        Event.action.in_((*_OF_STATE, *_OF_FIELDS)), Event.specimen_id.is_not(None)
+        Event.action.in_((*_OF_STATE, *_OF_FIELDS))
     )
     for specimen_id, action, detail in session.execute(events.order_by(Event.id)):
+        if specimen_id is None:
+            continue
         history = histories[specimen_id]
         if action in _OF_FIELDS:
             history.excluded[detail.get("field")] = action == Action.FIELD_EXCLUDED

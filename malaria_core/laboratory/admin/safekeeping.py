@@ -4,6 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from sqlalchemy import delete
+from sqlalchemy.orm import Session
 
 from malaria_core.errors import StoreError
 from malaria_core.laboratory.admin.consistency import specimen_faults
@@ -35,16 +36,17 @@ def make_backup(store: Store, user: User, file: Path) -> Verification:
     checked = backups.back_up(store, file, _CHECKS)
     try:
         with store.write() as session:
-            log_event(
-                session,
-                user.name,
-                Action.BACKUP_MADE,
-                file=storable(str(file.absolute())),
-                faults=len(checked.faults),
-            )
+            _log_copy(session, user, Action.BACKUP_MADE, file, checked)
     except StoreError as error:
         raise StoreError(f"The backup is {file}, but it is not in the log. {error}") from error
     return checked
+
+
+def _log_copy(
+    session: Session, user: User, action: Action, file: Path, checked: Verification
+) -> None:
+    name = storable(str(file.absolute()))
+    log_event(session, user.name, action, file=name, faults=len(checked.faults))
 
 
 def backup_warnings(store: Store, file: Path, checked: Verification) -> list[str]:
@@ -52,7 +54,7 @@ def backup_warnings(store: Store, file: Path, checked: Verification) -> list[str
     warnings = []
     if checked.faults:
         warnings.append(
-            f"The store has faults, and so has this backup: {len(checked.faults)}. Keep your "
+            f"Faults in the store, and so in this backup: {len(checked.faults)}. Keep your "
             "earlier backups. Restoring this one needs --despite-faults."
         )
     if file.stat().st_dev == store.home.stat().st_dev:
@@ -68,13 +70,7 @@ def restore_backup(
     checked = backups.restore(file, store, _CHECKS, despite_faults=despite_faults)
     with store.write() as session:
         session.execute(delete(SignIn))
-        log_event(
-            session,
-            user.name,
-            Action.STORE_RESTORED,
-            file=storable(str(file.absolute())),
-            faults=len(checked.faults),
-        )
+        _log_copy(session, user, Action.STORE_RESTORED, file, checked)
     return checked
 
 

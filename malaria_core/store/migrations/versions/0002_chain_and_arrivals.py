@@ -22,7 +22,12 @@ _KEPT = {
     "reports": ("id", "specimen_id", "version"),
 }  # fmt: skip
 _TEXT = {"decisions": ("note",), "events": ("reason", "detail"), "reports": ("content", "pdf")}
-_TYPES = {"at": sa.DateTime(), "detail": sa.JSON(), "content": sa.JSON(), "pdf": sa.LargeBinary()}
+_TYPES: dict[str, Any] = {
+    "at": sa.DateTime(),
+    "detail": sa.JSON(),
+    "content": sa.JSON(),
+    "pdf": sa.LargeBinary(),
+}
 _ROWS_AT_ONCE = 500
 _BLANK = {
     "decisions": "NEW.note = ''",
