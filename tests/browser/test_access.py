@@ -1,6 +1,5 @@
 """Nothing can be reached signed out, or in the wrong role."""
 
-import pytest
 from playwright.sync_api import expect
 
 from malaria_core.cli.bench.browser import server, settle
