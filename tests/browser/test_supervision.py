@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from malaria_core.cli.bench.browser import server, sign_in
 from malaria_core.laboratory.admin import accounts
+from malaria_core.laboratory.admin.erasure import erase_patient
 from malaria_core.laboratory.specimens import registration
 from malaria_core.laboratory.specimens.fields import cells_of, fields_of
 from malaria_core.store.database import Store
@@ -28,6 +29,7 @@ from tests.support import (
     specimen_with,
 )
 
+PATHS = {"worklist": "", "safekeeping": "records"}
 # Runs the command, and writes down each address that it looks up or sends to, and what it imports.
 WATCHED = """
 import sys
@@ -67,7 +69,7 @@ def test_every_page_stays_on_this_machine_and_needs_no_tensorflow(
         upload(page, ("field.jpg", film.jpeg()))
         see(page, "Provisional")
         for path in (APP_ROOT / "pages").glob("*.py"):
-            visit(page, f"/{path.stem.replace('worklist', '')}?specimen=1")
+            visit(page, f"/{PATHS.get(path.stem, path.stem)}?specimen=1")
             assert page.get_by_test_id("stException").count() == 0
         visit(page, "/models")
         open_tab(page, "This laboratory's model", "In use: the shipped model")
@@ -123,23 +125,9 @@ def test_a_supervisor_promotes_and_rolls_back(page_of, store, model):
         see(page, outcome)
 
 
-def test_a_supervisor_backs_up_verifies_and_erases(page_of, store, tmp_path):
+def test_no_page_names_an_erased_patient(page_of, store):
     specimen_id, page = specimen_with(store, "<i>gone", uninfected=9), page_of(BOSS)
-    visit(page, "/records")
-    page.get_by_label("Folder, such as").fill(str(tmp_path))
-    press(page, "Back up")
-    see(page, "The backup is")
-    assert len(list(tmp_path.glob("malaria-backup-*.zip"))) == 1
-    for label, text in (
-        ("Patient identifier", "<i>gone"),
-        ("again", "<i>gone"),
-        ("Reason", "Asked"),
-    ):
-        page.get_by_label(label).fill(text)
-    press(page, "Erase for good")
-    see(page, "Specimens erased: 1")
-    press(page, "Verify the store")
-    see(page, "All is whole")
+    erase_patient(store, BOSS, "<i>gone", "Asked for")
     for name in ("result", "analyse", "review", "log", "quality", "patient"):
         visit(page, f"/{name}?specimen={specimen_id}")
         assert page.get_by_test_id("stException").count() == 0

@@ -10,13 +10,13 @@ from malaria_core.errors import RuleError
 from malaria_core.files import PictureFile
 from malaria_core.films.kind import UNSURE, CountingRule, FilmKind
 from malaria_core.films.registry import KINDS
+from malaria_core.laboratory.admin.safekeeping import verify_store
 from malaria_core.laboratory.counts import ModelCount
 from malaria_core.laboratory.reports.downloads import signed_versions
 from malaria_core.laboratory.review import decisions
 from malaria_core.laboratory.specimens import intake, registration
 from malaria_core.laboratory.specimens.fields import cells_of, fields_of
 from malaria_core.records import Appearance, Cell, Field, Flag, Prediction
-from malaria_core.store.verification import verify
 from tests.support import (
     FIRST,
     SQUARE,
@@ -103,7 +103,7 @@ def test_it_is_stored_reviewed_counted_and_signed(store):
     with store.read() as session:
         (version,) = signed_versions(session, entry(store, specimen_id).specimen)
     assert b"2 of 10 dots" in version.files()["FHIR"][1]()
-    assert verify(store).faults == []
+    assert verify_store(store).faults == []
 
 
 def test_a_specimen_counts_its_films_apart_and_has_one_conclusion(store):

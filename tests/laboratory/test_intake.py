@@ -8,9 +8,9 @@ import pytest
 from malaria_core.errors import RuleError
 from malaria_core.files import PictureFile
 from malaria_core.films.thin import analyser
+from malaria_core.laboratory.admin.safekeeping import verify_store
 from malaria_core.laboratory.specimens import intake, registration
 from malaria_core.laboratory.specimens.fields import fields_of, rejections_of, specimen_warnings
-from malaria_core.store.verification import verify
 from tests.support import entry, seen, sign, specimen_with, tally, void
 
 ANALYST = """
@@ -57,7 +57,7 @@ def test_analysis_resumes_after_a_crash_and_stores_each_picture_once(store, film
     drain(store)
     with store.read() as session:
         assert [row.file for row in fields_of(session, specimen_id)] == [f.name for f in files]
-    assert (entry(store, specimen_id).result.waiting, verify(store).faults) == (0, [])
+    assert (entry(store, specimen_id).result.waiting, verify_store(store).faults) == (0, [])
 
 
 def test_a_picture_that_always_crashes_the_analysis_is_set_aside(store, film, monkeypatch):
@@ -84,4 +84,4 @@ def test_a_voided_specimen_does_not_block_the_queue(store, film):
     void(store, voided, "Broken")
     drain(store)
     assert [tally(store, number).fields for number in (voided, live)] == [0, 1]
-    assert verify(store).faults == []
+    assert verify_store(store).faults == []

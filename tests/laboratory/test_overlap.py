@@ -12,6 +12,7 @@ from malaria_core import ModelCount, analyse, as_one_specimen, find_pictures
 from malaria_core.errors import ConflictError
 from malaria_core.files import PictureFile
 from malaria_core.imaging.decode import decode
+from malaria_core.laboratory.admin.safekeeping import verify_store
 from malaria_core.laboratory.counts import Tally
 from malaria_core.laboratory.review import decisions
 from malaria_core.laboratory.review.picking import pick_out
@@ -20,7 +21,6 @@ from malaria_core.laboratory.specimens.fields import specimen_warnings
 from malaria_core.laboratory.specimens.repeats import set_excluded
 from malaria_core.learning.simulation.film import Scene, simulate
 from malaria_core.records import Appearance, Field
-from malaria_core.store.verification import verify
 from tests.support import (
     FIRST,
     SECOND,
@@ -153,7 +153,7 @@ def test_a_verdict_on_any_sighting_is_the_cells(store, clicked, excluded):
     assert tally(store, specimen_id) == Tally(1, 100, {"ring": 1})
     undo(store, specimen_id)
     assert tally(store, specimen_id) == Tally(1, 100)
-    assert verify(store).faults == []
+    assert verify_store(store).faults == []
 
 
 @pytest.mark.parametrize("clicked", [[0], [1], [0, 1]])

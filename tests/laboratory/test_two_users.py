@@ -17,6 +17,7 @@ from hypothesis.stateful import (
 )
 
 from malaria_core.errors import ConflictError, RuleError
+from malaria_core.laboratory.admin.safekeeping import verify_store
 from malaria_core.laboratory.reports import calls, signing
 from malaria_core.laboratory.review import decisions
 from malaria_core.laboratory.review.picking import pick_out
@@ -24,7 +25,6 @@ from malaria_core.laboratory.specimens import registration
 from malaria_core.laboratory.specimens.repeats import set_excluded
 from malaria_core.laboratory.worklist import entries
 from malaria_core.store.database import Store
-from malaria_core.store.verification import verify
 from tests.support import (
     BOSS,
     FIRST,
@@ -78,7 +78,7 @@ class TwoUsers(RuleBasedStateMachine):
         self.screens = {}  # by user
 
     def teardown(self):
-        assert verify(self.store).faults == []
+        assert verify_store(self.store).faults == []
         self.store.close()
         self.home.cleanup()
 

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from malaria_core.errors import RuleError
+from malaria_core.laboratory.admin.safekeeping import verify_store
 from malaria_core.laboratory.counts import Tally
 from malaria_core.laboratory.specimens import registration
 from malaria_core.laboratory.specimens.repeats import recount_older_specimens
@@ -19,7 +20,6 @@ from malaria_core.laboratory.worklist import patient_history, patients_spelt_sev
 from malaria_core.store import formats
 from malaria_core.store.database import Store
 from malaria_core.store.engines import postgresql_engine, sqlite_engine
-from malaria_core.store.verification import verify
 from tests.support import BOSS, FIRST, all_rows, amend, entry, sign, tally
 
 
@@ -28,7 +28,7 @@ def older(tmp_path):
     shutil.unpack_archive(Path(__file__).parent / "released" / "0002-with-its-faults.zip", tmp_path)
     with closing(Store(tmp_path)) as store:
         yield store
-        assert verify(store).faults == []
+        assert verify_store(store).faults == []
 
 
 def histories(store):

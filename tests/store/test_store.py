@@ -20,6 +20,7 @@ from malaria_core.films.thin.kind import THIN
 from malaria_core.films.thin.verdicts import VERDICT_NAMES
 from malaria_core.laboratory.admin import accounts, logbook
 from malaria_core.laboratory.admin.erasure import erase_patient
+from malaria_core.laboratory.admin.safekeeping import verify_store
 from malaria_core.laboratory.reports.stored import reports_of
 from malaria_core.laboratory.specimens.fields import fields_of
 from malaria_core.laboratory.specimens.intake import add_fields
@@ -30,7 +31,6 @@ from malaria_core.store.database import Store
 from malaria_core.store.formats import known_formats
 from malaria_core.store.packing import pack, unpack
 from malaria_core.store.tables import CellRow, Row
-from malaria_core.store.verification import verify
 from tests.support import (
     BOSS,
     SQUARE,
@@ -97,7 +97,9 @@ def test_a_store_of_each_format_opens_whole_after_a_backup(version, tmp_path):
         assert len(list(logbook.decisions(session, logbook.LogFilter()))) == 14
         assert reports_of(session, 1)[0].pdf.startswith(b"%PDF")
     # The pictures of the first of these stores are not named by their real digests.
-    assert [fault for fault in verify(store).faults if not fault.startswith("Picture 0000")] == []
+    assert [
+        fault for fault in verify_store(store).faults if not fault.startswith("Picture 0000")
+    ] == []
     copies = list(store.before_migrations.glob("*"))
     assert len(copies) == (version != known_formats()[0])
     for copy in copies:
@@ -112,7 +114,7 @@ def test_a_store_of_each_format_opens_whole_after_a_backup(version, tmp_path):
 def test_stored_files_are_their_owners_alone(store, film, tmp_path):
     signed_specimen(store, uninfected=500, ring=1)
     list(add_fields(store, "first", register(store, "first", "B"), [PictureFile("a", film.jpeg())]))
-    back_up(store, store.home / "backups" / "one.zip")
+    back_up(store, store.home / "one.zip")
     paths = [store.home, *store.home.rglob("*")]
     assert len(paths) > 15
     assert [path for path in paths if path.stat().st_mode & 0o077] == []
@@ -184,5 +186,5 @@ def test_any_run_of_verdicts_and_undos_is_logged_and_reopens(new_database, steps
         assert THIN.rule.parasitized(tally(store, specimen_id).stages) == sum(
             verdict in ("ring", "trophozoite", "schizont") for verdict in expected
         )
-        assert verify(store).faults == []
+        assert verify_store(store).faults == []
         store.close()

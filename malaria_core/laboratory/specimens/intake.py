@@ -168,7 +168,6 @@ def _settle(
             return replace(result, warnings=tuple(warnings_of(session, specimen, row)))
         log_rejection(session, arrival.user, specimen.id, result)
         recount(session, specimen)
-    with store.write() as session:
         if not _in_use(session, arrival.digest):
             store.pictures.remove(arrival.digest)
     return result
