@@ -1,34 +1,61 @@
 """A laboratory's settings. The latest entry in the event log is the one in force."""
 
+import math
+import os
 from dataclasses import replace
+from pathlib import Path
 
 from pydantic import BaseModel, Field, ValidationError
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from malaria_core.errors import RuleError
+from malaria_core.errors import ConflictError, RuleError
 from malaria_core.films.kind import CountingRule, FilmKind
+from malaria_core.films.thin.card import Thresholds, read_card
 from malaria_core.films.thin.kind import THIN
-from malaria_core.laboratory.events import Action, log_event, require_supervisor, required
+from malaria_core.laboratory.events import Action, log_event, require_supervisor, required, tidy
+from malaria_core.laboratory.promotions import folder_in_use
 from malaria_core.store.database import Store
 from malaria_core.store.tables import Event, User
 
+PERCENTAGES = ("severe_share", "second_read_share")
+"""Stored as shares, but shown and typed as percentages."""
+_BOUND_WORDS = {
+    "exclusiveMinimum": "more than",
+    "minimum": "at least",
+    "exclusiveMaximum": "less than",
+    "maximum": "at most",
+}
+
 
 class Settings(BaseModel, frozen=True, extra="forbid"):
-    laboratory: str = Field(default="", max_length=80)
-    severe_share: float = Field(default=0.02, gt=0, le=1)
-    """The alert threshold of parasitaemia."""
-    knowlesi_alert_per_ul: int = Field(default=20_000, gt=0)
-    target_red_cells: int = Field(default=THIN.rule.target, gt=0)
-    fewest_red_cells: int = Field(default=THIN.rule.fewest, gt=0)
-    fewest_red_cells_when_light: int = Field(default=THIN.rule.fewest_when_light, gt=0)
-    assumed_red_cells_per_ul: int = Field(default=THIN.rule.assumed_per_ul, gt=0)
-    call_threshold: float | None = Field(default=None, ge=0.1, le=0.99)
-    review_threshold: float | None = Field(default=None, gt=0, le=0.99)
-    second_read_share: float = Field(default=0.1, ge=0, le=1)
-    disagreement_p: float = Field(default=0.1, gt=0, lt=1)
-    idle_minutes: int = Field(default=15, ge=1, le=720)
-    watched_folder: str = ""
+    """Stores hold these names. Their bounds never narrow, or an older store would not open."""
+
+    laboratory: str = Field(default="", max_length=80, title="Laboratory's name, for reports")
+    severe_share: float = Field(default=0.02, gt=0, le=1, title="Alert threshold, % parasitaemia")
+    knowlesi_alert_per_ul: int = Field(
+        default=20_000, gt=0, title="Alert threshold for P. knowlesi, per µL"
+    )
+    target_red_cells: int = Field(default=THIN.rule.target, gt=0, title="Red cells to count")
+    fewest_red_cells: int = Field(
+        default=THIN.rule.fewest, gt=0, title="Fewest red cells for a percentage"
+    )
+    fewest_red_cells_when_light: int = Field(
+        default=THIN.rule.fewest_when_light,
+        gt=0,
+        title=f"Fewest red cells under {THIN.rule.light_share:.0%}",
+    )
+    assumed_red_cells_per_ul: int = Field(
+        default=THIN.rule.assumed_per_ul, gt=0, title="Assumed red cells per µL"
+    )
+    call_threshold: float | None = Field(
+        default=None, ge=0.1, le=0.99, title="Call a parasite from"
+    )
+    review_threshold: float | None = Field(default=None, gt=0, le=0.99, title="Review from")
+    second_read_share: float = Field(default=0.1, ge=0, le=1, title="Specimens read twice, %")
+    disagreement_p: float = Field(default=0.1, gt=0, lt=1, title="Counts disagree below p")
+    idle_minutes: int = Field(default=15, ge=1, le=720, title="Sign out after idle minutes")
+    watched_folder: str = Field(default="", title="Watched folder")
 
     def rule_of(self, kind: FilmKind) -> CountingRule:
         """A film's counting rule, with this laboratory's numbers."""
@@ -43,37 +70,132 @@ class Settings(BaseModel, frozen=True, extra="forbid"):
         )
 
 
+def title_of(name: str) -> str:
+    """What a setting is called on the page, and in a refusal."""
+    return str(Settings.model_fields[name].title)
+
+
+def _latest_change(session: Session) -> Event | None:
+    changes = select(Event).where(Event.action == Action.SETTINGS_CHANGED)
+    return session.scalar(changes.order_by(Event.id.desc()).limit(1))
+
+
 def current_settings(session: Session) -> Settings:
-    latest = (
-        select(Event.detail)
-        .where(Event.action == Action.SETTINGS_CHANGED)
-        .order_by(Event.id.desc())
-        .limit(1)
-    )
-    detail = session.scalar(latest)
-    return Settings(**detail["now"]) if detail else Settings()
+    """Those in force."""
+    latest = _latest_change(session)
+    return Settings(**latest.detail["now"]) if latest else Settings()
 
 
 def read_settings(store: Store) -> Settings:
+    """Those in force, for a caller that has no session."""
     with store.read() as session:
         return current_settings(session)
 
 
-def change_settings(store: Store, user: User, reason: str, **changes: object) -> None:
+def settings_revision(session: Session) -> int:
+    """It rises with every change."""
+    latest = _latest_change(session)
+    return latest.id if latest else 0
+
+
+def proposed_settings(
+    store: Store, session: Session, revision: int | None, **changes: object
+) -> Settings:
+    """The settings as a change would leave them. It is refused if it is stale or not valid.
+
+    `revision` is that of the form on which the change was made, if there was one.
+    """
+    latest = _latest_change(session)
+    if latest and revision not in (None, latest.id):
+        raise ConflictError(
+            f"Nothing was saved, because {latest.user} has changed the settings since you saw "
+            "them. The page now shows theirs. Make your change again."
+        )
+    before = current_settings(session)
+    try:
+        after = Settings.model_validate(before.model_dump() | changes)
+    except ValidationError as error:
+        names = dict.fromkeys(str(problem["loc"][0]) for problem in error.errors())
+        raise RuleError(" ".join(map(_requirement, names))) from error
+    # Only what changes is checked, so that an older value cannot bar every other change.
+    changed = _changed(before, after)
+    if {"call_threshold", "review_threshold"} & changed:
+        _check_thresholds(after, read_card(folder_in_use(store, session)).thresholds)
+    if "watched_folder" in changed and after.watched_folder:
+        _check_folder(after.watched_folder)
+    return after
+
+
+def change_settings(
+    store: Store, user: User, reason: str, *, revision: int | None = None, **changes: object
+) -> None:
+    """Save and log a change to some settings, or refuse it whole."""
     require_supervisor(user)
+    if isinstance(name := changes.get("laboratory"), str):
+        changes["laboratory"] = tidy(name, "the laboratory's name")
     with store.write() as session:
-        before = current_settings(session).model_dump()
-        try:
-            after = Settings.model_validate(before | changes).model_dump()
-        except ValidationError as error:
-            problem = error.errors()[0]
-            raise RuleError(f"{problem['loc'][0]}: {problem['msg']}.") from error
-        if was := {name: value for name, value in before.items() if after[name] != value}:
-            log_event(
-                session,
-                user.name,
-                Action.SETTINGS_CHANGED,
-                reason=required(reason, "a reason"),
-                was=was,
-                now=after,
-            )
+        before = current_settings(session)
+        after = proposed_settings(store, session, revision, **changes)
+        changed = _changed(before, after)
+        if not changed:
+            raise RuleError("Nothing was saved, because no setting was changed.")
+        log_event(
+            session,
+            user.name,
+            Action.SETTINGS_CHANGED,
+            reason=required(reason, "a reason for the change"),
+            was=before.model_dump(include=changed),
+            now=after.model_dump(),
+        )
+
+
+def _changed(before: Settings, after: Settings) -> set[str]:
+    """A share that went to a percentage and back differs in its last digit, and is no change."""
+
+    def is_same(old: object, new: object) -> bool:
+        if isinstance(old, float) and isinstance(new, float):
+            return math.isclose(old, new)
+        return old == new
+
+    return {name for name, old in before if not is_same(old, getattr(after, name))}
+
+
+def _requirement(name: str) -> str:
+    """What a setting must be, in the units of its box."""
+    if name not in Settings.model_fields:
+        return f"There is no setting named {name}."
+    described = Settings.model_json_schema()["properties"][name]
+    schema = described.get("anyOf", [described])[0]
+    if schema["type"] == "string":
+        longest = f" of at most {schema['maxLength']} characters" if "maxLength" in schema else ""
+        return f'"{title_of(name)}" must be plain text{longest}.'
+    scale = 100 if name in PERCENTAGES else 1
+    bounds = [
+        f"{words} {scale * schema[bound]:g}"
+        for bound, words in _BOUND_WORDS.items()
+        if bound in schema
+    ]
+    number = "a whole number" if schema["type"] == "integer" else "a number"
+    return f'"{title_of(name)}" must be {number}, {" and ".join(bounds)}.'
+
+
+def _check_thresholds(settings: Settings, own: Thresholds) -> None:
+    def written(chosen: float | None, models_own: float) -> str:
+        return f"{chosen:g}" if chosen else f"the model's own, {models_own:.4g}"
+
+    review, call = settings.review_threshold, settings.call_threshold
+    if (review or own.review) > (call or own.call):
+        raise RuleError(
+            f'"{title_of("review_threshold")}" ({written(review, own.review)}) cannot be above '
+            f'"{title_of("call_threshold")}" ({written(call, own.call)}), because every cell that '
+            "is called a parasite is reviewed."
+        )
+
+
+def _check_folder(folder: str) -> None:
+    # Path.is_dir would raise for a name that is too long, or a folder that may not be entered.
+    if not (Path(folder).is_absolute() and os.path.isdir(folder)):  # noqa: PTH112
+        raise RuleError(
+            "The watched folder cannot be found. Give the full path of a folder on the machine "
+            "that runs this program."
+        )

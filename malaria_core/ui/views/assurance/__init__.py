@@ -1,0 +1,1 @@
+"""The parts of the Blind reads, Quality and Settings pages."""

@@ -1,0 +1,168 @@
+"""The settings as one form, which carries the revision that it was drawn from.
+
+Every box holds text. A number box would keep its old value in place of one that is out of range,
+round what it shows, and refuse to be emptied.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from decimal import Decimal, DecimalException
+
+import numpy as np
+import streamlit as st
+
+from malaria_core.films.thin.card import Card
+from malaria_core.laboratory.assurance.workload import workload
+from malaria_core.laboratory.events import require_supervisor
+from malaria_core.laboratory.models import current_model, under_settings
+from malaria_core.laboratory.settings import (
+    PERCENTAGES,
+    Settings,
+    change_settings,
+    current_settings,
+    proposed_settings,
+    settings_revision,
+    title_of,
+)
+from malaria_core.ui import context
+from malaria_core.ui.widgets import plots
+from malaria_core.ui.widgets.text import notice
+
+_THRESHOLDS = ("review_threshold", "call_threshold")
+_RULES = (
+    ("laboratory", "watched_folder"),
+    ("severe_share", "knowlesi_alert_per_ul"),
+    ("target_red_cells", "assumed_red_cells_per_ul"),
+    ("fewest_red_cells", "fewest_red_cells_when_light"),
+    ("second_read_share", "disagreement_p"),
+    ("idle_minutes",),
+)
+
+
+@dataclass(frozen=True)
+class _Form:
+    """The boxes as they were drawn. A new revision has new keys, so its reason box is empty."""
+
+    settings: Settings
+    revision: int
+
+    def key(self, name: str) -> str:
+        return f"settings_{self.revision}_{name}"
+
+    def written(self, name: str) -> str:
+        value = getattr(self.settings, name)
+        if isinstance(value, float):
+            scaled = 100 * value if name in PERCENTAGES else value
+            return np.format_float_positional(scaled, precision=10, fractional=False, trim="-")
+        return "" if value is None else str(value)
+
+    def box(self, name: str, placeholder: str | None = None) -> None:
+        st.text_input(
+            title_of(name), self.written(name), key=self.key(name), placeholder=placeholder
+        )
+
+    def changes(self) -> dict[str, object]:
+        """Only the boxes that were edited. The core refuses text that is no number."""
+        typed = {name: st.session_state[self.key(name)].strip() for name in Settings.model_fields}
+        return {
+            name: _value(name, text) for name, text in typed.items() if text != self.written(name)
+        }
+
+
+def _value(name: str, text: str) -> object:
+    if name in _THRESHOLDS:
+        return text or None
+    if name in PERCENTAGES:
+        with suppress(DecimalException):
+            return float(Decimal(text) / 100)
+    return text
+
+
+def settings_form() -> None:
+    """The boxes, the preview of the thresholds, and the button that saves."""
+    store = context.store()
+    with store.read() as session:
+        form = _Form(current_settings(session), settings_revision(session))
+    tried = st.session_state.pop("tried_settings", None)
+    with st.form(form.key("form"), border=False, enter_to_submit=False):
+        thresholds, rules = st.columns(2, gap="large")
+        with thresholds:
+            _thresholds(form, current_model(store, own_thresholds=True).card)
+            _validation(tried or form.settings)
+        with rules:
+            _rules(form)
+    if tried:  # last, since it takes some seconds
+        with thresholds, st.spinner("Analysing some of your latest fields again"):
+            _workload(tried)
+
+
+def _thresholds(form: _Form, card: Card) -> None:
+    @context.action
+    def preview() -> None:
+        require_supervisor(context.user())
+        with context.store().read() as session:
+            st.session_state["tried_settings"] = proposed_settings(
+                context.store(), session, form.revision, **form.changes()
+            )
+
+    st.subheader("The model's thresholds", anchor=False)
+    st.caption("Empty means the model's own. A change applies to fields analysed from then on.")
+    review, call = st.columns(2)
+    with review:
+        form.box("review_threshold", f"{card.thresholds.review:.4g}")
+    with call:
+        form.box("call_threshold", f"{card.thresholds.call:.4g}")
+    st.form_submit_button("Preview, without saving", on_click=preview)
+
+
+def _validation(settings: Settings) -> None:
+    card = under_settings(current_model(context.store(), own_thresholds=True), settings).card
+    if curve := card.validation.get("review_curve"):
+        review = card.thresholds.review
+        shown = float(np.interp(review, curve["threshold"], curve["shown"]))
+        needless = float(np.interp(review, curve["threshold"], curve["needless"]))
+        plots.review_curve(curve, needless, shown)
+        notice(
+            f"On the model's validation fields, a review from {review:.4g} shows {shown:.1%} of "
+            f"{card.validation['parasites']} parasites, for {needless:.1%} needless reviews."
+        )
+
+
+def _workload(settings: Settings) -> None:
+    load = workload(context.store(), call=settings.call_threshold, review=settings.review_threshold)
+    if not load.red_cells:
+        notice("There are no fields yet on which to preview the work of reviewing.")
+        return
+    per_specimen = load.to_review * settings.target_red_cells // load.red_cells
+    notice(
+        f"On {load.fields} of your latest fields, with {load.red_cells:,} red cells: "
+        f"{load.to_review:,} to review, of which {load.called:,} called. That is about "
+        f"{per_specimen:,} to review in a specimen of {settings.target_red_cells:,}."
+    )
+
+
+def _row(form: _Form, names: Sequence[str]) -> None:
+    for column, name in zip(st.columns(len(names)), names, strict=True):
+        with column:
+            form.box(name)
+
+
+def _rules(form: _Form) -> None:
+    @context.action
+    def save() -> str:
+        reason = st.session_state[form.key("reason")]
+        change_settings(
+            context.store(), context.user(), reason, revision=form.revision, **form.changes()
+        )
+        return "The settings are saved and logged."
+
+    st.subheader("The laboratory's rules", anchor=False)
+    st.caption(
+        "The defaults come from summaries of published guidance. Confirm each against your own."
+    )
+    for names in _RULES:
+        _row(form, names)
+    reason, button = st.columns([2, 1], vertical_alignment="bottom")
+    reason.text_input("Reason for the change", key=form.key("reason"))
+    button.form_submit_button("Save the settings", type="primary", on_click=save, width="stretch")
