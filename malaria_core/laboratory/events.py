@@ -31,6 +31,7 @@ class Action(StrEnum):
     CELL_AUDITED = "cell audited"
     FIELD_AUDITED = "field audited"
     READ_REQUESTED = "second read requested"
+    READ_DECLINED = "blind read declined"
     SECOND_READ = "second read"
     THIRD_READ = "third read"
     MISS_UPHELD = "possible miss upheld"

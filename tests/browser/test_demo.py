@@ -10,12 +10,12 @@ FILLED = {
     "analyse?specimen=10": "Provisional",
     "result?specimen=1": "Report, version 1",
     "patient": "Days since the first specimen",
-    "blind_reads": "Waiting for you",
+    "blind_reads": "Fields opened",
     "log": "Entries:",
     "quality": "κ on presence",
     "models": "the one to trust",
     "records": "Erase a patient",
-    "settings": "On your latest",
+    "settings": "validation fields",
     "users": "Add the user",
     "account": "The demo has no sign-in",
 }
@@ -37,7 +37,7 @@ def test_the_demo_fills_every_page(new_page, demo):
     visit(page, "/")
     for state in set(State) - {State.ANALYSING}:
         expect(page.get_by_role("cell", name=state, exact=True).first).to_be_attached()
-    page.get_by_role("cell", name="May be severe").click()
+    page.get_by_role("cell", name="Possible alert").click()
     see(page, "to decide")
     page.set_viewport_size({"width": 768, "height": 1024})
     for path, content in FILLED.items():

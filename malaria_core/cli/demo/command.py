@@ -9,7 +9,7 @@ from malaria_core.cli.common import OpenBrowser, Port, load_model, say
 
 def demo(port: Port = 8501, browser: OpenBrowser = True) -> None:
     """Open the dashboard on a throw-away store of sample specimens."""
-    from malaria_core.cli.demo.samples import Demo
+    from malaria_core.cli.demo.script import Demo
     from malaria_core.store.database import Store
     from malaria_core.ui import context
     from malaria_core.ui.server.launch import launch

@@ -1,138 +1,146 @@
-"""Blind audits of cleared cells and whole fields: the only way to learn what is missed."""
+"""Blind audits of cells and whole fields: the only way to learn what is missed."""
 
 import random
 from collections.abc import Sequence
+from typing import Any
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from malaria_core.errors import RuleError
+from malaria_core.errors import ConflictError, RuleError
 from malaria_core.films.kind import UNSURE
-from malaria_core.films.thin.labels import STAGES
-from malaria_core.films.thin.verdicts import VERDICT_NAMES
-from malaria_core.laboratory.events import log_event
-from malaria_core.laboratory.review.picking import cell_at, row_at
+from malaria_core.films.registry import film_kind, parasite_verdicts
+from malaria_core.laboratory.events import Action, log_event
+from malaria_core.laboratory.reports.queries import refresh_alert
+from malaria_core.laboratory.review import misses
+from malaria_core.laboratory.review.picking import row_at
+from malaria_core.laboratory.review.pointing import Place, cells_seen, require_inside
 from malaria_core.laboratory.specimens.fields import cells_of
-from malaria_core.laboratory.specimens.revisions import get_specimen
-from malaria_core.laboratory.specimens.tallies import recount
-from malaria_core.laboratory.specimens.verdict_log import How, record
 from malaria_core.store.database import Store
-from malaria_core.store.tables import Audit, FieldRow, Specimen, User, now
+from malaria_core.store.tables import Audit, AuditMark, CellRow, FieldRow, Specimen, User, now
 
 RECENT_FIELDS = 1000
 DECOY_SHARE = 0.15
-
-
-def _waiting(session: Session, user: User, *, whole_field: bool) -> Audit | None:
-    own = select(Audit).where(
-        Audit.user == user.name, Audit.done_at.is_(None), Audit.number.is_(None) == whole_field
-    )
-    return session.scalar(own)
+_IN_A_COUNT = ~FieldRow.excluded & ~Specimen.void
 
 
 def next_audit(
     store: Store, user: User, *, whole_field: bool, rng: random.Random | None = None
 ) -> Audit | None:
     """The user's open audit, or a new one drawn at random. Reloading does not draw again."""
-    rng = rng or random.Random()
+    own = (
+        select(Audit).join(FieldRow).join(Specimen)
+        .where(Audit.user == user.name, Audit.done_at.is_(None), _IN_A_COUNT)
+        .where(Audit.number.is_(None) == whole_field)
+        .order_by(Audit.id)
+    )  # fmt: skip
     with store.write() as session:
-        if waiting := _waiting(session, user, whole_field=whole_field):
-            return waiting
-        recent = (
-            select(FieldRow.id, FieldRow.cleared_cells)
-            .join(Specimen)
-            .where(~FieldRow.excluded, ~Specimen.void, FieldRow.cleared_cells > 0)
-        )
-        if whole_field:
-            recent = recent.where(
-                FieldRow.id.not_in(select(Audit.field_id).where(Audit.number.is_(None)))
-            )
-        candidates = session.execute(recent.order_by(FieldRow.id.desc()).limit(RECENT_FIELDS)).all()
-        if not candidates:
-            return None
-        # Weighted by their cleared cells, so that every such cell is as likely as any other.
-        field_id, _ = rng.choices(candidates, [cleared for _, cleared in candidates])[0]
-        audit = Audit(user=user.name, field=session.get_one(FieldRow, field_id))
-        if not whole_field:
-            counted = [
-                (number, cell.prediction.review)
-                for number, cell in enumerate(cells_of(session, audit.field))
-                if cell.counted
-            ]
-            audit.decoy = rng.random() < DECOY_SHARE and any(flagged for _, flagged in counted)
-            audit.number = rng.choice(
-                [number for number, flagged in counted if flagged == audit.decoy]
-            )
-        session.add(audit)
-        return audit
+        return session.scalar(own) or _draw(session, user, whole_field, rng or random.Random())
 
 
-def _open(session: Session, user: User, audit_id: int) -> Audit | None:
-    audit = session.get(Audit, audit_id)
-    if audit is None or audit.user != user.name:
-        raise RuleError("That audit is not yours.")
-    if audit.done_at:
+def _draw(session: Session, user: User, whole_field: bool, rng: random.Random) -> Audit | None:
+    recent = select(FieldRow.id, FieldRow.cleared_cells).join(Specimen)
+    recent = recent.where(_IN_A_COUNT, FieldRow.cleared_cells > 0)
+    if whole_field:
+        audited = select(Audit.field_id).where(Audit.number.is_(None))
+        recent = recent.where(FieldRow.id.not_in(audited))
+    candidates = session.execute(recent.order_by(FieldRow.id.desc()).limit(RECENT_FIELDS)).all()
+    if not candidates:
         return None
-    audit.done_at = now()
+    # Weighted by their cleared cells, so that every such cell is as likely as any other.
+    field_id, _ = rng.choices(candidates, [cleared for _, cleared in candidates])[0]
+    audit = Audit(user=user.name, field=session.get_one(FieldRow, field_id))
+    if not whole_field:
+        flagged = {
+            number: cell.prediction.review
+            for number, cell in enumerate(cells_of(session, audit.field))
+            if cell.counted
+        }
+        kinds = set(flagged.values())
+        audit.decoy = rng.random() < DECOY_SHARE if len(kinds) > 1 else kinds.pop()
+        audit.number = rng.choice([number for number in flagged if flagged[number] == audit.decoy])
+    session.add(audit)
     return audit
 
 
 def audit_cell(store: Store, user: User, audit_id: int, verdict: str) -> None:
-    if verdict not in VERDICT_NAMES:
-        raise RuleError(f"{verdict} is not a verdict.")
+    """Give the verdict on the cell of an open audit."""
     with store.write() as session:
-        audit = _open(session, user, audit_id)
-        if audit and audit.number is not None:
-            audit.verdict, audit.parasites = verdict, int(verdict in STAGES)
-            log_event(
-                session,
-                user.name,
-                "cell audited",
-                audit.field.specimen_id,
-                audit=audit_id,
-                verdict=verdict,
-            )
-            if verdict in (*STAGES, UNSURE) and not audit.decoy:
-                audit.missed, cell = audit.parasites, cells_of(session, audit.field)[audit.number]
-                _refer(session, user, audit.field, cell.x, cell.y, f"In a blind audit: {verdict}")
+        audit = _own(session, user, audit_id)
+        if audit.number is None or verdict not in film_kind(audit.field.film).verdict_names:
+            raise RuleError(f"{verdict} is not a verdict for this audit.")
+        if audit.verdict == verdict:  # a double click
+            return
+        _finish(session, audit, Action.CELL_AUDITED, verdict=verdict)
+        audit.verdict = verdict
+        if verdict in (*parasite_verdicts(), UNSURE):
+            cell = cells_of(session, audit.field)[audit.number]
+            _compare(session, audit, [(cell.x, cell.y)])
 
 
-def audit_field(
-    store: Store, user: User, audit_id: int, parasites: Sequence[tuple[int, int]]
-) -> None:
+def audit_field(store: Store, user: User, audit_id: int, parasites: Sequence[Place]) -> None:
     """`parasites` are the places where the reader saw one."""
     with store.write() as session:
-        audit = _open(session, user, audit_id)
-        if audit and audit.number is None:
-            cells = cells_of(session, audit.field)
-            numbers = [cell_at(cells, x, y, audit.field.diameter) for x, y in parasites]
-            one_a_cell = {
-                place if number is None else number: (number, place)
-                for number, place in zip(numbers, parasites, strict=True)
-            }
-            missed = [
-                place
-                for number, place in one_a_cell.values()
-                if number is None or not cells[number].prediction.review
-            ]
-            audit.parasites, audit.missed = len(one_a_cell), len(missed)
-            log_event(
-                session,
-                user.name,
-                "field audited",
-                audit.field.specimen_id,
-                audit=audit_id,
-                missed=len(missed),
-            )
-            for x, y in missed:
-                _refer(session, user, audit.field, x, y, "In a blind audit: parasite")
+        audit = _own(session, user, audit_id)
+        if audit.number is not None:
+            raise RuleError("That audit is of one cell, not of a field.")
+        require_inside(audit.field, parasites)
+        _finish(session, audit, Action.FIELD_AUDITED, marked=len(parasites))
+        if parasites:
+            _compare(session, audit, parasites)
 
 
-def _refer(session: Session, user: User, field: FieldRow, x: int, y: int, note: str) -> None:
-    """A possible miss goes to a supervisor, and queries the report if one is signed."""
-    specimen, row = get_specimen(session, field.specimen_id), row_at(session, field, x, y)
-    if row.verdict is None and not specimen.void:
-        record(session, row, user.name, UNSURE, How.AUDIT, note)
-        recount(session, specimen)
-        if specimen.locked:
-            specimen.alert = "A blind audit found a possible parasite that the model had cleared."
+def _own(session: Session, user: User, audit_id: int) -> Audit:
+    own = select(Audit).join(FieldRow).join(Specimen).where(Audit.id == audit_id, _IN_A_COUNT)
+    audit = session.scalar(own)
+    if audit is None:
+        raise ConflictError("That picture has been withdrawn, so your answer was not recorded.")
+    if audit.user != user.name:
+        raise RuleError("That audit is not yours.")
+    return audit
+
+
+def _finish(session: Session, audit: Audit, action: Action, **answer: Any) -> None:
+    if audit.done_at:
+        raise ConflictError("You have answered that audit already. Your first answer stands.")
+    audit.done_at = now()
+    log_event(session, audit.user, action, audit.field.specimen_id, audit=audit.id, **answer)
+
+
+def _compare(session: Session, audit: Audit, places: Sequence[Place]) -> None:
+    """Set each cell that the auditor pointed at against the model's flag and the verdict."""
+    specimen = session.get_one(Specimen, audit.field.specimen_id)
+    is_sure = audit.verdict != UNSURE
+    for (x, y), cell in _cells_at(session, specimen, audit.field, places):
+        flagged = cell is not None and cell.best.queued
+        verdict = cell.best.verdict if cell else None
+        if not is_sure and (flagged or verdict):
+            continue  # a doubt adds nothing to a review
+        audit.parasites += is_sure
+        audit.missed += is_sure and not flagged
+        mark = AuditMark(
+            specimen_id=specimen.id,
+            audit=audit,
+            x=x,
+            y=y,
+            cell=cell,
+            flagged=flagged,
+            reviewed_as=None if verdict == UNSURE else verdict,
+        )
+        session.add(mark)
+        if verdict in parasite_verdicts():
+            mark.closed = specimen.locked  # until it is signed, the verdict can change
+        elif not specimen.locked and not misses.waits_for_review(mark):
+            misses.refer(session, mark)
+    refresh_alert(session, specimen)
+
+
+def _cells_at(
+    session: Session, specimen: Specimen, field: FieldRow, places: Sequence[Place]
+) -> list[tuple[Place, CellRow | None]]:
+    """Each cell once, with its row. Only on an open specimen is a missing row made."""
+    if not specimen.locked:
+        place_of = {row_at(session, field, *place): place for place in places}
+        return [(place, row) for row, place in place_of.items()]
+    cells = cells_seen(session, specimen.id, field.film, {field.id: places})
+    return [(cell.pointed[0][1], cell.row) for cell in cells if cell.pointed]

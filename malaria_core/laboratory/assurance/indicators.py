@@ -10,24 +10,54 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from malaria_core.films.kind import UNSURE
+from malaria_core.films.registry import parasite_verdicts
 from malaria_core.films.thin.verdicts import MODEL_LABEL_OF
-from malaria_core.laboratory.specimens.fields import cells_of
+from malaria_core.laboratory.assurance.second_reads import due_for
+from malaria_core.laboratory.review.misses import reviewers_verdict, ruling_on
 from malaria_core.laboratory.worklist import IS_OPEN, entries
-from malaria_core.store.tables import Audit, CellRow, Decision, FieldRow, Read, Specimen
+from malaria_core.store.tables import (
+    Audit,
+    AuditMark,
+    CellRow,
+    Decision,
+    FieldRow,
+    Read,
+    Specimen,
+    User,
+)
 from malaria_core.system.statistics import exact_interval, kappa
 
 
 @dataclass(frozen=True)
 class Rate:
+    """So many of so many."""
+
     hits: int
     total: int
 
     @property
     def interval(self) -> tuple[float, float]:
+        """The exact 95% interval of the share."""
         return exact_interval(self.hits, self.total)
+
+    def __add__(self, other: "Rate") -> "Rate":
+        return Rate(self.hits + other.hits, self.total + other.total)
+
+
+@dataclass(frozen=True)
+class MissRates:
+    """What the model and the reviewers miss, kept apart."""
+
+    cleared_cells: Rate
+    """Of the audited cells that the model cleared, those that held a parasite."""
+    by_model: Rate
+    """Of the parasites in audited fields, those that the model did not flag."""
+    by_people: Rate
+    """Of the auditors' parasites on which a reviewer gave a verdict, those that were dismissed."""
 
 
 def backlog(session: Session) -> Counter[str]:
+    """The open specimens, by state."""
     return Counter(entry.state for entry in entries(session, IS_OPEN))
 
 
@@ -63,29 +93,35 @@ def overrides(session: Session, since: datetime) -> pd.DataFrame:
     )
 
 
-def miss_rates(session: Session, since: datetime) -> tuple[Rate, Rate]:
-    """Of cleared cells, those with a parasite; of whole fields' parasites, those not flagged."""
-    done = session.execute(
-        select(Audit.number, Audit.verdict, Audit.parasites, Audit.missed).where(
-            Audit.done_at >= since, ~Audit.decoy
-        )
-    ).all()
-    cells = [audit.missed for audit in done if audit.number is not None and audit.verdict != UNSURE]
-    fields = [audit for audit in done if audit.number is None]
-    return Rate(sum(cells), len(cells)), Rate(
-        sum(audit.missed for audit in fields), sum(audit.parasites for audit in fields)
-    )
+def miss_rates(session: Session, since: datetime) -> MissRates:
+    """From the audits. A supervisor's ruling counts in place of the auditor's opinion."""
+    done = select(Audit.number, Audit.verdict, Audit.parasites, Audit.missed)
+    audits = session.execute(done.where(Audit.done_at >= since, ~Audit.decoy)).all()
+    cells = [audit for audit in audits if audit.number is not None and audit.verdict != UNSURE]
+    fields = [audit for audit in audits if audit.number is None]
+    cleared = Rate(sum(audit.missed for audit in cells), len(cells))
+    by_model = Rate(sum(audit.missed for audit in fields), sum(audit.parasites for audit in fields))
+    by_people = Rate(0, 0)
+    for mark in session.scalars(select(AuditMark).join(Audit).where(Audit.done_at >= since)).all():
+        ruling = ruling_on(session, mark)
+        is_overruled = ruling is not None and ruling not in parasite_verdicts()
+        if mark.audit.verdict == UNSURE:
+            cleared += Rate(int(ruling in parasite_verdicts()), int(ruling is not None))
+        elif is_overruled and mark.audit.number is None:
+            by_model += Rate(-int(not mark.flagged), -1)
+        elif is_overruled:
+            cleared += Rate(-int(not (mark.flagged or mark.audit.decoy)), 0)
+        elif reviewed_as := reviewers_verdict(mark):
+            by_people += Rate(int(reviewed_as not in parasite_verdicts()), 1)
+    return MissRates(cleared, by_model, by_people)
 
 
-def blind_reads(session: Session, since: datetime) -> list[tuple[Read, str]]:
-    """Each with its specimen's accession number, the newest first."""
-    found = (
-        select(Read, Specimen.accession)
-        .join(Specimen)
-        .where(Read.at >= since)
-        .order_by(Read.id.desc())
-    )
-    return [(read, accession) for read, accession in session.execute(found)]
+def blind_reads(session: Session, since: datetime, user: User) -> list[tuple[Read, str]]:
+    """Each with its accession number, the newest first, but none that would unblind this user."""
+    unseen = [specimen.id for specimen in due_for(session, user)]
+    found = select(Read, Specimen.accession).join(Specimen)
+    found = found.where(Read.at >= since, ~Specimen.erased, Specimen.id.not_in(unseen))
+    return [(read, name) for read, name in session.execute(found.order_by(Read.id.desc()))]
 
 
 def presence_kappa(reads: list[Read]) -> float | None:
@@ -111,13 +147,3 @@ def drift(session: Session, since: datetime) -> pd.DataFrame:
         .order_by(day)
     )
     return pd.DataFrame(rows.all(), columns=["day", "stain", "sharpness", "flagged"])
-
-
-def recent_probabilities(session: Session, fields: int = 60) -> np.ndarray:
-    """p_parasitized of the latest fields' cells, to preview what a threshold would flag."""
-    latest = session.scalars(
-        select(FieldRow).where(~FieldRow.excluded).order_by(FieldRow.id.desc()).limit(fields)
-    )
-    return np.array(
-        [cell.prediction.p_parasitized for field in latest for cell in cells_of(session, field)]
-    )

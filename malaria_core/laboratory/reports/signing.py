@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 from malaria_core.errors import ConflictError, RuleError
 from malaria_core.films.thin.kind import THIN
 from malaria_core.laboratory.events import Action, events_of, require_signer, required, tidy
+from malaria_core.laboratory.reports import queries
 from malaria_core.laboratory.reports.calls import call_is_due, calls_about
 from malaria_core.laboratory.reports.pdf import MOST_THUMBNAILS, render_pdf
 from malaria_core.laboratory.reports.report import Conclusion, Report
@@ -32,6 +33,7 @@ def obstacles(session: Session, specimen: Specimen, result: Result) -> list[str]
         remaining.append("Correct the time taken, which is still in the future.")
     if result.undecided:
         remaining.append(f"Decide the flagged cells: {result.undecided} left.")
+    remaining += queries.miss_obstacles(session, specimen)
     if result.waiting:
         remaining.append("Wait until every picture is analysed.")
     if not result.parasites_seen and not result.enough_cells:
@@ -83,7 +85,7 @@ def sign(
             drawn = random.random() < result.settings.second_read_share
             specimen.reads_due = int(drawn and bool(result.films))
         specimen.locked = True
-        specimen.alert = None
+        queries.after_signing(session, specimen, report)
         revise(session, specimen, user.name, Action.SIGNED, version=report.version)
         return report
 
@@ -98,6 +100,7 @@ def open_amendment(store: Store, user: User, seen: Seen, reason: str) -> None:
         specimen.locked = False
         revise(session, specimen, user.name, Action.AMENDMENT_OPENED, required(reason, "a reason"))
         match_fields(session, specimen)  # it may have been signed under older rules of counting
+        queries.after_opening_amendment(session, specimen)
 
 
 def _compose(

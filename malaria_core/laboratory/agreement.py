@@ -1,0 +1,29 @@
+"""Whether two readings of a thin film agree."""
+
+from dataclasses import dataclass
+
+from scipy.stats import fisher_exact
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What one person made of a thin film."""
+
+    red_cells: int
+    parasitized: int
+    present: bool
+    """Whether any parasite was seen, gametocytes included."""
+    species: str | None
+
+
+def disagreement(first: Reading, second: Reading, significance: float) -> str | None:
+    """What two readings differ on: presence, species or count."""
+    if first.present != second.present:
+        return "presence"
+    if first.present and first.species != second.species:
+        return "species"
+    table = [
+        [reading.parasitized, reading.red_cells - reading.parasitized]
+        for reading in (first, second)
+    ]
+    return "count" if fisher_exact(table).pvalue < significance else None

@@ -1,0 +1,138 @@
+"""A blind read: bare fields to mark. It shows no identifier, and no count but the reader's own."""
+
+import streamlit as st
+
+from malaria_core.laboratory.assurance import second_reads
+from malaria_core.laboratory.assurance.second_reads import Mark, OpenRead
+from malaria_core.laboratory.settings import read_settings
+from malaria_core.laboratory.specimens.pictures import cell_picture
+from malaria_core.laboratory.specimens.registration import SPECIES
+from malaria_core.ui import context
+from malaria_core.ui.widgets.cell_view import thumbnails
+from malaria_core.ui.widgets.field_view import Place, marked_field
+from malaria_core.ui.widgets.text import headline, notice
+
+_ASEXUAL = "Asexual"
+_GAMETOCYTE = "Gametocyte"
+
+
+def second_read() -> None:
+    """The user's read in progress, or the next one."""
+    read = second_reads.next_read(context.store(), context.user())
+    if read is None:
+        notice(
+            "No specimen waits for your read. You are never given one in whose result you had a "
+            "hand."
+        )
+        return
+    main, side = st.columns([5, 2], gap="medium")
+    with main:
+        _controls(read)
+        _field(read)
+    with side:
+        _progress(read)
+        _submission(read)
+        _refusal(read)
+
+
+def _controls(read: OpenRead) -> None:
+    @context.action
+    def go_to(index: int) -> None:
+        field_id = read.fields[index].id
+        second_reads.open_field(context.store(), context.user(), read.draft_id, field_id)
+
+    shown = read.fields.index(read.shown)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        for label, index in (("Previous", shown - 1), ("Next field", shown + 1)):
+            st.button(
+                label,
+                key=f"{label}_{read.draft_id}_{shown}",
+                disabled=index not in range(len(read.fields)),
+                on_click=go_to,
+                args=(index,),
+            )
+        st.text(f"Field {shown + 1} of {len(read.fields)}", width="stretch")
+        st.segmented_control(
+            "A click marks",
+            [_ASEXUAL, _GAMETOCYTE],
+            default=_ASEXUAL,
+            required=True,
+            # Each field starts with asexual forms, so that a forgotten switch cannot empty a count.
+            key=_kind_key(read.shown.id),
+            label_visibility="collapsed",
+        )
+
+
+def _kind_key(field_id: int) -> str:
+    return f"mark_kind_{field_id}"
+
+
+def _field(read: OpenRead) -> None:
+    # Clicks can come faster than the page is drawn, so this tab's marks are noted as they go.
+    on_screen = dict(read.marks)
+
+    @context.action
+    def save(field_id: int, places: list[Place]) -> None:
+        before = on_screen.get(field_id, [])
+        kept = {mark.place: mark for mark in before}
+        is_gametocyte = st.session_state.get(_kind_key(field_id)) == _GAMETOCYTE
+        marks = [kept.get(place) or Mark(*place, is_gametocyte) for place in places]
+        second_reads.mark_field(
+            context.store(), context.user(), read.draft_id, field_id, marks, replacing=before
+        )
+        on_screen[field_id] = marks
+
+    places = [mark.place for mark in read.marks[read.shown.id]]
+    marked_field(read.shown, context.fresh_after_refusal("read"), places, save)
+    st.caption("Click each parasitized cell once. A second click removes the mark.")
+
+
+def _progress(read: OpenRead) -> None:
+    marks = [mark for own in read.marks.values() for mark in own]
+    gametocytes = sum(mark.gametocyte for mark in marks)
+    headline(
+        f"Fields opened: {len(read.marks)} of {len(read.fields)}",
+        f"Asexual forms: {len(marks) - gametocytes}. Gametocytes: {gametocytes}.",
+    )
+    fewest = second_reads.fewest_cells(read_settings(context.store()))
+    st.caption(
+        "Read the whole of each field that you open, because all its cells are counted. Open "
+        f"every field or, once you have found parasites, enough for {fewest:,} red cells. Your "
+        "marks are saved as you go."
+    )
+    thumbnails(
+        [
+            ("gametocyte", cell_picture(context.store(), read.shown, *mark.place))
+            for mark in read.marks[read.shown.id]
+            if mark.gametocyte
+        ]
+    )
+
+
+def _submission(read: OpenRead) -> None:
+    key = f"read_{read.draft_id}"
+
+    @context.action
+    def submit() -> str:
+        species = st.session_state[f"{key}_species"]
+        second_reads.submit_read(
+            context.store(), context.user(), read.draft_id, read.version, species
+        )
+        return "Your read is recorded."
+
+    with st.form(key, border=False, enter_to_submit=False):
+        st.selectbox("Species", SPECIES, None, key=f"{key}_species", placeholder="If you saw any")
+        st.form_submit_button(
+            "Submit the read", key=f"{key}_{read.version}", type="primary", on_click=submit
+        )
+
+
+def _refusal(read: OpenRead) -> None:
+    @context.action
+    def decline() -> str:
+        second_reads.decline_read(context.store(), context.user(), read.draft_id)
+        return "That specimen is left to another reader."
+
+    with st.expander("I know this specimen's result", key=f"known_{read.draft_id}"):
+        st.caption("Then your read would not be blind. Your marks on it will be dropped.")
+        st.button("Leave it to another reader", key=f"decline_{read.draft_id}", on_click=decline)
