@@ -210,7 +210,10 @@ def _parts(file: PictureFile, in_archive: bool) -> Gathered:
             if in_archive:
                 raise PictureError("This ZIP archive is inside another. Unpack the outer one.")
             return _members(file, stream)
-        pages = decode.count_pages(stream) if decode.is_tiff(start) else 1
+        if not decode.is_tiff(start):
+            return Gathered([file])
+        # Each step back in an archive's entry would unpack it again from its start.
+        pages = len(decode.TiffPages(io.BytesIO(file.read()) if in_archive else stream))
     if pages == 1:
         return Gathered([file])
     read = partial(file.read)  # equal to no other, so a file that changed is read afresh
@@ -225,16 +228,16 @@ def _parts(file: PictureFile, in_archive: bool) -> Gathered:
 
 
 @lru_cache(maxsize=1)
-def _held(read: Callable[[], bytes]) -> bytes:
+def _held(read: Callable[[], bytes]) -> decode.TiffPages:
     """A TIFF is read once for all of its pages."""
-    return read()
+    return decode.TiffPages(io.BytesIO(read()))
 
 
 def _page(read: Callable[[], bytes], page: int, last: int) -> IO[bytes]:
-    content = _held(read)
+    pages = _held(read)
     if page == last:
         _held.cache_clear()
-    return io.BytesIO(decode.page_as_png(io.BytesIO(content), page))
+    return io.BytesIO(pages.png(page))
 
 
 def _members(file: PictureFile, stream: IO[bytes]) -> Gathered:

@@ -1,6 +1,7 @@
 """The only decoder: a file's bytes to upright 8-bit RGB."""
 
 import io
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -66,11 +67,12 @@ def decode(data: bytes, *, enough_pixels: int | None = None) -> Photo:
         raise PictureError("The file is empty. Copy it from the camera again.")
     stream = io.BytesIO(data)
     if is_tiff(data):
-        if count_pages(stream) > 1:
+        pages = TiffPages(stream)
+        if len(pages) > 1:
             raise PictureError("The TIFF has several pages. Give it as a file, to have each read.")
-        pixels = _tiff_page(stream, 0)
+        pixels = pages.pixels(0)
         return Photo(pixels, pixels.shape[1], pixels.shape[0], simulated=False)
-    with _explained(stream), still.open_image(stream) as image:
+    with _explained(data), still.open_image(stream) as image:
         simulated = image.info.get("comment") == SIMULATED_MARK
         pixels, (width, height) = still.read_image(image, data, enough_pixels)
     return Photo(pixels, width, height, simulated)
@@ -88,10 +90,11 @@ def is_drawing(start: bytes) -> bool:
 
 def is_picture(stream: IO[bytes]) -> bool:
     """Whether the stream has a picture's header."""
-    if is_tiff(stream.read(HEAD_BYTES)):
+    start = _head(stream)
+    if is_tiff(start):
         return True
     try:
-        with _explained(stream), still.open_image(stream):
+        with _explained(start), still.open_image(stream):
             return True
     except PictureError:
         return False
@@ -101,39 +104,45 @@ def suffix_of(data: bytes) -> str:
     """The name of the picture's format, in small letters: "jpeg", "png", "tiff" and so on."""
     if is_tiff(data):
         return "tiff"
-    stream = io.BytesIO(data)
-    with _explained(stream), still.open_image(stream) as image:
+    with _explained(data), still.open_image(io.BytesIO(data)) as image:
         return str(image.format).lower()
 
 
-def count_pages(stream: IO[bytes]) -> int:
-    """How many pictures a TIFF holds. The three pages of one picture's colours count as one."""
-    from malaria_core.imaging.formats import tiff  # slow to import, and most runs need none
+class TiffPages:
+    """The pictures of a TIFF, for several threads. A page for each colour makes one picture."""
 
-    with _explained(stream), tiff.open_tiff(stream) as file:
-        return len(tiff.planes_of(file))
+    def __init__(self, stream: IO[bytes]) -> None:
+        from malaria_core.imaging.formats import tiff  # slow to import, and most runs need none
+
+        self._start = _head(stream)
+        self._lock = threading.Lock()
+        with _explained(self._start):
+            self._planes = tiff.planes_of(stream)
+
+    def __len__(self) -> int:
+        return len(self._planes)
+
+    def pixels(self, page: int) -> np.ndarray:
+        """One picture, counted from 0, as upright 8-bit RGB."""
+        with self._lock, _explained(self._start):
+            return self._planes[page].read()
+
+    @limits.refusing_when_memory_is_short()
+    def png(self, page: int) -> bytes:
+        """The same in a form that can be stored alone, without loss."""
+        return cv2.imencode(".png", cv2.cvtColor(self.pixels(page), cv2.COLOR_RGB2BGR))[1].tobytes()
 
 
-def page_as_png(stream: IO[bytes], page: int) -> bytes:
-    """One picture of a TIFF, counted from 0, in a form that can be stored alone."""
-    with _explained(stream):
-        pixels = cv2.cvtColor(_tiff_page(stream, page), cv2.COLOR_RGB2BGR)
-        return cv2.imencode(".png", pixels)[1].tobytes()
-
-
-def _tiff_page(stream: IO[bytes], page: int) -> np.ndarray:
-    from malaria_core.imaging.formats import tiff
-
-    with _explained(stream), tiff.open_tiff(stream) as file:
-        return tiff.read_plane(tiff.planes_of(file)[page])
-
-
-@contextmanager
-def _explained(stream: IO[bytes]) -> Iterator[None]:
-    """Rewind the stream, and give any failure to decode it a cause and a remedy."""
+def _head(stream: IO[bytes]) -> bytes:
     stream.seek(0)
     start = stream.read(HEAD_BYTES)
     stream.seek(0)
+    return start
+
+
+@contextmanager
+def _explained(start: bytes) -> Iterator[None]:
+    """Give a cause and a remedy for any failure to decode a file that starts so."""
     try:
         with limits.refusing_when_memory_is_short():
             yield

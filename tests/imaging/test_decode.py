@@ -145,14 +145,21 @@ def test_each_plane_of_a_stack_is_one_picture_in_colour(axes):
     )
 
 
+def test_three_grey_depths_are_not_taken_for_colours(film):
+    depths = [cv2.blur(film.pixels[..., 1], (size, size)) for size in (1, 3, 9)]
+    with pytest.raises(PictureError, match="grey"):
+        decode(pages(depths))
+    np.testing.assert_array_equal(decode(pages(np.moveaxis(film.pixels, 2, 0))).pixels, film.pixels)
+
+
 def test_no_other_file_is_opened_on_a_tiffs_word(tmp_path):
     (tmp_path / "other.tif").write_bytes(ome(PLANES, "CYX", UUID="urn:uuid:1"))
     description = tifffile.tiffcomment(tmp_path / "other.tif").replace("uuid:1", "uuid:2")
     elsewhere = f'><UUID FileName="{tmp_path}/other.tif">urn:uuid:1</UUID></TiffData>'
     description = description.replace('PlaneCount="3"/>', f'PlaneCount="3"{elsewhere}')
     assert "other.tif" in description
-    content = tiff(0 * PLANES, photometric="minisblack", description=description, metadata=None)
-    assert not decode(content).pixels.any()
+    content = tiff(~PLANES, photometric="minisblack", description=description, metadata=None)
+    np.testing.assert_array_equal(decode(content).pixels, ~PIXELS)
 
 
 @pytest.mark.parametrize("kind", ["PNG", "TIFF"])

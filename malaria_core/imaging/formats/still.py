@@ -41,7 +41,7 @@ def suffixes() -> frozenset[str]:
 def has_signature(start: bytes) -> bool:
     """Whether a file that starts so claims to be a picture."""
     tests = (Image.OPEN[name][1] for name in _formats())
-    return any(accepts and accepts(start.ljust(32)) is True for accepts in tests)
+    return any(accepts and accepts(start[:32].ljust(32)) is True for accepts in tests)
 
 
 def open_image(stream: IO[bytes]) -> Image.Image:

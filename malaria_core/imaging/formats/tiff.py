@@ -25,6 +25,8 @@ _PILLOW_MODES = {
     PHOTOMETRIC.CIELAB: "LAB",
 }
 _COPIES_WHILE_READING = 4
+_COARSE_PX = 24
+_LEAST_COLOUR_CONTRAST = 0.07
 
 # A fault that matters is raised and explained; the library's remarks would only puzzle a user.
 logging.getLogger("tifffile").addHandler(logging.NullHandler())
@@ -38,14 +40,26 @@ class Plane:
     place: dict[int, int]
     """Its index along each axis of the series that is neither space nor colour."""
 
+    def read(self) -> np.ndarray:
+        """Upright RGB, uint8."""
+        page = self.series.keyframe
+        require_size(page.imagewidth, page.imagelength)
+        colours = _colour_axis(self.series)
+        channels = 1 if colours is None else self.series.shape[colours]
+        size = max(page.nbytes, page.imagewidth * page.imagelength * channels * page.dtype.itemsize)
+        with room_for(_COPIES_WHILE_READING * size):
+            image = _as_image(_samples(self), self.series)
+            if colours is not None and self.series.axes[colours] in _UNNAMED_AXES:
+                _require_colours(image)
+            image.getexif()[ExifTags.Base.Orientation] = int(page.tags.valueof("Orientation", 1))
+            ImageOps.exif_transpose(image, in_place=True)
+            return to_rgb(image)
 
-def open_tiff(stream: IO[bytes]) -> tifffile.TiffFile:
-    """The file alone: a path in its description is never followed to another."""
-    return tifffile.TiffFile(stream, name="picture.tif", _multifile=False)
 
-
-def planes_of(file: tifffile.TiffFile) -> list[Plane]:
+def planes_of(stream: IO[bytes]) -> list[Plane]:
     """Each page, moment, depth or position; not the thumbnails, nor a pyramid's lower levels."""
+    # A path in the file's description is never followed to another file.
+    file = tifffile.TiffFile(stream, name="picture.tif", _multifile=False)
     too_many = PictureError(f"The TIFF has more than {MAX_PAGES} pages. Split it.")
     if len(file.pages) > len(_COLOURS) * MAX_PAGES:
         raise too_many
@@ -69,20 +83,6 @@ def planes_of(file: tifffile.TiffFile) -> list[Plane]:
     return planes
 
 
-def read_plane(plane: Plane) -> np.ndarray:
-    """Upright RGB, uint8."""
-    page = plane.series.keyframe
-    require_size(page.imagewidth, page.imagelength)
-    colours = _colour_axis(plane.series)
-    channels = 1 if colours is None else plane.series.shape[colours]
-    size = page.imagewidth * page.imagelength * channels * page.dtype.itemsize
-    with room_for(_COPIES_WHILE_READING * size):
-        image = _as_image(_samples(plane), plane.series)
-        image.getexif()[ExifTags.Base.Orientation] = int(page.tags.valueof("Orientation", 1))
-        ImageOps.exif_transpose(image, in_place=True)
-        return to_rgb(image)
-
-
 def _colour_axis(series: Any) -> int | None:
     if "S" in series.axes:
         return series.axes.index("S")
@@ -92,6 +92,16 @@ def _colour_axis(series: Any) -> int | None:
         if (name == "C" and size >= 3) or (name in _UNNAMED_AXES and size == 3):
             return axis
     return None
+
+
+def _require_colours(image: Image.Image) -> None:
+    """Three unnamed pages may also be one grey field at three depths, which would look stained."""
+    coarse = np.asarray(image.resize((_COARSE_PX,) * 2, Image.Resampling.BOX), float)
+    brightness = coarse.sum(axis=2)
+    lit = coarse[brightness >= brightness.max() / 2]
+    lit /= lit.mean(axis=0) + 1e-6
+    if lit.std(axis=1).mean() <= _LEAST_COLOUR_CONTRAST * lit.std():
+        raise PictureError("The TIFF's pages are grey. Photograph the film in colour.")
 
 
 def _samples(plane: Plane) -> np.ndarray:
