@@ -118,8 +118,8 @@ def test_a_single_cell_is_classified_masked_or_not(film, model, label, masked):
     )
     pixels = film.pixels * (film.instances == number)[..., None] if masked else film.pixels
     crop = pixels[truth.y - 46 : truth.y + 46, truth.x - 46 : truth.x + 46]
-    (said,) = classify([PictureFile("cell", encoded(crop))], model)
-    assert said.label == label
+    (prediction,) = classify([PictureFile("cell", encoded(crop))], model)
+    assert prediction.label == label
 
 
 @pytest.mark.parametrize("eyepiece", [True, False])

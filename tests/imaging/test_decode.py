@@ -9,7 +9,7 @@ import tifffile
 from PIL import Image
 
 from malaria_core.errors import PictureError
-from malaria_core.files import PictureFile, gather_uploads
+from malaria_core.files import PictureFile, find_pictures, gather_uploads
 from malaria_core.imaging.decode import decode
 from malaria_core.imaging.formats import limits
 from tests.saved_forms import tiff
@@ -153,13 +153,14 @@ def test_three_grey_depths_are_not_taken_for_colours(film):
 
 
 def test_no_other_file_is_opened_on_a_tiffs_word(tmp_path):
-    (tmp_path / "other.tif").write_bytes(ome(PLANES, "CYX", UUID="urn:uuid:1"))
-    description = tifffile.tiffcomment(tmp_path / "other.tif").replace("uuid:1", "uuid:2")
-    elsewhere = f'><UUID FileName="{tmp_path}/other.tif">urn:uuid:1</UUID></TiffData>'
-    description = description.replace('PlaneCount="3"/>', f'PlaneCount="3"{elsewhere}')
-    assert "other.tif" in description
-    content = tiff(~PLANES, photometric="minisblack", description=description, metadata=None)
-    np.testing.assert_array_equal(decode(content).pixels, ~PIXELS)
+    other, given = tmp_path / "other.tif", tmp_path / "given.tif"
+    other.write_bytes(ome(np.stack([PLANES, PLANES]), "ZCYX", UUID="urn:uuid:1"))
+    text = tifffile.tiffcomment(other).replace("uuid:1", "uuid:2")
+    elsewhere = f'PlaneCount="6"><UUID FileName="{other}">urn:uuid:1</UUID></TiffData>'
+    text = text.replace('PlaneCount="6"/>', elsewhere)
+    given.write_bytes(tiff(~PLANES, photometric="minisblack", description=text, metadata=None))
+    (file,) = find_pictures([given])
+    np.testing.assert_array_equal(decode(file.read()).pixels, ~PIXELS)
 
 
 @pytest.mark.parametrize("kind", ["PNG", "TIFF"])
