@@ -22,9 +22,8 @@ def see(page, text):
 
 
 def verdict_key(page, key):
-    """A cell's text is drawn a moment before its buttons, which hold the keys."""
-    expect(page.get_by_role("button", name="Unsure")).to_be_visible()
-    page.wait_for_timeout(300)
+    """A cell takes no key until it has been on screen for a moment."""
+    expect(page.get_by_role("button", name="Unsure S")).to_be_enabled()
     page.keyboard.press(key)
 
 
@@ -48,3 +47,24 @@ def download(page, name):
 
 def specimen_in(page):
     return int(re.search(r"specimen=(\d+)", page.url)[1])
+
+
+def open_other(page, accession):
+    page.get_by_role("combobox", name="Specimen").click()
+    page.get_by_role("combobox", name="Specimen").fill(accession)
+    page.get_by_role("option", name=accession).click()
+    expect(page.locator(".banner")).to_contain_text(accession)
+    settle(page)
+
+
+def go(page, name):
+    """By the menu, which keeps the tab's session."""
+    page.get_by_role("link", name=name, exact=True).click()
+    page.wait_for_url(lambda url: name.lower() in url)
+    settle(page)
+
+
+def second_tab(page, path):
+    tab = page.context.new_page()
+    visit(tab, path)
+    return tab

@@ -19,7 +19,7 @@ from malaria_core.store.database import Store
 _PAGES = {
     "Analyse": "svg polygon",
     "Review": ".js-plotly-plot",
-    "Result": "text=Correct or void this specimen",
+    "Result": "text=Void this specimen",
     "Patient": ".js-plotly-plot",
     "Blind reads": "text=No specimen waits",
     "Decision log": "text=Download CSV",
@@ -32,8 +32,8 @@ _PAGES = {
     "Worklist": "text=Click a specimen",
 }
 # From the key's own time stamp to the first frame that holds the next cell's picture.
-_WATCH_NEXT_CELL = """() => {
-  const picture = () => document.querySelector('img[alt="The cell"]');
+_WATCH_NEXT_CELL = """(pictures) => {
+  const picture = () => pictures.querySelector("img");
   const before = picture().src;
   window.nextCell = new Promise((resolve) => addEventListener("keydown", (event) => {
     const check = () => picture()?.complete && picture().src !== before
@@ -44,7 +44,9 @@ _WATCH_NEXT_CELL = """() => {
 
 
 def dashboard(fields: Samples, scratch: Path, specimens: int) -> Iterator[Timing]:
-    store, password = Store(scratch / f"{specimens} specimens"), secrets.token_urlsafe()
+    """Time each page, a key press in the review, and an upload."""
+    store = Store(scratch / f"{specimens} specimens")
+    password = secrets.token_urlsafe()
     user = accounts.add_user(
         store, accounts.MACHINE, "bench", password, supervisor=True, may_sign=True
     )
@@ -87,8 +89,9 @@ def _open(page: Page, name: str) -> float:
 def _next_cell(page: Page) -> float:
     page.locator(".js-plotly-plot").first.wait_for()
     settle(page)
+    page.locator(".keys button:enabled").first.wait_for()
     page.wait_for_timeout(400)
-    page.evaluate(_WATCH_NEXT_CELL)
+    page.locator(".pictures").evaluate(_WATCH_NEXT_CELL)
     page.keyboard.press("1")
     return page.evaluate("window.nextCell")
 
@@ -98,5 +101,8 @@ def _upload(page: Page, address: str, fields: Samples) -> float:
     page.get_by_text("Drop in photographs").wait_for()
     start = time.perf_counter()
     page.locator("input[type=file]").set_input_files(fields.paths)
-    page.locator("svg polygon").first.wait_for()
+    # The first field is outlined while the others still wait.
+    page.get_by_text("arrived.").wait_for(timeout=120_000)
+    page.locator("svg polygon").first.wait_for(timeout=120_000)
+    page.get_by_text("still to be analysed").first.wait_for(state="detached", timeout=120_000)
     return 1000 * (time.perf_counter() - start)

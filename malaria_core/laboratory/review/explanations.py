@@ -7,11 +7,13 @@ from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from malaria_core.errors import ModelError
+from malaria_core.films.thin.kind import THIN
+from malaria_core.films.thin.labels import LABELS
 from malaria_core.laboratory.models import folder_of
 from malaria_core.records import Appearance, Cell
 from malaria_core.store.database import Store
@@ -22,48 +24,70 @@ _REMEMBERED_CELLS = 5000
 _BATCH = 16
 
 
+class HeatMap(NamedTuple):
+    """Where a cell's evidence for one label lies."""
+
+    levels: np.ndarray
+    """Square, from 0 to 1, about the cell's centre."""
+    span: float
+    """Its side, in cell diameters."""
+
+
+class _Job(NamedTuple):
+    batch: Future[np.ndarray]
+    place: int
+
+
+def can_explain(field: FieldRow) -> bool:
+    """Whether its film's model has Grad-CAM."""
+    return field.film == THIN.name
+
+
 class Explainer:
+    """Makes maps in the background and remembers them. Its process starts with the first one."""
+
     def __init__(self, model_folder: Path) -> None:
-        self._folder, self._lock = model_folder, threading.Lock()
-        self._jobs: OrderedDict[tuple[int, int, int], tuple[Future[np.ndarray], int]] = (
-            OrderedDict()
-        )
+        self._folder = model_folder
+        self._lock = threading.Lock()
+        self._jobs: OrderedDict[tuple[int, int, int], _Job] = OrderedDict()
         self._start()
 
     def _start(self) -> None:
-        self._pool = ProcessPoolExecutor(
-            1, multiprocessing.get_context("spawn"), _prepare, (self._folder,)
-        )
-        self._pool.submit(int)  # begins the loading
+        self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), yield_to_parent)
 
-    def maps(
-        self, store: Store, field: FieldRow, cells: tuple[Cell, ...], number: int
-    ) -> np.ndarray | None:
-        """A cell's map for each label, or None while they are being made."""
+    def heat_map(
+        self, store: Store, field: FieldRow, cells: tuple[Cell, ...], number: int, label: str
+    ) -> HeatMap | None:
+        """For the cell of that number among the field's cells. None while it is being made."""
 
         def key(cell: Cell) -> tuple[int, int, int]:
             return field.id, cell.x, cell.y
 
+        wanted = cells[number]
         with self._lock:
-            if key(cells[number]) not in self._jobs:
+            if key(wanted) not in self._jobs:
                 # The field's other flagged cells will be wanted next, and cost little more.
                 others = [
-                    cell for cell in cells if cell.prediction.review and key(cell) not in self._jobs
+                    cell
+                    for cell in cells
+                    if cell.prediction.review and cell is not wanted and key(cell) not in self._jobs
                 ]
-                batch = [cells[number], *(cell for cell in others if cell is not cells[number])][
-                    :_BATCH
-                ]
-                job = self._submit(store, field, batch)
-                self._jobs.update({key(cell): (job, place) for place, cell in enumerate(batch)})
+                batch = [wanted, *others][:_BATCH]
+                maps = self._submit(store, field, batch)
+                self._jobs.update({key(cell): _Job(maps, at) for at, cell in enumerate(batch)})
                 while len(self._jobs) > _REMEMBERED_CELLS:
                     self._jobs.popitem(last=False)
-            job, place = self._jobs[key(cells[number])]
-            if job.done() and job.exception():
-                del self._jobs[key(cells[number])]
+            job = self._jobs[key(wanted)]
+            if not job.batch.done():
+                return None
+            if error := job.batch.exception():
+                del self._jobs[key(wanted)]
                 raise ModelError(
                     "Grad-CAM could not be made. The review works without it."
-                ) from job.exception()
-        return job.result()[place] if job.done() else None
+                ) from error
+        card = THIN.load_model().card
+        levels = job.batch.result()[job.place, LABELS.index(label)]
+        return HeatMap(levels, card.input_size / card.cell_px)
 
     def _submit(self, store: Store, field: FieldRow, cells: list[Cell]) -> Future[np.ndarray]:
         arguments = (
@@ -85,11 +109,6 @@ def _gradcam(folder: Path) -> Any:
     from malaria_core.films.thin.gradcam import GradCam
 
     return GradCam(folder)
-
-
-def _prepare(folder: Path) -> None:
-    yield_to_parent()
-    _gradcam(folder)
 
 
 def _field_maps(folder: Path, *arguments: Any) -> np.ndarray:

@@ -2,6 +2,8 @@
 
 from functools import lru_cache
 
+from malaria_core.films.thin.kind import THIN
+from malaria_core.films.thin.steps import step_pictures
 from malaria_core.imaging.decode import Photo, decode
 from malaria_core.imaging.drawing import jpeg, portrait
 from malaria_core.store.database import Store
@@ -24,6 +26,7 @@ def _photo_of(store: Store, field: FieldRow) -> Photo:
 
 
 def field_picture(store: Store, field: FieldRow) -> bytes:
+    """The whole field, no larger than its cells need."""
     picture = store.pictures.cached(field.digest, None)
     if not picture:
         picture = jpeg(_photo_of(store, field).pixels, 88)
@@ -32,8 +35,20 @@ def field_picture(store: Store, field: FieldRow) -> bytes:
 
 
 def cell_picture(store: Store, field: FieldRow, x: int, y: int) -> bytes:
+    """A square about a place, with the cells that surround it."""
     picture = store.pictures.cached(field.digest, (x, y))
     if not picture:
         picture = portrait(_photo_of(store, field), x, y, field.diameter)
         store.pictures.cache(field.digest, (x, y), picture)
     return picture
+
+
+def has_steps(field: FieldRow) -> bool:
+    """Whether its film's analysis has steps that can be shown."""
+    return field.film == THIN.name
+
+
+def steps_of(store: Store, field: FieldRow) -> dict[str, bytes]:
+    """Each step from the photograph to its cells, by caption. These are made afresh."""
+    steps = step_pictures(store.pictures.original(field.digest), THIN.load_model())
+    return {caption: jpeg(picture) for caption, picture in steps.items()}

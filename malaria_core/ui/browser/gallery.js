@@ -1,21 +1,17 @@
 // A page of flagged cells. Corrections stay in the browser, through a refresh, until it is confirmed.
-const SETTLE_MS = 400; // a second press of Enter must not confirm a page that nobody has seen
-
-function make(tag, properties, ...children) {
-  const element = Object.assign(document.createElement(tag), properties);
-  element.append(...children);
-  return element;
-}
+const LOOK_MS = 400; // a second press of Enter must not confirm a page that nobody has seen
+const CONTROLS = "a, button, input, select, summary, [role=button], [role=link], [role=menuitem], [role=option], [role=tab]";
 
 export default function ({ data, parentElement, setTriggerValue }) {
   const root = parentElement.querySelector(".gallery");
-  // Not by revision, so that undoing a page keeps its corrections; the picture tells stores apart.
-  const slot = (cell) => `verdict:${cell.id}:${cell.picture.length}`;
-  const verdictOf = (cell) => sessionStorage.getItem(slot(cell)) ?? cell.proposed;
+  const isFirstDraw = !root.turnstile;
+  const turnstile = (root.turnstile ??= new Turnstile());
+  // Not by revision, so that undoing a page keeps its corrections. The digest tells stores apart.
+  const slot = (cell) => JSON.stringify(["correction", data.user, data.specimen, cell.id, cell.digest]);
+  const verdictOf = (cell) => sessionStorage.getItem(slot(cell)) ?? data.proposed;
+  const nameOf = (verdict) => data.verdicts.find((one) => one.verdict === verdict).name;
   const page = data.cells.map(slot).join();
-  const columns = () => getComputedStyle(grid).gridTemplateColumns.split(" ").length;
-  let current = root.dataset.page === page ? Number(root.dataset.current) : 0;
-  root.dataset.page = page;
+  if (root.page !== page) Object.assign(root, { page, current: 0 });
 
   const tiles = data.cells.map((cell, index) => {
     const picture = make("div", {}, make("img", { src: cell.picture, alt: `Cell ${cell.id}` }));
@@ -23,57 +19,62 @@ export default function ({ data, parentElement, setTriggerValue }) {
     tile.dataset.cell = cell.id;
     return tile;
   });
-  const grid = make("div", { className: "tiles" }, ...tiles);
-  const button = (name, key, onclick) => make("button", { onclick }, name, " ", make("kbd", {}, key));
-  const confirmButton = Object.assign(button(`Confirm these ${tiles.length}`, "Enter", confirm), { className: "confirm", disabled: true });
-  const verdictButtons = Object.entries(data.keys).map(([verdict, key]) => button(data.names[verdict], key, () => mark(verdict)));
-  root.replaceChildren(grid, make("div", { className: "verdicts" }, ...verdictButtons, button("Look closer", "L", open), confirmButton));
-  const settle = setTimeout(() => (confirmButton.disabled = false), SETTLE_MS);
+  const confirmButton = keyButton(tiles.length > 1 ? `Confirm these ${tiles.length}` : "Confirm this one", "Enter", confirm);
+  confirmButton.className = "primary";
+  const verdictButtons = data.verdicts.map(({ verdict, name, key }) => keyButton(name, key, (event) => mark(event, verdict)));
+  if (isFirstDraw) root.append(turnstile.status);
+  const [grid, verdictKeys, pageKeys] = root.children;
+  grid.replaceChildren(...tiles);
+  verdictKeys.replaceChildren(...verdictButtons);
+  pageKeys.replaceChildren(keyButton("Look closer", "L", open), confirmButton);
 
-  function select(index) {
-    root.dataset.current = current = Math.max(0, Math.min(tiles.length - 1, index));
+  function draw() {
     data.cells.forEach((cell, at) => {
-      const changed = verdictOf(cell) !== cell.proposed;
-      tiles[at].classList.toggle("current", at === current);
+      const changed = verdictOf(cell) !== data.proposed;
+      tiles[at].classList.toggle("current", at === root.current);
       tiles[at].classList.toggle("changed", changed);
-      tiles[at].lastChild.textContent = changed ? `✎ ${data.names[verdictOf(cell)]}` : `${data.names[cell.proposed]} ${cell.score}`;
+      tiles[at].lastChild.textContent = changed ? `✎ ${nameOf(verdictOf(cell))}` : cell.caption;
     });
+    confirmButton.disabled = !turnstile.isOpen();
   }
 
-  function mark(verdict) {
-    sessionStorage.setItem(slot(data.cells[current]), verdict);
-    select(current);
+  function select(index) {
+    root.current = Math.max(0, Math.min(tiles.length - 1, index));
+    grid.focus({ preventScroll: true });
+    draw();
+  }
+
+  function mark(event, verdict) {
+    if (!turnstile.admits(event)) return;
+    sessionStorage.setItem(slot(data.cells[root.current]), verdict);
+    select(root.current);
   }
 
   function open() {
-    setTriggerValue("opened", data.cells[current].id);
+    setTriggerValue("opened", data.cells[root.current].id);
   }
 
-  function confirm() {
-    if (confirmButton.disabled) return;
-    confirmButton.disabled = true;
-    setTriggerValue("confirmed", data.cells.map((cell) => [cell.id, cell.revision, verdictOf(cell)]));
+  function confirm(event) {
+    const ticket = turnstile.pass(event);
+    if (!ticket) return;
+    const verdicts = data.cells.map((cell) => [cell.id, cell.revision, verdictOf(cell)]);
+    setTriggerValue("given", { ticket, specimen: data.specimen, verdicts });
+    draw();
   }
 
-  function onKey(event) {
-    const target = event.composedPath()[0];
-    if (!root.isConnected || event.ctrlKey || event.metaKey || event.altKey || target.matches?.("input, textarea")) return;
-    const step = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -columns(), ArrowDown: columns() }[event.key];
-    const verdict = Object.keys(data.keys).find((name) => data.keys[name] === event.key.toUpperCase());
-    if (step) select(current + step);
-    else if (verdict) mark(verdict);
-    else if (event.key === "Enter") confirm();
+  turnstile.update(data, draw);
+  turnstile.show(page, LOOK_MS);
+  draw();
+  if (isFirstDraw && !isTextBox(document.activeElement)) grid.focus({ preventScroll: true });
+  return listenToKeys(root, (event) => {
+    const columns = getComputedStyle(grid).gridTemplateColumns.split(" ").length;
+    const step = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -columns, ArrowDown: columns }[event.key];
+    const chosen = data.verdicts.find(({ key }) => key === event.key.toUpperCase());
+    if (step) select(root.current + step);
+    else if (chosen) mark(event, chosen.verdict);
+    else if (event.key === "Enter" && !event.composedPath()[0].closest?.(CONTROLS)) confirm(event);
     else if (event.key.toUpperCase() === "L") open();
     else return;
     event.preventDefault();
-  }
-
-  select(current);
-  root.release?.();
-  addEventListener("keydown", onKey);
-  root.release = () => {
-    removeEventListener("keydown", onKey);
-    clearTimeout(settle);
-  };
-  return () => root.release();
+  });
 }

@@ -1,33 +1,32 @@
 // On every page: one press is one action, and an idle screen does not stay readable.
+const BOUNCE_MS = 250;
+// Streamlit's own shortcuts stop working while a switch has the focus.
+const SHORTCUTS = { g: ".st-key-gradcam input", v: ".st-key-view button", z: "[class*=st-key-undo_] button" };
+
 export default function () {
   if (window.malariaShell) return;
   window.malariaShell = true;
-
-  const typing = (event) => event.composedPath()[0].matches?.("textarea, input:not([type=checkbox], [type=radio])");
-  const swallow = (event) => {
-    event.preventDefault();
-    event.stopImmediatePropagation();
-  };
 
   // The second click of a double click would land on the next cell's button.
   addEventListener("click", (event) => {
     if (event.detail > 1 && event.target.closest?.(".stButton, .stFormSubmitButton")) swallow(event);
   }, true);
 
+  let last = {};
+  addEventListener("pointerdown", () => (last = {}), true);
   addEventListener("keydown", (event) => {
-    if (typing(event) || event.ctrlKey || event.metaKey || event.altKey) return;
-    if (event.repeat && (event.key.length === 1 || event.key === "Enter")) swallow(event);
-    else if (event.key.toLowerCase() === "g") document.querySelector(".st-key-gradcam input")?.click();
-    else if (event.key.toLowerCase() === "n" && document.querySelector(".st-key-note input")) {
-      document.querySelector(".st-key-note input").focus();
-      swallow(event);
-    }
+    if (!isShortcut(event) || !(event.key.length === 1 || event.key === "Enter")) return;
+    const bounced = event.key === last.key && event.timeStamp - last.timeStamp < BOUNCE_MS;
+    last = event;
+    const control = document.querySelector(SHORTCUTS[event.key.toLowerCase()] ?? ":not(*)");
+    if (event.repeat || bounced || control) swallow(event);
+    if (!event.repeat && !bounced && !document.body.dataset.unanswered) control?.click();
   }, true);
 
-  // Enter ends a note and hands the keys back to the verdicts.
-  addEventListener("keyup", (event) => {
-    if (["Enter", "Escape"].includes(event.key) && event.target.closest?.(".st-key-note")) event.target.blur();
-  });
+  // A list that has been chosen from hands the keys back to the page.
+  const leaveSpecimenBox = () => setTimeout(() => document.querySelector(".st-key-specimen_box :focus")?.blur(), 50);
+  addEventListener("click", (event) => event.target.closest?.("[role=option]") && leaveSpecimenBox(), true);
+  addEventListener("keyup", (event) => event.key === "Enter" && leaveSpecimenBox(), true);
 
   setInterval(async () => {
     const answer = await fetch("/signed-in").catch(() => null);

@@ -15,6 +15,7 @@ from malaria_core.laboratory.admin.accounts import signed_in_user
 from malaria_core.laboratory.specimens.pictures import field_picture
 from malaria_core.store.tables import FieldRow, Specimen
 from malaria_core.ui import context
+from malaria_core.ui.server import uploads
 from malaria_core.ui.server.network import LOCAL_NAMES, is_from_this_machine
 from malaria_core.ui.server.sign_in import SIGN_IN, sign_in_page, sign_out
 
@@ -84,7 +85,7 @@ def _is_from_own_page(connection: HTTPConnection) -> bool:
 def _may_enter(connection: HTTPConnection, path: str) -> bool:
     user = signed_in_user(context.store(), connection.cookies.get(context.COOKIE, ""))
     return user is not None and not (
-        user.must_change_password and path.startswith(("/field/", "/media/"))
+        user.must_change_password and path.startswith(("/field/", "/media/", uploads.UPLOADS))
     )
 
 
@@ -101,6 +102,7 @@ ROUTES = [
     Route("/sign-out", sign_out, methods=["POST"]),
     Route("/signed-in", lambda _: Response(status_code=204)),
     Route("/field/{id:int}", _field),
+    *uploads.ROUTES,
 ]
 MIDDLEWARE = [
     Middleware(TrustedHostMiddleware, allowed_hosts=ALLOWED_HOSTS),

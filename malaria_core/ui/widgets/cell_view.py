@@ -1,83 +1,112 @@
-"""One cell: enlarged, in its surroundings, with Grad-CAM, and the verdict buttons."""
+"""One cell: enlarged, in its surroundings, and the buttons that give a verdict on it."""
 
 from collections.abc import Callable
-from functools import cache
 from html import escape
+from typing import Any
 
 import cv2
 import numpy as np
 import streamlit as st
 
-from malaria_core.films.thin.model import shipped_model
-from malaria_core.films.thin.verdicts import VERDICT_KEYS, VERDICT_NAMES
+from malaria_core.errors import ConflictError
+from malaria_core.films.kind import FilmKind
+from malaria_core.films.thin.kind import THIN
 from malaria_core.imaging.drawing import PORTRAIT_SPAN
-from malaria_core.laboratory.review.explanations import Explainer
 from malaria_core.records import Flag
-from malaria_core.system.paths import SHIPPED_MODEL
-from malaria_core.ui.widgets.components import data_url
+from malaria_core.ui import context
+from malaria_core.ui.widgets.components import data_url, mount
 
 FLAG_REASONS: dict[str | None, str] = {
     Flag.PARASITE: "the model calls it a parasite",
     Flag.UNSURE: "the model is unsure",
     Flag.UNFAMILIAR: "it is unlike the cells that the model was trained on",
 }
-_ENLARGED_SPAN = 1.8
+ENLARGED_SPAN = 1.8
+"""In cell diameters."""
+_RING_SPAN = 1.6
 
 
-@cache
-def explainer() -> Explainer:
-    return Explainer(SHIPPED_MODEL)
-
-
-def enlarged(portrait: bytes, heat: np.ndarray | None = None) -> None:
-    layers = (
-        f'<img alt="The cell" style="width:{PORTRAIT_SPAN / _ENLARGED_SPAN:.1%}" '
-        f'src="{data_url(portrait)}">'
+def _portrait(portrait: bytes, description: str, span: float, over: str = "") -> str:
+    return (
+        f'<div class="portrait"><img alt="{description}" style="width:{PORTRAIT_SPAN / span:.1%}" '
+        f'src="{data_url(portrait)}">{over}</div>'
     )
-    if heat is not None:
-        card = shipped_model().card
-        width = card.input_size / card.cell_px / _ENLARGED_SPAN
-        layers += (
-            f'<img alt="Grad-CAM" style="width:{width:.1%}" '
-            f'src="{data_url(heat_png(heat), "png")}">'
-        )
-    st.html(f'<div class="portrait">{layers}</div>')
+
+
+def enlarged_html(portrait: bytes, over: str = "") -> str:
+    """The middle of a portrait. `over` is HTML that is centred on it."""
+    return _portrait(portrait, "The cell", ENLARGED_SPAN, over)
+
+
+def surroundings_html(portrait: bytes) -> str:
+    """The whole portrait, with a ring round its cell."""
+    ring = f'<span style="width:{_RING_SPAN / PORTRAIT_SPAN:.0%}"></span>'
+    return _portrait(portrait, "Its surroundings", PORTRAIT_SPAN, ring)
+
+
+def enlarged(portrait: bytes) -> None:
+    """Draw the middle of a portrait."""
+    st.html(enlarged_html(portrait))
 
 
 def surroundings(portrait: bytes) -> None:
-    picture = f'<img alt="Its surroundings" style="width:100%" src="{data_url(portrait)}">'
-    st.html(
-        f'<div class="portrait">{picture}<span '
-        f'style="width:{1.6 / PORTRAIT_SPAN:.0%}"></span></div>'
-    )
+    """Draw the whole portrait."""
+    st.html(surroundings_html(portrait))
 
 
 def thumbnails(captioned: list[tuple[str, bytes]]) -> None:
+    """Small portraits in a row."""
     figures = "".join(
-        f'<figure><div class="portrait"><img alt="" style="width:220%" src="{data_url(portrait)}">'
-        f"</div>{escape(caption)}</figure>"
+        f"<figure>{_portrait(portrait, '', ENLARGED_SPAN)}{escape(caption)}</figure>"
         for caption, portrait in captioned
     )
     st.html(f'<div class="thumbnails">{figures}</div>')
 
 
-def heat_png(heat: np.ndarray) -> bytes:
-    levels = cv2.resize((heat * 255).astype(np.uint8), (96, 96), interpolation=cv2.INTER_CUBIC)
-    colours = cv2.applyColorMap(levels, cv2.COLORMAP_VIRIDIS)
-    return cv2.imencode(".png", np.dstack([colours, (levels * 0.6).astype(np.uint8)]))[1].tobytes()
+def mount_verdicts(
+    name: str,
+    kind: FilmKind,
+    data: dict[str, Any],
+    give: Callable[[dict[str, Any]], None],
+    **others: Callable[[Any], object],
+) -> None:
+    """Draw a component that gives verdicts. It takes no more until `give` has had the last."""
+
+    def answer(given: dict[str, Any]) -> None:
+        st.session_state["answered"] = given["ticket"]
+        give(given)
+
+    common = {
+        "verdicts": [
+            {"verdict": verdict, "name": name, "key": kind.verdict_keys[verdict]}
+            for verdict, name in kind.verdict_names.items()
+        ],
+        "user": context.user().name,
+        "answered": st.session_state.get("answered"),
+        "refusals": st.session_state.get("refusals", 0),
+    }
+    mount(name, name, common | data, given=answer, **others)
 
 
 def verdict_buttons(
-    subject: str, give: Callable[[str], None], highlighted: str | None = None
+    subject: str,
+    give: Callable[[str], None],
+    highlighted: str | None = None,
+    kind: FilmKind = THIN,
 ) -> None:
     """`subject` names what is being decided, so that a late press cannot reach the next cell."""
-    with st.container(horizontal=True, gap="xsmall"):
-        for verdict, name in VERDICT_NAMES.items():
-            st.button(
-                name,
-                key=f"{verdict}_{subject}",
-                shortcut=VERDICT_KEYS[verdict],
-                type="primary" if verdict == highlighted else "secondary",
-                on_click=give,
-                args=(verdict,),
-            )
+
+    @context.action
+    def give_if_shown(given: dict[str, Any]) -> None:
+        if given["subject"] != subject:
+            raise ConflictError("That cell is no longer shown. Nothing was saved.")
+        give(given["verdict"])
+
+    mount_verdicts("cell", kind, {"subject": subject, "highlighted": highlighted}, give_if_shown)
+
+
+def heat_png(heat: np.ndarray) -> bytes:
+    """A Grad-CAM map in colour, transparent where it is cold."""
+    levels = cv2.resize((heat * 255).astype(np.uint8), (96, 96), interpolation=cv2.INTER_CUBIC)
+    colours = cv2.applyColorMap(levels, cv2.COLORMAP_VIRIDIS)
+    return cv2.imencode(".png", np.dstack([colours, (levels * 0.6).astype(np.uint8)]))[1].tobytes()

@@ -19,9 +19,9 @@ def source(file: str) -> str | None:
 @cache
 def _component(name: str) -> Any:
     html = source(f"{name}.html") or f'<div class="{name}"></div>'
-    return st.components.v2.component(
-        name, html=html, css=source(f"{name}.css"), js=source(f"{name}.js")
-    )
+    script = f"{source('common.js')}\n{source(f'{name}.js')}"
+    style = f"{source('common.css')}\n{source(f'{name}.css') or ''}"
+    return st.components.v2.component(name, html=html, css=style, js=script)
 
 
 def mount(name: str, key: str, data: Any = None, **handlers: Callable[[Any], object]) -> Any:

@@ -12,6 +12,8 @@ from malaria_core.ui import context
 from malaria_core.ui.widgets.components import mount, source
 from malaria_core.ui.widgets.text import notice
 
+WATCH = "watch"
+"""Where a tab keeps its `SpecimenWatch`."""
 _ICON = (
     '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 8 8"><circle cx="4" cy="4" r="4" '
     'fill="#d98fb5"/><circle cx="5" cy="3" r="1.3" fill="#4b2991"/></svg>'
@@ -21,12 +23,15 @@ _ICON = (
 def open_page() -> User:
     """Draw the frame and return the user; for someone signed out, stop there."""
     st.set_page_config("Malaria Smear Review", _ICON, layout="wide")
-    st.html(f"<style>{source('shell.css')}</style>")
+    st.html(f"<style>{source('common.css')}{source('shell.css')}</style>")
     try:
         user = context.user()
     except MalariaError as error:
         notice(str(error), "problem")
         st.stop()
+    # This run may show another page or specimen. If it does not, the watch is resumed.
+    if watch := st.session_state.get(WATCH):
+        watch.pause()
     demo = "Demo: nothing is kept · " if context.is_demo() else ""
     status = f"{demo}{escape(user.name)} · {best_runtime().name}"
     with st.container(key="shell"):

@@ -1,0 +1,201 @@
+// Sends files one at a time, each for the specimen that was on screen when it was chosen.
+// The queue and its tray belong to the tab, so they outlive the page that began them.
+const DONE_SHOWN_MS = 4000;
+const batches = new Set();
+const tray = document.body.appendChild(make("div", { className: "uploads", role: "status" }));
+let queue = Promise.resolve();
+
+const counted = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
+
+class Batch {
+  pictures = 0;
+  skipped = [];
+  failed = [];
+  oneSpecimen = false;
+  card = tray.appendChild(make("div"));
+
+  // `files` are {path, file}. `onRegistered` hears of the specimen that they start, if they do.
+  constructor(target, files, onRegistered) {
+    Object.assign(this, target, { onRegistered });
+    batches.add(this);
+    this.enqueue(files);
+  }
+
+  enqueue(files) {
+    Object.assign(this, { left: files, total: files.length, failed: [] });
+    this.show();
+    queue = queue.then(() => this.send());
+  }
+
+  address(route, others = {}) {
+    const specimen = this.seen ? { specimen: this.seen[0], revision: this.seen[1] } : {};
+    return `/uploads/${route}?${new URLSearchParams({ user: this.user, one_specimen: this.oneSpecimen, ...specimen, ...others })}`;
+  }
+
+  // Never throws: a failure comes back as a `problem`.
+  async post(route, body, others) {
+    try {
+      const answer = await fetch(this.address(route, others), { method: "POST", body });
+      return answer.status === 401 ? { problem: "You have been signed out." } : await answer.json();
+    } catch {
+      return { problem: "The file could not be read, or the server could not be reached." };
+    }
+  }
+
+  async send() {
+    const layout = this.oneSpecimen ? {} : await this.post("layout", JSON.stringify(this.left.map(({ path }) => path)));
+    if (layout.problem) this.failed = this.left.splice(0).map((item) => ({ ...item, ...layout }));
+    while (this.left.length) {
+      const { path, file } = this.left[0];
+      const answer = file.size > this.mostBytes ? { problem: this.tooLarge } : await this.post("file", file, { path });
+      this.left.shift();
+      if (answer.problem) this.failed.push({ path, file, ...answer });
+      else this.accept(answer);
+      this.show();
+    }
+    this.show();
+    if (!this.failed.length && !this.skipped.length) setTimeout(() => this.close(), DONE_SHOWN_MS);
+  }
+
+  accept({ seen, accession, pictures, skipped }) {
+    if (seen && !this.seen) {
+      Object.assign(this, { seen, name: accession });
+      this.onRegistered(seen[0]);
+    }
+    this.pictures += pictures;
+    this.skipped.push(...skipped);
+  }
+
+  // The specimen then tells everyone which files it never got.
+  reportMissing() {
+    const paths = [...this.left, ...this.failed.filter(({ mayVouch }) => !mayVouch)].map(({ path }) => path);
+    if (this.seen && paths.length) navigator.sendBeacon(this.address("missing"), JSON.stringify(paths));
+  }
+
+  close() {
+    this.reportMissing();
+    batches.delete(this);
+    this.card.remove();
+  }
+
+  show() {
+    const name = make("b", {}, make("bdi", {}, this.name), ": ");
+    if (this.left.length) {
+      const sent = this.total - this.left.length;
+      this.card.className = "notice";
+      this.card.replaceChildren(name, `uploading ${sent + 1} of ${this.total}. Keep this tab open.`, make("progress", { value: sent, max: this.total }));
+      return;
+    }
+    const byReason = (items, reason, what) => [...new Set(items.map(reason))].map((text) => {
+      const paths = items.filter((item) => reason(item) === text).map(({ path }) => path);
+      return make("p", {}, make("span", { className: "paths" }, `${what}: ${paths.join(", ")}. `), text);
+    });
+    const button = (text, onclick) => make("button", { onclick }, text);
+    const mayVouch = this.failed.some((item) => item.mayVouch);
+    const again = () => {
+      this.oneSpecimen ||= mayVouch;
+      this.enqueue(this.failed);
+    };
+    this.card.className = `notice ${this.failed.length ? "problem" : this.skipped.length ? "warning" : ""}`;
+    this.card.replaceChildren(
+      name,
+      `${counted(this.pictures, "picture")} arrived.`,
+      make("br"),
+      this.failed.length ? button(mayVouch ? "They are all of this one specimen" : "Try again", again) : "",
+      this.failed.length || this.skipped.length ? button("Close", () => this.close()) : "",
+      ...byReason(this.failed, (item) => item.problem, "Did not arrive"),
+      ...byReason(this.skipped, (item) => item.reason, "Skipped"),
+    );
+  }
+}
+
+addEventListener("beforeunload", (event) => [...batches].some((batch) => batch.left.length) && event.preventDefault());
+addEventListener("pagehide", () => batches.forEach((batch) => batch.close()));
+// A file that is dropped beside the box must not take the page's place.
+for (const type of ["dragover", "drop"]) addEventListener(type, (event) => event.dataTransfer?.types.includes("Files") && event.preventDefault());
+
+async function filesBelow(entry) {
+  const result = (ask) => new Promise((resolve, reject) => ask(resolve, reject));
+  if (entry.isFile) return [{ path: entry.fullPath.slice(1), file: await result(entry.file.bind(entry)) }];
+  const reader = entry.createReader();
+  const files = [];
+  for (let some; (some = await result(reader.readEntries.bind(reader))).length; ) {
+    for (const inner of some) files.push(...(await filesBelow(inner)));
+  }
+  return files;
+}
+
+async function dropped(transfer) {
+  const items = [...transfer.items].filter((item) => item.kind === "file").map((item) => [item.webkitGetAsEntry(), item.getAsFile()]);
+  return (await Promise.all(items.map(([entry, file]) => (entry?.isDirectory ? filesBelow(entry) : { path: file.name, file })))).flat();
+}
+
+function stopCamera(video) {
+  video.wanted = null;
+  video.srcObject?.getTracks().forEach((track) => track.stop());
+  video.srcObject = null;
+}
+
+async function startCamera(video, choice, deviceId) {
+  stopCamera(video);
+  const which = deviceId ? { deviceId: { exact: deviceId } } : { facingMode: "environment" };
+  const wanted = (video.wanted = navigator.mediaDevices.getUserMedia({ video: { ...which, width: 1920, height: 1080 } }));
+  const stream = await wanted;
+  if (video.wanted !== wanted) return stream.getTracks().forEach((track) => track.stop());
+  video.srcObject = stream;
+  const cameras = (await navigator.mediaDevices.enumerateDevices()).filter(({ kind }) => kind === "videoinput");
+  choice.replaceChildren(...cameras.map((camera) => new Option(camera.label, camera.deviceId)));
+  Object.assign(choice, { value: stream.getTracks()[0].getSettings().deviceId, hidden: cameras.length < 2 });
+}
+
+async function photograph(video) {
+  if (!video.videoWidth) throw new Error("The camera shows no picture yet.");
+  const canvas = make("canvas", { width: video.videoWidth, height: video.videoHeight });
+  canvas.getContext("2d").drawImage(video, 0, 0);
+  const path = `camera ${new Date().toLocaleString("sv").replaceAll(":", ".")}.jpg`;
+  return [{ path, file: await new Promise((resolve) => canvas.toBlob(resolve, "image/jpeg", 0.95)) }];
+}
+
+export default function ({ data, parentElement, setTriggerValue }) {
+  const [drop, hint, input, video, choice, button, status] = [".drop", "span", "input", "video", "select", "button", ".status"].map((part) => parentElement.querySelector(part));
+  const isCamera = data.source === "Camera";
+  const complain = (what) => (error) => (status.textContent = `${what} ${error.message}`);
+  // One object for as long as the page shows one specimen, or none.
+  if (JSON.stringify(drop.target) !== JSON.stringify(data.target)) drop.target = data.target;
+
+  async function begin(target, finding) {
+    status.textContent = "";
+    const files = await finding;
+    if (!files.length) throw new Error("There are no files in it.");
+    files.sort((first, second) => first.path.localeCompare(second.path, undefined, { numeric: true }));
+    new Batch(target, files, (id) => drop.isConnected && drop.target === target && setTriggerValue("registered", id));
+  }
+  const add = (target, finding) => begin(target, finding).catch(complain("Nothing was added."));
+
+  hint.textContent = isCamera ? "" : "Drop photographs, a folder or a ZIP here.";
+  button.textContent = { Files: "Choose files", Folder: "Choose a folder", Camera: "Take Photo" }[data.source];
+  button.onclick = (event) => {
+    if (event.detail > 1) return;
+    if (isCamera) return add(drop.target, photograph(video));
+    input.target = drop.target; // the page can change behind the browser's dialogue
+    input.click();
+  };
+  input.webkitdirectory = data.source === "Folder";
+  input.oncancel = () => (input.target = null);
+  input.onchange = () => {
+    add(input.target ?? drop.target, [...input.files].map((file) => ({ path: file.webkitRelativePath || file.name, file })));
+    Object.assign(input, { target: null, value: "" });
+  };
+  drop.ondragover = drop.ondragleave = (event) => drop.classList.toggle("over", event.type === "dragover");
+  drop.ondrop = (event) => {
+    drop.classList.remove("over");
+    add(drop.target, dropped(event.dataTransfer));
+  };
+
+  choice.onchange = () => startCamera(video, choice, choice.value).catch(complain("The camera cannot be used."));
+  video.hidden = !isCamera;
+  if (isCamera && !video.wanted) choice.onchange();
+  if (!isCamera) stopCamera(video);
+  if (!isCamera) choice.hidden = true;
+  return () => stopCamera(video);
+}

@@ -1,0 +1,86 @@
+"""Bringing pictures into a specimen: from files, a folder, the camera or a watched folder."""
+
+from pathlib import Path
+
+import streamlit as st
+
+from malaria_core.imaging.formats import limits
+from malaria_core.laboratory.specimens.watching import SpecimenWatch
+from malaria_core.laboratory.worklist import Entry
+from malaria_core.ui import context
+from malaria_core.ui.server.uploads import TOO_LARGE
+from malaria_core.ui.widgets.components import mount
+from malaria_core.ui.widgets.shell import WATCH
+from malaria_core.ui.widgets.specimen_bar import remember
+from malaria_core.ui.widgets.text import notice
+
+_WATCHED = "Watched folder"
+
+
+def take_pictures(entry: Entry | None) -> None:
+    """With no specimen chosen, the pictures start a new one."""
+    source = st.segmented_control(
+        "Source",
+        ["Files", "Folder", "Camera", _WATCHED],
+        default="Files",
+        required=True,
+        wrap=True,
+        label_visibility="collapsed",
+    )
+    if source == _WATCHED:
+        with context.reported():
+            _watch(entry)
+        return
+
+    def open_registered(specimen_id: int) -> None:
+        if entry is None:
+            remember(specimen_id)
+
+    target = {
+        "user": context.user().name,
+        "seen": entry.seen if entry else None,
+        "name": entry.specimen.accession if entry else "New specimen",
+        "mostBytes": limits.MAX_BYTES,
+        "tooLarge": TOO_LARGE,
+    }
+    mount("uploader", "uploader", {"source": source, "target": target}, registered=open_registered)
+
+
+def _watch(entry: Entry | None) -> None:
+    if entry is None:
+        notice("Choose a specimen first.")
+        return
+    folder = entry.result.settings.watched_folder
+    if not folder:
+        notice("A supervisor sets the watched folder in Settings.")
+        return
+    accession = entry.specimen.accession
+    watch = _watch_for(entry, Path(folder))
+
+    @st.fragment(run_every=1)
+    def poll() -> None:
+        with context.reported():
+            context.user(active_now=False)
+            watch.collect()
+            context.analyst().wanted.set()
+        if watch.taken_over:
+            notice("Another page now watches the folder, so no picture comes here.", "problem")
+            if st.button("Watch it here"):
+                del st.session_state[WATCH]
+                st.rerun()
+        else:
+            notice(f"While this stays open, new pictures in {folder} join specimen {accession}.")
+        for problem in watch.problems:
+            notice(problem, "problem")
+
+    poll()
+
+
+def _watch_for(entry: Entry, folder: Path) -> SpecimenWatch:
+    """The tab's watch, if it is still for this specimen and patient. Otherwise a new one."""
+    earlier: SpecimenWatch | None = st.session_state.get(WATCH)
+    if earlier and earlier.is_for(entry.specimen, folder) and earlier.resume():
+        return earlier
+    watch = SpecimenWatch(context.store(), context.user().name, entry.seen, folder, earlier)
+    st.session_state[WATCH] = watch
+    return watch
