@@ -18,7 +18,7 @@ from malaria_core.films.thin.labels import LABELS, STAGES
 from malaria_core.films.thin.model import Model
 from malaria_core.laboratory import models
 from malaria_core.laboratory.counts import Tally
-from malaria_core.laboratory.events import log_event
+from malaria_core.laboratory.events import Action, log_event
 from malaria_core.laboratory.reports import signing
 from malaria_core.laboratory.reports.calls import record_call
 from malaria_core.laboratory.review import decisions, queue
@@ -243,5 +243,5 @@ def offer(store, model, source="without-iml", **candidates_errors):
         candidate=models.Score(identity=other.identity, **usual | candidates_errors),
     )
     with store.write() as session:
-        log_event(session, "boss", models.ADAPTED, **candidate.model_dump())
+        log_event(session, "boss", Action.MODEL_ADAPTED, **candidate.model_dump())
     return candidate.name

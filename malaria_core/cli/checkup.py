@@ -59,11 +59,11 @@ def _libraries() -> Iterator[Finding]:
 
 
 def _gpu() -> Iterator[Finding]:
-    from malaria_core.inference.runtimes import LITERT, best_runtime, cuda_devices
+    from malaria_core.inference.runtimes import best_runtime, cuda_devices, tensorflow_has_gpu
 
     devices = cuda_devices()
     runtime = best_runtime()
-    unused = devices and runtime is LITERT and not os.environ.get("MALARIA_RUNTIME")
+    unused = devices and not tensorflow_has_gpu() and not os.environ.get("MALARIA_RUNTIME")
     yield Finding(
         "GPU",
         f"{devices or 'none'} found; the models run through {runtime.name}",

@@ -14,8 +14,6 @@ from malaria_core.laboratory.settings import Settings, current_settings
 from malaria_core.store.database import Store
 from malaria_core.store.tables import Event, User
 
-ADAPTED = Action.MODEL_ADAPTED
-
 
 class Score(BaseModel, frozen=True):
     """A model on the held-out specimens, against people's verdicts."""
@@ -93,7 +91,9 @@ def promotions(session: Session) -> list[str]:
 
 def candidates(session: Session) -> list[Candidate]:
     """The newest first."""
-    made = select(Event.detail).where(Event.action == ADAPTED).order_by(Event.id.desc())
+    made = (
+        select(Event.detail).where(Event.action == Action.MODEL_ADAPTED).order_by(Event.id.desc())
+    )
     return [Candidate(**detail) for detail in session.scalars(made)]
 
 
