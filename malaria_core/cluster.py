@@ -50,11 +50,12 @@ def cluster(address: str) -> Iterator[Engine]:
         from distributed.exceptions import WorkerStartTimeoutError
     except ImportError as error:
         raise MalariaError("--scheduler needs the cluster extra to be installed.") from error
-    used: set[Path] = set()
+    waiting_room = cache_folder() / "unfinished"
+    used: set[str] = set()
 
     def analyse(data: bytes, name: str, model: Model) -> Field:
         key = hashlib.sha256(model.card.identity.encode() + data).hexdigest()
-        kept = cache_folder() / "unfinished" / f"{key}.json"
+        kept = waiting_room / f"{key}.json"
         if not kept.exists():
             folder = None if model.folder == SHIPPED_MODEL else model.folder.resolve()
             arguments = (data, folder, model.card.thresholds, model.card.identity)
@@ -67,7 +68,7 @@ def cluster(address: str) -> Iterator[Engine]:
                     f"The work on {address} broke off ({error}). The same command goes on from "
                     f"here."
                 ) from error
-        used.add(kept)
+        used.add(key)
         return _as_field(kept.read_bytes(), name)
 
     try:
@@ -78,8 +79,9 @@ def cluster(address: str) -> Iterator[Engine]:
         raise MalariaError(f"No Dask scheduler with a worker answers at {address}.") from error
     with client:
         yield Engine(analyse, min(_MOST_IN_HAND, 2 * sum(client.nthreads().values())))
-    for kept in used:
-        kept.unlink(missing_ok=True)
+    for path in list(waiting_room.glob("*")):  # also what a killed run left half written
+        if path.name.partition(".")[0] in used:
+            path.unlink(missing_ok=True)
 
 
 @cache

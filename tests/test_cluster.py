@@ -87,7 +87,7 @@ def started(client, folder):
 
 
 def finished():
-    return list((cache_folder() / "unfinished").glob("[!.]*"))
+    return list((cache_folder() / "unfinished").glob("*.json"))
 
 
 def tasks_done(client):
@@ -116,6 +116,7 @@ def test_a_run_that_was_killed_resumes(client, slide, held):
     with started(client, folder) as process:
         assert json.loads(process.communicate()[0]) == expected
     assert tasks_done(client) - before == FIELDS + 1 - done
+    assert not list((cache_folder() / "unfinished").iterdir())
 
 
 def test_a_cluster_gives_one_processs_results_though_a_worker_is_killed(client, slide, held):
