@@ -7,17 +7,17 @@ from tests.browser.actions import press, see, upload, verdict_key, visit
 from tests.support import encoded
 
 FILLED = {
-    "analyse?specimen=10": "Provisional",
-    "result?specimen=1": "Report, version 1",
-    "patient": "Days since the first specimen",
-    "blind_reads": "Fields opened",
-    "log": "Entries:",
-    "quality": "κ on presence",
-    "models": "the one to trust",
-    "records": "Erase a patient",
-    "settings": "validation fields",
-    "users": "Add the user",
-    "account": "The demo has no sign-in",
+    "Analyse": "red cells",
+    "Result": "Report, version 1",
+    "Patient": "Days since the first specimen",
+    "Blind reads": "Fields opened",
+    "Decision log": "Entries:",
+    "Quality": "κ on presence",
+    "Models": "the one to trust",
+    "Records": "Erase a patient",
+    "Settings": "validation fields",
+    "Users": "Add the user",
+    "My account": "The demo has no sign-in",
 }
 SCREENS = {"laptop": (1366, 650), "tablet": (768, 1024), "tablet on its side": (1024, 700)}
 
@@ -39,9 +39,11 @@ def test_the_demo_fills_every_page(new_page, demo):
         expect(page.get_by_role("cell", name=state, exact=True).first).to_be_attached()
     page.get_by_role("cell", name="Possible alert").click()
     see(page, "to decide")
-    page.set_viewport_size({"width": 768, "height": 1024})
-    for path, content in FILLED.items():
-        visit(page, f"/{path}")
+    visit(page, "/result?specimen=1")
+    # A tablet's width for the page, in a window that is wide enough to show every link.
+    page.add_style_tag(content='[data-testid="stMain"] { max-width: 768px; }')
+    for title, content in FILLED.items():
+        page.get_by_role("link", name=title, exact=True).click()
         see(page, content)
         assert page.get_by_test_id("stException").count() == 0
         assert page.get_by_test_id("stMain").evaluate(
