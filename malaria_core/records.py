@@ -50,7 +50,7 @@ class Cell:
     """The corners of a closed polygon, shape (corners, 2), as x and y."""
     prediction: Prediction
     edge: bool = False
-    """It is cut too much by the picture's edge to be counted."""
+    """It is cut too much by the picture's edge to be counted, or lies where cells are piled up."""
     duplicate: bool = False
     """Another picture of the specimen counts it."""
     portrait: bytes | None = None

@@ -28,7 +28,7 @@ def serve(
     """Open the dashboard on the laboratory's store."""
     from malaria_core.inference.runtimes import best_runtime
     from malaria_core.laboratory.admin import accounts
-    from malaria_core.laboratory.models import promotions
+    from malaria_core.laboratory.promotions import promotions
     from malaria_core.ui import context
     from malaria_core.ui.server import network
     from malaria_core.ui.server.launch import launch

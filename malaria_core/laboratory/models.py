@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 from malaria_core.errors import ConflictError, RuleError
 from malaria_core.films.thin.model import Model, shipped_model
 from malaria_core.laboratory.events import Action, log_event, require_supervisor, required
+from malaria_core.laboratory.promotions import promotions
 from malaria_core.laboratory.settings import Settings, current_settings
 from malaria_core.store.database import Store
 from malaria_core.store.tables import Event, User
@@ -73,20 +74,6 @@ class Candidate(BaseModel, frozen=True):
             f"{self.held_out_specimens} other specimens, with {self.held_out_parasites} parasites "
             f"in {self.held_out_cells:,} cells."
         )
-
-
-def promotions(session: Session) -> list[str]:
-    """The promoted models that still stand. The last is in use."""
-    standing: list[str] = []
-    changes = select(Event).where(
-        Event.action.in_((Action.MODEL_PROMOTED, Action.MODEL_ROLLED_BACK))
-    )
-    for change in session.scalars(changes.order_by(Event.id)):
-        if change.action == Action.MODEL_PROMOTED:
-            standing.append(change.detail["name"])
-        else:
-            standing.pop()
-    return standing
 
 
 def candidates(session: Session) -> list[Candidate]:

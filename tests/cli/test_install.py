@@ -46,7 +46,7 @@ def test_the_wheel_needs_no_file_that_git_ignores(wheel):
     assert sources <= set(listed.splitlines())
     assert {
         ".streamlit/config.toml",
-        "malaria_core/laboratory/reports/paper/fonts/OFL.txt",
+        "malaria_core/laboratory/reports/files/paper/fonts/OFL.txt",
     } <= sources
 
 

@@ -12,7 +12,7 @@ from malaria_core.films.kind import UNSURE, CountingRule, FilmKind
 from malaria_core.films.registry import KINDS
 from malaria_core.laboratory.admin.safekeeping import verify_store
 from malaria_core.laboratory.counts import ModelCount
-from malaria_core.laboratory.reports.downloads import signed_versions
+from malaria_core.laboratory.reports.files.downloads import signed_versions
 from malaria_core.laboratory.review import decisions
 from malaria_core.laboratory.specimens import intake, registration
 from malaria_core.laboratory.specimens.fields import cells_of, fields_of

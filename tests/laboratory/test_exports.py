@@ -16,13 +16,13 @@ from hypothesis import strategies as st
 from pypdf import PdfReader
 
 from malaria_core.laboratory.admin.erasure import erase_patient
-from malaria_core.laboratory.reports.downloads import signed_versions
-from malaria_core.laboratory.reports.exports import report_csv, report_json
-from malaria_core.laboratory.reports.fhir import Lineage, report_fhir
-from malaria_core.laboratory.reports.pdf import MOST_THUMBNAILS, render_pdf
+from malaria_core.laboratory.reports.files.downloads import signed_versions
+from malaria_core.laboratory.reports.files.exports import report_csv, report_json
+from malaria_core.laboratory.reports.files.fhir import Lineage, report_fhir
+from malaria_core.laboratory.reports.files.pdf import MOST_THUMBNAILS, render_pdf
+from malaria_core.laboratory.reports.files.standing import Replacement, Standing, Voiding
+from malaria_core.laboratory.reports.files.typesetting import printable
 from malaria_core.laboratory.reports.report import Call, FilmCount, Report
-from malaria_core.laboratory.reports.standing import Replacement, Standing, Voiding
-from malaria_core.laboratory.reports.typesetting import printable
 from malaria_core.store.database import Store, open_store
 from malaria_core.store.tables import Specimen
 from tests.fhir_receiver import Receiver, code_of

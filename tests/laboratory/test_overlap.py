@@ -14,6 +14,7 @@ from malaria_core.files import PictureFile
 from malaria_core.imaging.decode import decode
 from malaria_core.laboratory.admin.safekeeping import verify_store
 from malaria_core.laboratory.counts import Tally
+from malaria_core.laboratory.reports import signing
 from malaria_core.laboratory.review import decisions
 from malaria_core.laboratory.review.picking import pick_out
 from malaria_core.laboratory.specimens import registration
@@ -210,3 +211,13 @@ def test_one_picture_under_two_patients_warns_until_it_is_put_right(store):
     assert "another patient, in specimen B" in warnings()[0]
     set_excluded(store, FIRST, wrong, "wrong patient", excluded=True)
     assert warnings() == []
+
+
+def test_a_report_shows_a_missed_parasite_in_the_picture_where_it_was_found(store, monkeypatch):
+    monkeypatch.setattr(signing, "cell_picture", lambda store, field, x, y: field.id)
+    specimen_id, (sharp, other) = stored(store, picture(), picture(sharpness=0.2))
+    click(store, other, PLACES[5], "ring")
+    for shown in (other, sharp):
+        with store.read() as session:
+            assert signing.parasite_portraits(store, session, specimen_id) == [("ring", shown)]
+        set_excluded(store, FIRST, other, "why", excluded=shown == other)

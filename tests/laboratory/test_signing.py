@@ -9,7 +9,7 @@ from pypdf import PdfReader
 from malaria_core.errors import ConflictError, RuleError
 from malaria_core.laboratory.reports import signing
 from malaria_core.laboratory.reports.calls import call_is_due
-from malaria_core.laboratory.reports.downloads import signed_versions
+from malaria_core.laboratory.reports.files.downloads import signed_versions
 from malaria_core.laboratory.specimens import registration
 from malaria_core.laboratory.worklist import worklist
 from tests.support import (

@@ -39,6 +39,7 @@ from tests.support import (
     give,
     malaria,
     offer,
+    signed_specimen,
     specimen_with,
     waiting,
 )
@@ -81,6 +82,16 @@ def test_audited_and_added_cells_are_examples_and_an_added_one_is_a_miss(store, 
     assert sum(example.known in STAGES for example in cells.examples) == 7
     counted = score(model, cells)
     assert (counted.not_shown, counted.false_alarms) == (1, 0)
+
+
+def test_an_auditors_parasite_on_a_signed_specimen_is_not_learnt_as_healthy(store, model):
+    specimen_id = signed_specimen(store, uninfected=500)
+    audit = audits.next_audit(store, BOSS, whole_field=True)
+    with store.read() as session:
+        (field,) = fields_of(session, specimen_id)
+        suspect = cells_of(session, field)[7]
+    audits.audit_field(store, BOSS, audit.id, [(suspect.x, suspect.y)])
+    assert len(reviewed(store, field, model.card.cell_px).examples) == 499
 
 
 def test_a_cell_in_two_pictures_is_one_example(store, film, model):

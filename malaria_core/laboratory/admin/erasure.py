@@ -34,7 +34,7 @@ from malaria_core.store.leftovers import (
     stray_pictures,
     unfinished_copies,
 )
-from malaria_core.store.tables import Arrival, Audit, Event, FieldRow, Specimen, User
+from malaria_core.store.tables import Arrival, Event, FieldRow, Specimen, User
 from malaria_core.system.identifiers import identifier_key
 
 _OF_ERASED = FieldRow.specimen_id.in_(select(Specimen.id).where(Specimen.erased))
@@ -162,8 +162,6 @@ def _erase_rows(session: Session, user: User, traces: Traces, reason: str) -> No
     ids = traces.specimen_ids
     own_fields = FieldRow.specimen_id.in_(ids)
     session.execute(update(FieldRow).where(own_fields).values(file="", excluded=True))
-    of_own_fields = Audit.field_id.in_(select(FieldRow.id).where(own_fields))
-    session.execute(delete(Audit).where(of_own_fields, Audit.done_at.is_(None)))
     session.execute(delete(Arrival).where(Arrival.specimen_id.in_(ids)))
     log_event(
         session,

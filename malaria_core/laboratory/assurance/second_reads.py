@@ -12,9 +12,9 @@ from sqlalchemy.orm import Session
 
 from malaria_core.errors import ConflictError, RuleError
 from malaria_core.films.thin.kind import THIN
-from malaria_core.laboratory.agreement import Reading, disagreement
 from malaria_core.laboratory.events import Action, log_event, require_supervisor
 from malaria_core.laboratory.reports import queries
+from malaria_core.laboratory.reports.agreement import Reading, disagreement
 from malaria_core.laboratory.reports.report import Report
 from malaria_core.laboratory.reports.stored import latest_report, latest_reports
 from malaria_core.laboratory.review.pointing import Place, cells_seen, require_inside

@@ -139,7 +139,9 @@ class FilmResult:
         if gametocytes := tally.stages.get("gametocyte"):
             lines.append(f"Gametocytes: {gametocytes}, not in the parasitaemia.")
         if outside := sum(tally.stages_outside.values()):
-            lines.append(f"Parasites in cells at a picture's edge, and so not counted: {outside}.")
+            lines.append(
+                f"Parasites in cells at an edge or in a pile, and so not counted: {outside}."
+            )
         if tally.other_organisms:
             lines.append(f"Cells with another organism: {tally.other_organisms}.")
         if not self.enough_cells:

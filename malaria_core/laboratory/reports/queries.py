@@ -4,8 +4,8 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from malaria_core.films.thin.kind import THIN
-from malaria_core.laboratory.agreement import Reading, disagreement
 from malaria_core.laboratory.events import Action, log_event
+from malaria_core.laboratory.reports.agreement import Reading, disagreement
 from malaria_core.laboratory.reports.report import Report
 from malaria_core.laboratory.review import misses
 from malaria_core.laboratory.settings import current_settings

@@ -10,7 +10,7 @@ from malaria_core.films.thin.kind import THIN
 from malaria_core.laboratory.events import Action, events_of, require_signer, required, tidy
 from malaria_core.laboratory.reports import queries
 from malaria_core.laboratory.reports.calls import call_is_due, calls_about
-from malaria_core.laboratory.reports.pdf import MOST_THUMBNAILS, render_pdf
+from malaria_core.laboratory.reports.files.pdf import MOST_THUMBNAILS, render_pdf
 from malaria_core.laboratory.reports.report import Conclusion, Report
 from malaria_core.laboratory.reports.results import Result
 from malaria_core.laboratory.reports.stored import latest_report
@@ -20,8 +20,10 @@ from malaria_core.laboratory.specimens.fields import included_fields, specimen_w
 from malaria_core.laboratory.specimens.pictures import cell_picture
 from malaria_core.laboratory.specimens.repeats import match_fields
 from malaria_core.laboratory.specimens.revisions import Seen, as_seen, changeable_as_seen, revise
+from malaria_core.laboratory.specimens.verdict_log import latest_verdict, sightings_of
+from malaria_core.records import Flag
 from malaria_core.store.database import Store
-from malaria_core.store.tables import ReportRow, Specimen, User, now
+from malaria_core.store.tables import CellRow, ReportRow, Specimen, User, now
 
 
 def obstacles(session: Session, specimen: Specimen, result: Result) -> list[str]:
@@ -52,8 +54,21 @@ def obstacles(session: Session, specimen: Specimen, result: Result) -> list[str]
 
 def parasite_portraits(store: Store, session: Session, specimen_id: int) -> list[tuple[str, bytes]]:
     """The stage and the picture of the confirmed parasites that a report shows."""
-    shown = confirmed_parasites(session, specimen_id)[:MOST_THUMBNAILS]
-    return [(str(cell.verdict), cell_picture(store, cell.field, cell.x, cell.y)) for cell in shown]
+    portraits = []
+    for cell in confirmed_parasites(session, specimen_id)[:MOST_THUMBNAILS]:
+        shown = _showing_the_parasite(session, cell)
+        portraits.append((str(cell.verdict), cell_picture(store, shown.field, shown.x, shown.y)))
+    return portraits
+
+
+def _showing_the_parasite(session: Session, best: CellRow) -> CellRow:
+    """One that the model missed may show only in the picture on which a person found it."""
+    if best.flag != Flag.PARASITE and (
+        entry := latest_verdict(session, sightings_of(session, best))
+    ):
+        judged = session.get_one(CellRow, entry.cell_id)
+        return best if judged.field.excluded else judged
+    return best
 
 
 def sign(

@@ -11,14 +11,16 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from malaria_core.errors import RuleError
+from malaria_core.films.kind import UNSURE
 from malaria_core.films.thin.cutting import cut_again
 from malaria_core.films.thin.labels import STAGES
 from malaria_core.films.thin.verdicts import MODEL_LABEL_OF
+from malaria_core.laboratory.review.picking import cell_at
 from malaria_core.laboratory.specimens.fields import cell_rows_of, cells_of
 from malaria_core.learning.training.cell_data import STORED_SIZE, Example, kind_of
 from malaria_core.records import Appearance
 from malaria_core.store.database import Store
-from malaria_core.store.tables import Audit, CellRow, FieldRow, Specimen
+from malaria_core.store.tables import Audit, AuditMark, CellRow, FieldRow, Specimen
 
 FEWEST_TO_FIT = 10
 FEWEST_HELD_OUT = 5
@@ -144,10 +146,14 @@ def reviewed(store: Store, field: FieldRow, cell_px: float) -> Reviewed:
 
 def _found_cells(session: Session, field: FieldRow, rows: list[CellRow]) -> Iterator[_LabelledCell]:
     audits = session.scalars(select(Audit).where(Audit.field_id == field.id))
-    # An audit's parasite is only a suspicion, until a supervisor's verdict gives it a row.
+    cells = cells_of(session, field)
     verdicts = {one.number: one.verdict for one in audits if one.verdict not in STAGES}
+    # An auditor's parasite is only a suspicion, until a supervisor has ruled on it.
+    marks = session.scalars(select(AuditMark).join(Audit).where(Audit.field_id == field.id))
+    for mark in marks:
+        verdicts[cell_at(cells, mark.x, mark.y, field.diameter)] = mark.ruling or UNSURE
     verdicts |= {row.number: row.verdict for row in rows if row.verdict}
-    for number, cell in enumerate(cells_of(session, field)):
+    for number, cell in enumerate(cells):
         if cell.duplicate:
             continue
         verdict = verdicts.get(number)

@@ -11,6 +11,7 @@ import streamlit as st
 from malaria_core.errors import ModelError
 from malaria_core.laboratory import models
 from malaria_core.laboratory.events import require_supervisor
+from malaria_core.laboratory.promotions import promotions
 from malaria_core.learning.adaptation.candidates import adapt_store
 from malaria_core.system.parallel import yield_to_parent
 from malaria_core.ui import context
@@ -89,7 +90,7 @@ def show_adaptation() -> None:
     """The model in use and the latest candidates. Each button is bound to the model beside it."""
     store = context.store()
     with store.read() as session:
-        standing = models.promotions(session)
+        standing = promotions(session)
         candidates = models.candidates(session)[:_SHOWN]
         obstacles = [models.obstacle(store, session, candidate) for candidate in candidates]
     headline(

@@ -6,7 +6,7 @@ A button's key holds that revision too, so a press meant for one state cannot fi
 import streamlit as st
 
 from malaria_core.errors import RuleError
-from malaria_core.laboratory.assurance.second_reads import request_second_read
+from malaria_core.laboratory.assurance.second_reads import due_for, request_second_read
 from malaria_core.laboratory.reports import calls, signing
 from malaria_core.laboratory.specimens import registration
 from malaria_core.laboratory.worklist import Entry
@@ -149,6 +149,9 @@ def second_read(entry: Entry) -> None:
         request_second_read(context.store(), context.user(), entry.specimen.id)
 
     if entry.specimen.reads_due:
-        notice("It waits for a blind read.")
+        with context.store().read() as session:
+            due = [specimen.id for specimen in due_for(session, context.user())]
+        if entry.specimen.id not in due:  # it would tell a blind reader which specimen is theirs
+            notice("It waits for a blind read.")
     elif context.user().supervisor and entry.conclusion.films:
         st.button("Send for a second read", key=_key("second_read", entry), on_click=send)

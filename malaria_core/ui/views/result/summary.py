@@ -4,7 +4,7 @@ import streamlit as st
 
 from malaria_core.laboratory.events import Action, events_of
 from malaria_core.laboratory.reports.calls import call_is_due, calls_about
-from malaria_core.laboratory.reports.downloads import Standing, signed_versions
+from malaria_core.laboratory.reports.files.downloads import Standing, signed_versions
 from malaria_core.laboratory.reports.report import Call, Conclusion, Report
 from malaria_core.laboratory.reports.signing import parasite_portraits
 from malaria_core.laboratory.specimens.fields import specimen_warnings

@@ -10,17 +10,17 @@ from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session, undefer
 
 from malaria_core.laboratory.events import Action, events_of
-from malaria_core.laboratory.reports.exports import report_csv, report_json
-from malaria_core.laboratory.reports.fhir import Lineage, report_fhir
-from malaria_core.laboratory.reports.pdf import withdrawn_pdf
-from malaria_core.laboratory.reports.report import Report
-from malaria_core.laboratory.reports.standing import (
+from malaria_core.laboratory.reports.files.exports import report_csv, report_json
+from malaria_core.laboratory.reports.files.fhir import Lineage, report_fhir
+from malaria_core.laboratory.reports.files.pdf import withdrawn_pdf
+from malaria_core.laboratory.reports.files.standing import (
     Replacement,
     Standing,
     Voiding,
     Withdrawal,
     standing_of,
 )
+from malaria_core.laboratory.reports.report import Report
 from malaria_core.store.tables import Event, Link, ReportRow, Specimen
 
 

@@ -7,8 +7,8 @@ import json
 from typing import Any
 
 from malaria_core.films.thin.labels import STAGES
+from malaria_core.laboratory.reports.files.standing import Withdrawal, marked_headline, standing_of
 from malaria_core.laboratory.reports.report import FilmCount, Report
-from malaria_core.laboratory.reports.standing import Withdrawal, marked_headline, standing_of
 from malaria_core.system.spreadsheet import csv_bytes
 
 _KEYS_AS_COLUMNS = (

@@ -12,19 +12,19 @@ from typing import Any
 from urllib.parse import quote
 from uuid import UUID, uuid5
 
-from malaria_core.laboratory.reports.fhir_observations import (
+from malaria_core.laboratory.reports.files.fhir_observations import (
     OBSERVATION_CODES,
     Element,
     concept,
     observed,
 )
-from malaria_core.laboratory.reports.report import Report
-from malaria_core.laboratory.reports.standing import (
+from malaria_core.laboratory.reports.files.standing import (
     Voiding,
     Withdrawal,
     marked_headline,
     written_time,
 )
+from malaria_core.laboratory.reports.report import Report
 from malaria_core.laboratory.wording import RESEARCH_USE
 from malaria_core.system.identifiers import identifier_key
 

@@ -4,9 +4,9 @@ import io
 
 from PIL import Image
 
+from malaria_core.laboratory.reports.files.standing import Withdrawal, written_time
+from malaria_core.laboratory.reports.files.typesetting import printable, typeset
 from malaria_core.laboratory.reports.report import FilmCount, Report
-from malaria_core.laboratory.reports.standing import Withdrawal, written_time
-from malaria_core.laboratory.reports.typesetting import printable, typeset
 from malaria_core.laboratory.wording import RESEARCH_USE
 
 MOST_THUMBNAILS = 12

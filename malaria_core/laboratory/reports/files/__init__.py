@@ -1,0 +1,1 @@
+"""A signed report as files: PDF, CSV, JSON and FHIR."""
