@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from malaria_core.imaging.density import GLASS_CODE, OPTICAL_DENSITY, encode
 from malaria_core.imaging.film import View
@@ -20,13 +21,36 @@ def cut_cells(density: View, centres: np.ndarray, outlines: np.ndarray, size: in
     padded = cv2.copyMakeBorder(padded, *(margin,) * 4, cv2.BORDER_CONSTANT, value=glass)
     corners = np.rint(density.from_photo(centres) - (size - 1) / 2).astype(int)
     polygons = np.rint((density.from_photo(outlines) - corners[:, None]) * 4).astype(np.int32)
-    crops = np.empty((len(centres), size, size, 4), np.uint8)
-    masks = np.zeros((len(centres), size, size), np.uint8)
-    for index, (x, y) in enumerate((corners + margin).tolist()):
-        crops[index] = padded[y : y + size, x : x + size]
-        cv2.fillPoly(masks[index], [polygons[index]], 255, shift=2)
-    crops[..., 3] = masks
+    left, top = (corners + margin).T
+    crops = sliding_window_view(padded, (size, size, 4))[top, left, 0]
+    crops[..., 3] = _filled(polygons, size)
     return crops
+
+
+def _filled(polygons: np.ndarray, size: int) -> np.ndarray:
+    """A square mask for each polygon, whose corners are in quarters of a pixel.
+
+    The masks are drawn as one tall picture: a call for each would keep other threads waiting.
+    """
+    masks = np.zeros((len(polygons), size, size), np.uint8)
+    fits = ((polygons >= 0) & (polygons <= 4 * (size - 1))).all(axis=(1, 2))
+    stacked = polygons.copy()
+    stacked[..., 1] += 4 * size * np.arange(len(polygons))[:, None]
+    if fits.any():
+        cv2.fillPoly(masks.reshape(-1, size), list(stacked[fits]), 255, shift=2)
+    for index in np.flatnonzero(~fits):  # it would reach into its neighbour's mask
+        cv2.fillPoly(masks[index], [polygons[index]], 255, shift=2)
+    return masks
+
+
+def whole_pixels(crops: np.ndarray) -> np.ndarray:
+    """Crops as uint32 of shape (cells, size, size), which moves far faster than four bytes do."""
+    return np.ascontiguousarray(crops).view(np.uint32)[..., 0]
+
+
+def every_other_pixel(crops: np.ndarray) -> np.ndarray:
+    """One pixel in four of each crop, with the shape (cells, pixels, 4)."""
+    return whole_pixels(crops)[:, ::2, ::2].copy().view(np.uint8).reshape(len(crops), -1, 4)
 
 
 def cutout_mask(pixels: np.ndarray) -> np.ndarray | None:

@@ -9,7 +9,7 @@ from scipy.ndimage import map_coordinates
 from malaria_core.errors import PictureError
 from malaria_core.imaging.decode import Photo
 from malaria_core.imaging.density import measure_stain, normalise_stain
-from malaria_core.imaging.levels import quantiles
+from malaria_core.imaging.levels import histograms, quantiles, quantiles_of
 from malaria_core.imaging.lighting import GLASS_LEVEL, even_light, glass_colour, lit_area
 from malaria_core.imaging.preprocess import Preprocessed, estimate_diameter, preprocess
 from malaria_core.imaging.resample import resize, shrink_to
@@ -58,6 +58,11 @@ class Film:
         self.overview = overview[top : top + height, left : left + width]
         self.lit = np.ascontiguousarray(lit[top : top + height, left : left + width])
         self.glass = glass_colour(self.overview, self.lit)
+        self._histograms = histograms(self.overview, self.lit > 0)
+
+    def levels(self, share: float) -> np.ndarray:
+        """For each channel, the level that `share` of the lit pixels do not exceed."""
+        return quantiles_of(self._histograms, share)
 
     def view(self, pixels: np.ndarray) -> View:
         """Any picture that spans the lit part, with its place in the original."""

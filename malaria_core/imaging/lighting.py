@@ -1,5 +1,7 @@
 """Where a photograph is lit, and what colour its bare glass has at each place."""
 
+from functools import lru_cache, reduce
+
 import cv2
 import numpy as np
 
@@ -13,7 +15,7 @@ GLASS_LEVEL = 200
 
 def lit_area(pixels: np.ndarray) -> np.ndarray:
     """255 inside the eyepiece's circle, 0 on its dark surround or on a white margin."""
-    value = np.maximum.reduce(cv2.split(pixels))
+    value = reduce(cv2.max, cv2.split(pixels))
     bright = int(quantiles(value, 0.97)[0])
     regions, _ = cv2.findContours(
         (value > 0.35 * bright).astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
@@ -64,19 +66,27 @@ def glass_colour(pixels: np.ndarray, lit: np.ndarray) -> np.ndarray:
 
 def _upper_surface(brightness: np.ndarray, inside: np.ndarray) -> np.ndarray:
     """A quadratic in x and y for each channel, fitted to the brightest pixels."""
-    height, width = inside.shape
-    x, y = np.meshgrid(*(np.linspace(-1, 1, side, dtype=np.float32) for side in (width, height)))
-    terms = np.stack([np.ones_like(x), x, y, x * x, x * y, y * y], axis=-1)
+    terms = _quadratic_terms(*inside.shape)
     sample = np.flatnonzero(inside)[::5]
-    places, values = terms.reshape(-1, 6)[sample], brightness.reshape(-1, 3)[sample]
+    places, values = (rows.reshape(inside.size, -1).take(sample, 0) for rows in (terms, brightness))
     ridge = np.diag([1e-6, 1, 1, 1, 1, 1]) * 2e-4 * len(places)
     weights = np.ones(len(places), np.float32)
     for _ in range(7):
         weighted = places.T * weights
         fit = np.linalg.solve(weighted @ places + ridge * weights.mean(), weighted @ values)
         shade = (places @ fit - values) @ _LUMINANCE
-        weights = np.where(shade < 0.02, 1.0, 0.01).astype(np.float32)
-    return (terms.reshape(-1, 6) @ fit.astype(np.float32)).reshape(brightness.shape)
+        next_weights = np.where(shade < 0.02, np.float32(1), np.float32(0.01))
+        if np.array_equal(next_weights, weights):
+            break
+        weights = next_weights
+    # Row by row: for one large product, BLAS would wake threads that then spin on every core.
+    return terms @ fit.astype(np.float32)
+
+
+@lru_cache(maxsize=4)
+def _quadratic_terms(height: int, width: int) -> np.ndarray:
+    x, y = np.meshgrid(*(np.linspace(-1, 1, side, dtype=np.float32) for side in (width, height)))
+    return np.stack([np.ones_like(x), x, y, x * x, x * y, y * y], axis=-1)
 
 
 def even_light(pixels: np.ndarray, glass: np.ndarray, lit: np.ndarray) -> np.ndarray:

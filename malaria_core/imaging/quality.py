@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from malaria_core.errors import PictureError
+from malaria_core.imaging.crops import every_other_pixel
 from malaria_core.imaging.film import Film
 from malaria_core.imaging.levels import quantiles
 from malaria_core.records import Appearance
@@ -97,12 +98,11 @@ class Signs:
 
 def check_photo(film: Film) -> None:
     """Refuse what can be refused before any cell is looked for."""
-    lit = film.lit > 0
     if _brightest(film) < _DARK_LEVEL:
         raise PictureError("The picture is too dark. Turn up the lamp and photograph it again.")
-    if quantiles(film.overview, 0.04, lit).min() >= _WHITE_LEVEL:
+    if film.levels(0.04).min() >= _WHITE_LEVEL:
         raise PictureError(_TOO_BRIGHT)
-    if _colourfulness(film.overview, lit) < _GREY_COLOURFULNESS:
+    if _colourfulness(film.overview, film.lit > 0) < _GREY_COLOURFULNESS:
         raise PictureError(_NO_COLOUR)
     # No lens gives neighbouring pixels that have nothing to do with each other.
     middle_row = film.pixels[len(film.pixels) // 2, :, 1].astype(int)
@@ -145,10 +145,9 @@ def measure_sharpness(crops: np.ndarray) -> float:
 
 def measure_colour_spread(crops: np.ndarray) -> float:
     """How far a typical cell's hue is from the usual one. In a film, nearly all are alike."""
-    sample = crops[:: 1 + len(crops) // 40, ::2, ::2].astype(np.float32)
-    means = (sample[..., :3] * sample[..., 3:]).sum(axis=(1, 2)) / (
-        sample[..., 3:].sum(axis=(1, 2)) + 1
-    )
+    sample = every_other_pixel(crops[:: 1 + len(crops) // 40]).astype(np.float32)
+    weights = sample[..., 3]
+    means = (weights[:, None] @ sample)[:, 0, :3] / (weights.sum(axis=1, keepdims=True) + 1)
     hues = means[:, ::2] - means[:, 1:2]
     return float(np.median(np.linalg.norm(hues - np.median(hues, axis=0), axis=1)))
 
@@ -222,8 +221,7 @@ def _is_poorly_stained(signs: Signs) -> bool:
 
 def _is_washed_out(film: Film, signs: Signs) -> bool:
     return (
-        min(signs.appearance.stain) < _WASHED_OUT_STAIN
-        and quantiles(film.overview, 0.6, film.lit > 0).min() >= _CLIPPED_LEVEL
+        min(signs.appearance.stain) < _WASHED_OUT_STAIN and film.levels(0.6).min() >= _CLIPPED_LEVEL
     )
 
 
@@ -242,4 +240,4 @@ def _colourfulness(pixels: np.ndarray, lit: np.ndarray) -> int:
 
 
 def _brightest(film: Film) -> int:
-    return quantiles(film.overview, 0.99, film.lit > 0).max()
+    return film.levels(0.99).max()

@@ -44,7 +44,8 @@ def photograph_within(pixels: np.ndarray) -> tuple[slice, slice]:
     for _ in range(_MOST_ROUNDS):
         before = (rows, columns)
         rows = _photographed(_sampled(pixels[:, columns], _SAMPLES_A_LINE, pixels.shape[0]))
-        columns = _photographed(_sampled(pixels[rows], pixels.shape[1], _SAMPLES_A_LINE).T)
+        across = _sampled(pixels[rows], pixels.shape[1], _SAMPLES_A_LINE)
+        columns = _photographed(cv2.transpose(across))
         if (rows, columns) == before:
             break
     return rows, columns
@@ -87,10 +88,15 @@ def _photographed(samples: np.ndarray) -> slice:
 
 def _drawn_edges(samples: np.ndarray) -> list[int]:
     """The lines across which much more changes than across a line close by."""
-    changing = np.mean(cv2.absdiff(samples[2:], samples[:-2]) > _EDGE_STEP, axis=1)
+    changing = _share_in_rows(cv2.absdiff(samples[2:], samples[:-2]) > _EDGE_STEP)
     padded = np.pad(changing, _EDGE_PX, mode="edge")
     beside = np.minimum(padded[: -2 * _EDGE_PX], padded[2 * _EDGE_PX :])
     return (np.flatnonzero(changing - beside > _SHORTEST_EDGE) + 1).tolist()
+
+
+def _share_in_rows(mask: np.ndarray) -> np.ndarray:
+    counts = cv2.reduce(mask.view(np.uint8), 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S)
+    return counts.ravel() / mask.shape[1]
 
 
 def _is_panel(ink: np.ndarray) -> bool:

@@ -8,6 +8,9 @@ from skimage.segmentation import watershed
 
 RAYS = 24
 MIN_CENTRE_SCORE = 0.25
+_CORE_HEIGHT = -0.9
+"""Only pixels well inside a cell lie lower than this."""
+_CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 _ANGLES = np.linspace(0, 2 * np.pi, RAYS, endpoint=False)
 _DIRECTIONS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1).astype(np.float32)
 
@@ -42,7 +45,27 @@ def separate(landscape: Landscape, diameter: float) -> Regions:
     count, markers = cv2.connectedComponents(peaks.astype(np.uint8))
     markers = _mark_orphans(markers, count, landscape.interior > 0.5, 0.25 * diameter**2)
     height = -(landscape.interior + 0.5 * scores)
-    return measure(watershed(height, markers, mask=foreground))
+    return measure(flood(height, markers, foreground))
+
+
+def flood(height: np.ndarray, markers: np.ndarray, foreground: np.ndarray) -> np.ndarray:
+    """The watershed's labels. A deep basin with one marker needs no flooding, which is slow."""
+    cores = _with_one_marker(foreground & (height < _CORE_HEIGHT), markers)
+    settled = cv2.erode((cores > 0).view(np.uint8), _CROSS).view(bool)
+    flooded = watershed(height, np.maximum(cores, markers), mask=foreground & ~settled)
+    return np.maximum(flooded, cores)
+
+
+def _with_one_marker(mask: np.ndarray, markers: np.ndarray) -> np.ndarray:
+    """Each part of the mask under the number of its marker, or 0 if it has none or several."""
+    count, parts = cv2.connectedComponents(mask.view(np.uint8), connectivity=4)
+    marked = np.flatnonzero((markers > 0) & mask)
+    part = parts.take(marked)
+    marker = markers.take(marked)
+    marker_of = np.zeros(count, np.int32)
+    marker_of[part] = marker
+    marker_of[part[marker_of[part] != marker]] = 0
+    return marker_of.take(parts)
 
 
 def _mark_orphans(
@@ -52,22 +75,25 @@ def _mark_orphans(
     _, bodies, stats, _ = cv2.connectedComponentsWithStats(
         interior.astype(np.uint8), connectivity=4
     )
-    bodies = bodies.astype(np.intp)
     orphan = stats[:, cv2.CC_STAT_AREA] >= min_area
     orphan[0] = False
     orphan[bodies[markers > 0]] = False
-    return markers + (orphan * (count - 1 + np.cumsum(orphan)))[bodies].astype(np.int32)
+    if not orphan.any():
+        return markers
+    return markers + (orphan * (count - 1 + np.cumsum(orphan))).astype(np.int32).take(bodies)
 
 
 def measure(labels: np.ndarray) -> Regions:
     """Number the labels that are present from 1, and measure each."""
-    rows, columns = np.nonzero(labels)
-    present = np.bincount(labels[rows, columns], minlength=1) > 0
-    labels = np.cumsum(present, dtype=np.int32)[labels]
-    owner = labels[rows, columns] - 1
-    areas = np.bincount(owner)
-    sums = np.stack([np.bincount(owner, columns), np.bincount(owner, rows)], axis=1)
-    return Regions(labels, sums / areas[:, None], areas)
+    places = np.flatnonzero(labels > 0)
+    owners = labels.take(places).astype(np.intp)
+    rows = places // labels.shape[1]
+    columns = places - rows * labels.shape[1]
+    areas = np.bincount(owners, minlength=1)
+    present = areas > 0
+    sums = np.stack([np.bincount(owners, axis, minlength=1) for axis in (columns, rows)], axis=1)
+    renumbered = np.cumsum(present, dtype=np.int32).take(labels)
+    return Regions(renumbered, sums[present] / areas[present, None], areas[present])
 
 
 def trace_outlines(regions: Regions, diameter: float) -> np.ndarray:

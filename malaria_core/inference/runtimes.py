@@ -1,6 +1,7 @@
 """Running a network: through LiteRT on a CPU, through Keras on a GPU."""
 
 import ctypes
+import math
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -23,8 +24,8 @@ Network = Callable[[np.ndarray], np.ndarray]
 class LiteNetwork:
     """A network through LiteRT. Each thread that calls it works on one core."""
 
-    BATCH = 16
-    """Small enough that the activations stay in the processor's cache."""
+    BATCH = 32
+    """The most pictures in one run. More would take memory, and be no faster."""
 
     def __init__(self, path: Path) -> None:
         self._content = path.read_bytes()
@@ -38,20 +39,22 @@ class LiteNetwork:
         except Empty:
             interpreter = Interpreter(model_content=self._content, num_threads=1)
             interpreter.allocate_tensors()
-        starts = range(0, len(pictures), self.BATCH)
-        outputs = [self._run(interpreter, pictures[at : at + self.BATCH]) for at in starts]
-        self._idle.put(interpreter)
-        return np.concatenate(outputs)
-
-    @staticmethod
-    def _run(interpreter: Any, batch: np.ndarray) -> np.ndarray:
+        # A change of shape holds Python's lock, so all batches are given the same size.
+        size = math.ceil(len(pictures) / math.ceil(len(pictures) / self.BATCH))
         entry = interpreter.get_input_details()[0]
-        if tuple(entry["shape"]) != batch.shape:
-            interpreter.resize_tensor_input(entry["index"], batch.shape)
+        if tuple(entry["shape"]) != pictures[:size].shape:
+            interpreter.resize_tensor_input(entry["index"], pictures[:size].shape)
             interpreter.allocate_tensors()
-        interpreter.tensor(entry["index"])()[:] = batch
-        interpreter.invoke()
-        return interpreter.get_tensor(interpreter.get_output_details()[0]["index"])
+        inputs = interpreter.tensor(entry["index"])
+        outputs = interpreter.tensor(interpreter.get_output_details()[0]["index"])
+        results = []
+        for start in range(0, len(pictures), size):
+            batch = pictures[start : start + size]
+            inputs()[: len(batch)] = batch
+            interpreter.invoke()
+            results.append(outputs()[: len(batch)].copy())
+        self._idle.put(interpreter)
+        return np.concatenate(results)
 
 
 def load_network(path: Path) -> Any:

@@ -3,13 +3,15 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from skimage.segmentation import watershed
 
+from malaria_core.imaging.crops import cut_cells, every_other_pixel
 from malaria_core.imaging.density import encode, expand, measure_stain, normalise_stain
 from malaria_core.imaging.film import View
 from malaria_core.imaging.levels import quantiles
 from malaria_core.imaging.lighting import GLASS_LEVEL, even_light, glass_colour, lit_area
 from malaria_core.imaging.preprocess import estimate_diameter
-from malaria_core.imaging.separation import Landscape, measure, separate, trace_outlines
+from malaria_core.imaging.separation import Landscape, flood, measure, separate, trace_outlines
 
 
 def discs(centres, radius, shape=(80, 120)):
@@ -24,6 +26,29 @@ def test_touching_cells_come_apart_along_their_neck():
     regions = separate(Landscape(body, body, peaks), 20)
     np.testing.assert_allclose(regions.centres, centres, atol=0.7)
     assert regions.areas.sum() == body.sum()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_skipping_the_sure_basins_gives_the_whole_watersheds_labels(seed):
+    random = np.random.default_rng(seed)
+    hills = cv2.GaussianBlur(random.normal(size=(80, 120)), (0, 0), 4)
+    height = -0.5 + 0.5 * hills / hills.std()
+    # Some basins have no marker and some have several, and a few markers lie on the glass.
+    pits = (height == cv2.erode(height, np.ones((9, 9)))) & (random.random(height.shape) < 0.8)
+    markers = cv2.connectedComponents(np.uint8(pits | (random.random(height.shape) < 0.001)))[1]
+    expected = watershed(height, markers, mask=height < 0)
+    np.testing.assert_array_equal(flood(height, markers, height < 0), expected)
+
+
+def test_each_crop_holds_its_own_place_and_only_its_own_outline():
+    pixels = np.random.default_rng(0).integers(0, 256, (80, 120, 3), np.uint8)
+    centres = np.array([(30.5, 30.5), (60.5, 40.5), (90.5, 50.5)])
+    square = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
+    outlines = centres[:, None] + np.array([2.5, 30, 4.5])[:, None, None] * square
+    crops = cut_cells(View(pixels, np.zeros(2), np.ones(2)), centres, outlines, 16)
+    np.testing.assert_array_equal(crops[1, ..., :3], pixels[33:49, 53:69])
+    assert np.count_nonzero(crops[..., 3], axis=(1, 2)).tolist() == [6 * 6, 16 * 16, 10 * 10]
+    np.testing.assert_array_equal(every_other_pixel(crops), crops[:, ::2, ::2].reshape(3, -1, 4))
 
 
 def test_a_body_without_a_clear_centre_is_not_lost():

@@ -34,6 +34,13 @@ def watched(path):
     return BatchedNetwork(model), shapes
 
 
+def test_a_cells_result_does_not_depend_on_its_batch(model):
+    network = LiteNetwork(model.folder / "screen.tflite")
+    crops = pictures(2 * LiteNetwork.BATCH + 3, model.card.input_size, model.card.input_size, 4)
+    alone = [network(crop[None])[0] for crop in crops]
+    np.testing.assert_allclose(network(crops), alone, rtol=1e-4, atol=1e-4)
+
+
 def test_any_number_of_cells_compiles_three_shapes_and_gives_the_cpus_results(model):
     network, shapes = watched(model.folder / "screen.keras")
     on_cpu = LiteNetwork(model.folder / "screen.tflite")

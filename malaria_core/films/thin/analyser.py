@@ -92,7 +92,7 @@ def classify_cell(data: bytes, model: Model) -> Prediction:
 
 def _signs(cut: CutField, predictions: list[Prediction], inside: np.ndarray) -> Signs:
     found = cut.found
-    red_cells = np.isin([prediction.label for prediction in predictions], RED_CELL_LABELS)
+    red_cells = [prediction.label in RED_CELL_LABELS for prediction in predictions]
     return Signs(
         appearance=found.appearance,
         # The frame's own edge is sharp, so the crops that hold it are left out where they can be.

@@ -1,7 +1,8 @@
 """From a file's samples, of any depth and with any transparency, to 8-bit RGB."""
 
+import cv2
 import numpy as np
-from PIL import Image
+from PIL import ExifTags, Image
 
 _PIXELS_SAMPLED = 250_000
 _HOT_SHARE = 0.002
@@ -11,6 +12,9 @@ _HOT_FACTOR = 2
 _LARGEST_FRACTION = 16
 """Floating-point values below this are fractions of white; larger ones are a sensor's counts."""
 _BAND_ROWS = 256
+SIDEWAYS_ORIENTATIONS = (5, 6, 7, 8)
+_FLIP_CODES = {2: 1, 3: -1, 4: 0, 6: 1, 7: -1, 8: 0}
+"""For each EXIF orientation, OpenCV's flip that follows any exchange of rows and columns."""
 
 
 def to_eight_bits(samples: np.ndarray) -> np.ndarray:
@@ -44,8 +48,19 @@ def _finite(samples: np.ndarray) -> np.ndarray:
     return np.nan_to_num(samples.astype(float), copy=False, posinf=0, neginf=0)
 
 
-def to_rgb(image: Image.Image) -> np.ndarray:
-    """An image of any mode as uint8 of shape (height, width, 3). Transparent parts are black."""
+def to_upright_rgb(image: Image.Image) -> np.ndarray:
+    """An image of any mode as uint8 of shape (height, width, 3), turned as its EXIF says.
+
+    Transparent parts are black. OpenCV does the turning, several times faster than Pillow.
+    """
+    pixels = _to_rgb(image)
+    orientation = image.getexif().get(ExifTags.Base.Orientation)
+    if orientation in SIDEWAYS_ORIENTATIONS:
+        pixels = cv2.transpose(pixels)
+    return cv2.flip(pixels, _FLIP_CODES[orientation]) if orientation in _FLIP_CODES else pixels
+
+
+def _to_rgb(image: Image.Image) -> np.ndarray:
     if image.mode.startswith(("I", "F")):
         image = Image.fromarray(to_eight_bits(np.asarray(image)))
     if image.has_transparency_data:

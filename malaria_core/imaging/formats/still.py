@@ -7,15 +7,18 @@ from typing import IO
 import cv2
 import numpy as np
 import pillow_heif
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image
 
 from malaria_core.imaging.formats.limits import MAX_PIXELS, require_size, room_for
-from malaria_core.imaging.formats.samples import to_eight_bits, to_rgb
+from malaria_core.imaging.formats.samples import (
+    SIDEWAYS_ORIENTATIONS,
+    to_eight_bits,
+    to_upright_rgb,
+)
 
 # PostScript is a program, which Pillow would run, and IPTC can wrap it. The others are videos,
 # or formats that Pillow recognises but cannot read.
 _LEFT_OUT = ("EPS", "IPTC", "MPEG", "FLI", "BUFR", "GRIB", "HDF5", "WMF")
-_SIDEWAYS_ORIENTATIONS = (5, 6, 7, 8)
 _BYTES_A_PIXEL_WHILE_READING = 12
 
 pillow_heif.register_heif_opener()
@@ -60,16 +63,11 @@ def read_image(
         share = min(1.0, (enough_pixels / (width * height)) ** 0.5)
         image.draft("RGB", (max(1, int(width * share)), max(1, int(height * share))))
     reduced = image.size != (width, height)
-    if reduced and image.getexif().get(ExifTags.Base.Orientation) in _SIDEWAYS_ORIENTATIONS:
+    if reduced and image.getexif().get(ExifTags.Base.Orientation) in SIDEWAYS_ORIENTATIONS:
         width, height = height, width
     with room_for(_BYTES_A_PIXEL_WHILE_READING * image.width * image.height):
-        pixels = _deep_pixels(data) if _is_deep(image) else _upright_pixels(image)
+        pixels = _deep_pixels(data) if _is_deep(image) else to_upright_rgb(image)
     return pixels, (width, height) if reduced else (pixels.shape[1], pixels.shape[0])
-
-
-def _upright_pixels(image: Image.Image) -> np.ndarray:
-    ImageOps.exif_transpose(image, in_place=True)
-    return to_rgb(image)
 
 
 def _is_deep(image: Image.Image) -> bool:

@@ -8,12 +8,12 @@ from xml.etree import ElementTree
 
 import numpy as np
 import tifffile
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from malaria_core.errors import PictureError
 from malaria_core.imaging.formats.limits import MAX_PAGES, require_size, room_for
-from malaria_core.imaging.formats.samples import to_eight_bits, to_rgb
+from malaria_core.imaging.formats.samples import to_eight_bits, to_upright_rgb
 
 _COLOURS = ("red", "green", "blue")
 _UNNAMED_AXES = "IQ"
@@ -52,8 +52,7 @@ class Plane:
             if colours is not None and self.series.axes[colours] in _UNNAMED_AXES:
                 _require_colours(image)
             image.getexif()[ExifTags.Base.Orientation] = int(page.tags.valueof("Orientation", 1))
-            ImageOps.exif_transpose(image, in_place=True)
-            return to_rgb(image)
+            return to_upright_rgb(image)
 
 
 def planes_of(stream: IO[bytes]) -> list[Plane]:
