@@ -32,11 +32,11 @@ _PAGES = {
     "Worklist": "text=Click a specimen",
 }
 # From the key's own time stamp to the first frame that holds the next cell's picture.
-_WATCH_NEXT_CELL = """(pictures) => {
-  const picture = () => pictures.querySelector("img");
-  const before = picture().src;
+_WATCH_NEXT_CELL = """(cell) => {
+  const caption = () => cell.querySelector("[role=alert]").textContent;
+  const before = caption();
   window.nextCell = new Promise((resolve) => addEventListener("keydown", (event) => {
-    const check = () => picture()?.complete && picture().src !== before
+    const check = () => cell.querySelector("img").complete && caption() !== before
       ? resolve(performance.now() - event.timeStamp) : requestAnimationFrame(check);
     check();
   }, { once: true, capture: true }));
@@ -91,7 +91,7 @@ def _next_cell(page: Page) -> float:
     settle(page)
     page.locator(".keys button:enabled").first.wait_for()
     page.wait_for_timeout(400)
-    page.locator(".pictures").evaluate(_WATCH_NEXT_CELL)
+    page.locator(".cell").evaluate(_WATCH_NEXT_CELL)
     page.keyboard.press("1")
     return page.evaluate("window.nextCell")
 
