@@ -47,6 +47,12 @@ PRESS_AT = """async (presses) => {
     document.body.dispatchEvent(event);
   }
 }"""
+# Nothing reaches the server any more, and the test says when a long wait is over.
+CUT_OFF = """() => {
+  WebSocket.prototype.send = () => {};
+  const usual = setTimeout;
+  window.setTimeout = (act, ms) => (ms > 10000 ? void (window.endLongWait = act) : usual(act, ms));
+}"""
 
 
 def logged(store, specimen_id):
@@ -173,6 +179,21 @@ def test_a_stale_tab_neither_replaces_a_verdict_nor_undoes_another(page_of, stor
     see(page, "no longer your last verdict")
     verdicts = [one.verdict for one in logged(store, specimen_id)]
     assert verdicts == ["platelet", "uninfected", "leukocyte"]
+
+
+def test_a_verdict_that_gets_no_answer_is_not_passed_over(page_of, store):
+    specimen_id = specimen_with(store, uninfected=20, unsure=3)
+    first, second, _ = (row.id for row in waiting(store, specimen_id))
+    page = page_of(FIRST, f"/review?specimen={specimen_id}&view=single")
+    expect(page.get_by_role("button", name="Unsure S")).to_be_enabled()
+    page.evaluate(CUT_OFF)
+    page.keyboard.press("u")
+    expect(page.get_by_text(f"Cell {second}:")).to_be_visible()
+    expect(page.get_by_role("button", name="Unsure S")).to_be_disabled()
+    page.evaluate("endLongWait()")
+    expect(page.get_by_text("The server has not answered")).to_be_visible()
+    expect(page.get_by_text(f"Cell {first}:")).to_be_visible()
+    assert logged(store, specimen_id) == []
 
 
 def test_enter_confirms_only_the_gallery_and_only_ones_own_corrections(page_of, store, address):

@@ -17,7 +17,7 @@ export default function () {
   addEventListener("keydown", (event) => {
     if (!isShortcut(event) || !(event.key.length === 1 || event.key === "Enter")) return;
     const bounced = event.key === last.key && event.timeStamp - last.timeStamp < BOUNCE_MS;
-    last = event;
+    if (!bounced) last = event;
     const control = document.querySelector(SHORTCUTS[event.key.toLowerCase()] ?? ":not(*)");
     if (event.repeat || bounced || control) swallow(event);
     if (!event.repeat && !bounced && !document.body.dataset.unanswered) control?.click();
