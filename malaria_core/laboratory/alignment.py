@@ -22,6 +22,7 @@ _LIKE_SHAPE = 0.09
 _MOST_ZOOM = 1.25
 """Between two pictures, after each is scaled to its own cells."""
 _PROPOSALS_TESTED = 6
+_LEAF_SIZE = 32
 _SAME_PLACE = 0.22  # diameters
 _LEAST_AGREEMENT = 0.6
 _MOST_CHANCE = 1e-15
@@ -41,7 +42,7 @@ class Transform(NamedTuple):
 
 def as_xy(places: np.ndarray) -> np.ndarray:
     """Shape (places, 2)."""
-    return np.column_stack([places.real, places.imag])
+    return np.array(places, complex).view(float).reshape(-1, 2)
 
 
 @dataclass
@@ -67,7 +68,7 @@ class _Pattern:
 
     def covers(self, places: np.ndarray) -> np.ndarray:
         sides = self._hull.equations
-        return (as_xy(places) @ sides[:, :2].T + sides[:, 2] <= _SAME_PLACE / 2).all(axis=1)
+        return (sides[:, :2] @ as_xy(places).T + sides[:, 2:] <= _SAME_PLACE / 2).all(axis=0)
 
 
 class _Constellations(NamedTuple):
@@ -84,7 +85,8 @@ class _Constellations(NamedTuple):
 
 
 class _Proposal(NamedTuple):
-    unlikeness: float
+    picture: int
+    """The number of the earlier one."""
     old_middle: complex
     new_middle: complex
     factor: complex
@@ -118,39 +120,59 @@ class Atlas:
         own = _constellations(new, len(self._patterns))
         for number, proposals in self._proposals(own).items():
             old = self._patterns[number]
-            best = sorted(proposals, key=lambda proposal: proposal.unlikeness)[:_PROPOSALS_TESTED]
-            if found := next(filter(None, (_tested(one, old, new) for one in best)), None):
+            if found := next(filter(None, (_tested(one, old, new) for one in proposals)), None):
                 self._overlaps[digest][old.digest] = self._overlaps[old.digest][digest] = found
         self._patterns.append(new)
         own = _turned_upright(own, mirrored=False, leeway=0)
         # Trees of like size are merged, so that n pictures need only log n trees.
         while self._indexes and len(self._indexes[-1][0].shape) <= 2 * len(own.shape):
             older, _ = self._indexes.pop()
-            own = _Constellations(*map(np.concatenate, zip(older, own, strict=True)))
-        self._indexes.append((own, KDTree(own.shape.view(float))))
+            own = _together([older, own])
+        self._indexes.append((own, KDTree(own.shape.view(float), _LEAF_SIZE)))
 
     def _proposals(self, own: _Constellations) -> dict[int, list[_Proposal]]:
-        """By the number of the earlier picture."""
+        """For each earlier picture, by its number: a few, from the most alike constellations."""
+        if not self._indexes:
+            return {}
+        upright, mirror = (
+            _turned_upright(own, mirrored=mirrored, leeway=_LIKE_SHAPE)
+            for mirrored in (False, True)
+        )
+        turned = _together([upright, mirror])
+        matches = [_alike(turned, indexed, tree) for indexed, tree in self._indexes]
+        new_rows = np.concatenate([rows for rows, _ in matches])
+        new = turned.rows(new_rows)
+        old = _together([twins for _, twins in matches])
+        factors = old.pose / new.pose
+        unlikeness = np.linalg.norm(old.shape - new.shape, axis=1)
+        rows = np.flatnonzero(abs(np.log(abs(factors))) < np.log(_MOST_ZOOM))
+        rows = rows[np.lexsort((unlikeness[rows], old.picture[rows]))]
+        rank = np.arange(len(rows)) - np.searchsorted(old.picture[rows], old.picture[rows])
+        best = rows[rank < _PROPOSALS_TESTED]
+        columns = (old.picture, old.middle, new.middle, factors, new_rows >= len(upright.shape))
         proposals = defaultdict(list)
-        for mirrored in (False, True):
-            turned = _turned_upright(own, mirrored=mirrored, leeway=_LIKE_SHAPE)
-            for indexed, tree in self._indexes:
-                alike = tree.query_ball_point(turned.shape.view(float), _LIKE_SHAPE)
-                old = indexed.rows(np.fromiter(chain.from_iterable(alike), int))
-                new = turned.rows(np.repeat(np.arange(len(alike)), list(map(len, alike))))
-                unlikeness = np.linalg.norm(old.shape - new.shape, axis=1)
-                factors = old.pose / new.pose
-                for row in np.flatnonzero(abs(np.log(abs(factors))) < np.log(_MOST_ZOOM)):
-                    proposals[int(old.picture[row])].append(
-                        _Proposal(
-                            unlikeness[row],
-                            old.middle[row],
-                            new.middle[row],
-                            factors[row],
-                            mirrored,
-                        )
-                    )
+        for proposal in map(_Proposal, *(column[best].tolist() for column in columns)):
+            proposals[proposal.picture].append(proposal)
         return proposals
+
+
+def _together(parts: list[_Constellations]) -> _Constellations:
+    return _Constellations(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _alike(
+    new: _Constellations, indexed: _Constellations, tree: KDTree
+) -> tuple[np.ndarray, _Constellations]:
+    """Every pair of like shape: its row in `new`, and its indexed constellation."""
+    shapes = new.shape.view(float)
+    # Most shapes have no like, which the search for the nearest tells in half the time.
+    distances, _ = tree.query(shapes, distance_upper_bound=_LIKE_SHAPE)
+    matched = np.flatnonzero(np.isfinite(distances))
+    alike = tree.query_ball_point(shapes[matched], _LIKE_SHAPE)
+    return (
+        np.repeat(matched, np.fromiter(map(len, alike), int)),
+        indexed.rows(np.fromiter(chain.from_iterable(alike), int)),
+    )
 
 
 def _constellations(pattern: _Pattern, number: int) -> _Constellations:
@@ -202,17 +224,20 @@ def _fitted(
 ) -> Transform | None:
     """Refit a proposal on ever more cells. Gives its transform in pixels, if the pictures agree."""
     arms = Transform(mirrored=mirrored)(moving.places - moving_middle)
-    terms = np.column_stack([arms, np.ones(len(arms))])
+    lengths = abs(arms)
     middle = fixed_middle
     for reach in (3.2, 6, 12, np.inf):
-        moved = factor * arms + middle
-        shared = np.flatnonzero((abs(arms) < reach) & fixed.covers(moved))
-        distances, twins = fixed.tree.query(as_xy(moved[shared]))
+        within = arms[lengths < reach]
+        shared = within[fixed.covers(factor * within + middle)]
+        distances, twins = fixed.tree.query(
+            as_xy(factor * shared + middle), distance_upper_bound=_SAME_PLACE
+        )
         close = distances < _SAME_PLACE
-        if close.sum() < max(_ARMS, _LEAST_AGREEMENT * len(shared)):
+        if np.count_nonzero(close) < max(_ARMS, _LEAST_AGREEMENT * len(shared)):
             return None
-        factor, middle = np.linalg.lstsq(terms[shared[close]], fixed.places[twins[close]])[0]
-    errors = abs(terms[shared[close]] @ (factor, middle) - fixed.places[twins[close]])
+        sources, targets = shared[close], fixed.places[twins[close]]
+        factor, middle = _least_squares(sources, targets)
+    errors = abs(factor * sources + middle - targets)
     if len(errors) < FEWEST_SHARED or _chance(errors, len(shared), fixed.density) > _MOST_CHANCE:
         return None
     turned = Transform(factor, mirrored=mirrored)(np.array(moving_middle))
@@ -221,6 +246,14 @@ def _fitted(
         complex(middle - turned) * fixed.diameter,
         mirrored,
     )
+
+
+def _least_squares(sources: np.ndarray, targets: np.ndarray) -> tuple[complex, complex]:
+    """The factor and the shift that bring the sources nearest to their targets."""
+    centre = sources.sum() / len(sources)
+    offsets = sources - centre
+    factor = np.vdot(offsets, targets) / np.vdot(offsets, offsets)
+    return factor, targets.sum() / len(targets) - factor * centre
 
 
 def _chance(errors: np.ndarray, shared: int, density: float) -> float:
