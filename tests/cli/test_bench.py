@@ -3,6 +3,7 @@
 import json
 import math
 
+import cv2
 import pytest
 import typer
 
@@ -29,12 +30,18 @@ def bench(part):
     return {timing["name"]: timing["value"] for timing in timings}
 
 
-def test_the_ratio_is_that_of_the_two_times(small_samples):
+def test_each_ratio_is_that_of_its_two_times(small_samples, monkeypatch):
+    monkeypatch.setattr(analysis, "WORKERS", 3)
+    threads = cv2.getNumThreads()
     figures = bench("speed")
-    assert len(figures) == 10
+    assert len(figures) == 20
     for name in ("fields", "photos"):
         ratio = figures[f"{name}: the recipe"] / figures[f"{name}: ours"]
         assert figures[f"{name}: faster than the recipe"] == pytest.approx(ratio)
+        for cores in (2, 3):
+            gain = figures[f"{name}: ours, on 1 core"] / figures[f"{name}: ours, on {cores} cores"]
+            assert figures[f"{name}: {cores} cores against 1"] == pytest.approx(gain)
+    assert cv2.getNumThreads() == threads  # or the next recipe would be slowed
 
 
 def test_the_recipe_classifies_about_every_cell_with_paper_bs_network(film, tmp_path):

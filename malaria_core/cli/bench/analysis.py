@@ -11,15 +11,17 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
+import cv2
 import psutil
 
 from malaria_core.cli.bench.samples import Samples, copies
-from malaria_core.files import find_pictures
+from malaria_core.files import PictureFile, find_pictures
 from malaria_core.laboratory.overlap import as_one_specimen
 from malaria_core.laboratory.specimens.intake import add_fields
 from malaria_core.laboratory.specimens.registration import register
-from malaria_core.pipeline import analyse
+from malaria_core.pipeline import Engine, analyse
 from malaria_core.store.database import Store
+from malaria_core.system.parallel import WORKERS
 
 COMMAND = [sys.executable, "-m", "malaria_core"]
 REPEATS = 3
@@ -70,6 +72,28 @@ def against_recipe(samples: Samples, scratch: Path) -> Iterator[Timing]:
     yield Timing(f"{samples.name}: ours, one at a time", 1000 * alone, "ms each")
     yield Timing(f"{samples.name}: ours, into a new store", 1000 * stored, "ms each")
     yield Timing(f"{samples.name}: faster than the recipe", recipe / ours, "times")
+    yield from _by_cores(samples.name, files)
+
+
+def _by_cores(name: str, files: list[PictureFile]) -> Iterator[Timing]:
+    """How the speed grows on 1, 2, 4… cores, up to as many as the analysis uses."""
+    alone = _seconds_on(1, files)
+    yield Timing(f"{name}: ours, on 1 core", 1000 * alone / len(files), "ms each")
+    for cores in sorted({min(2**power, WORKERS) for power in range(1, WORKERS)}):
+        shared = _seconds_on(cores, files)
+        yield Timing(f"{name}: ours, on {cores} cores", 1000 * shared / len(files), "ms each")
+        yield Timing(f"{name}: {cores} cores against 1", alone / shared, "times")
+
+
+def _seconds_on(cores: int, files: list[PictureFile]) -> float:
+    """No more threads than `cores` work at once: OpenCV has none, and the alignment comes last."""
+    engine = Engine(None, cores)
+    usual_threads = cv2.getNumThreads()
+    cv2.setNumThreads(1)
+    try:
+        return seconds(lambda: list(as_one_specimen(list(analyse(files, engine=engine)))))
+    finally:
+        cv2.setNumThreads(usual_threads)
 
 
 def whole_command(photos: Samples, scratch: Path) -> Iterator[Timing]:
