@@ -60,6 +60,7 @@ def _with_one_marker(mask: np.ndarray, markers: np.ndarray) -> np.ndarray:
     """Each part of the mask under the number of its marker, or 0 if it has none or several."""
     count, parts = cv2.connectedComponents(mask.view(np.uint8), connectivity=4)
     marked = np.flatnonzero((markers > 0) & mask)
+    parts = parts.astype(np.intp)
     part = parts.take(marked)
     marker = markers.take(marked)
     marker_of = np.zeros(count, np.int32)
@@ -75,6 +76,7 @@ def _mark_orphans(
     _, bodies, stats, _ = cv2.connectedComponentsWithStats(
         interior.astype(np.uint8), connectivity=4
     )
+    bodies = bodies.astype(np.intp)
     orphan = stats[:, cv2.CC_STAT_AREA] >= min_area
     orphan[0] = False
     orphan[bodies[markers > 0]] = False
