@@ -167,7 +167,8 @@ export default function ({ data, parentElement, setTriggerValue }) {
     status.textContent = "";
     const files = await finding;
     if (!files.length) throw new Error("There are no files in it.");
-    files.sort((first, second) => first.path.localeCompare(second.path, undefined, { numeric: true }));
+    // A browser lists a folder in no useful order. Single files keep the order that was given.
+    if (files.some(({ path }) => path.includes("/"))) files.sort((first, second) => first.path.localeCompare(second.path, undefined, { numeric: true }));
     new Batch(target, files, (id) => drop.isConnected && drop.target === target && setTriggerValue("registered", id));
   }
   const add = (target, finding) => begin(target, finding).catch(complain("Nothing was added."));
