@@ -55,6 +55,8 @@ class Cell:
     """Another picture of the specimen counts it."""
     portrait: bytes | None = None
     """For a flagged cell, a JPEG of it in its surroundings."""
+    rank: int | None = None
+    """For a flagged cell, its place in the order of review, from 1. `as_one_specimen` sets it."""
 
     @property
     def box(self) -> list[int]:

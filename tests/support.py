@@ -136,7 +136,8 @@ def seen(store, specimen_id):
 
 
 def tally(store, specimen_id):
-    return tallies_of(entry(store, specimen_id).specimen).get("thin", Tally())
+    """The thin film's, without the number of cells reviewed, which few tests are about."""
+    return replace(tallies_of(entry(store, specimen_id).specimen).get("thin", Tally()), reviewed=0)
 
 
 def findings(store, specimen_id, user=FIRST, **read):

@@ -31,6 +31,7 @@ def _cell_json(cell: Cell) -> dict[str, Any]:
         "y": cell.y,
         "box": cell.box,
         **prediction_json(cell.prediction),
+        "rank": cell.rank,
         "edge": cell.edge,
         "duplicate": cell.duplicate,
     }

@@ -31,6 +31,10 @@ class CountingRule:
     light_share: float
     target: int
     assumed_per_ul: int
+    enough_parasites: int = 200
+    """Once the first fields hold so many, the others are not needed."""
+    urgent_labels: tuple[str, ...] = ()
+    """Calls that a person sees even in a field that is not needed."""
 
     def parasitized(self, parasites: Mapping[str, int]) -> int:
         """The numerator, from the number of parasites of each label."""
@@ -50,8 +54,14 @@ class CountingRule:
         """The highest share that seeing no parasite still allows (one-sided 95%)."""
         return bound_when_none_seen(reference_cells)
 
+    def is_enough(self, parasitized: int, reference_cells: int) -> bool:
+        """Whether an infection is so heavy that no more fields need to be counted."""
+        return parasitized >= self.enough_parasites and reference_cells >= self.fewest
+
     def progress(self, parasitized: int, reference_cells: int) -> float:
         """From 0 to 1, at which counting can stop."""
+        if self.is_enough(parasitized, reference_cells):
+            return 1.0
         return min(1.0, reference_cells / self.target)
 
 

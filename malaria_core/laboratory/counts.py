@@ -18,6 +18,7 @@ class CellState(NamedTuple):
     verdict: str | None
     counted: bool
     queued: bool
+    flagged: bool = False
 
 
 @dataclass(frozen=True)
@@ -29,13 +30,19 @@ class Tally:
     stages: dict[str, int] = field(default_factory=dict)
     """Confirmed parasites in counted cells."""
     stages_outside: dict[str, int] = field(default_factory=dict)
-    """Confirmed parasites in cells at an edge. They are not counted, but seen all the same."""
+    """Confirmed parasites in cells that are not counted. They are seen all the same."""
     called: dict[str, int] = field(default_factory=dict)
     """Undecided, counted cells that the model calls parasites."""
     undecided: int = 0
     unsure: int = 0
     """Those of the undecided that wait for a supervisor."""
     other_organisms: int = 0
+    reviewed: int = 0
+    """Cells that a person has decided."""
+    passed_over: int = 0
+    """Flagged cells of too low a rank to be reviewed."""
+    spare_fields: int = 0
+    """Fields that a heavy infection does not need, and that are not among `fields`."""
 
     @property
     def stages_seen(self) -> set[str]:
@@ -61,6 +68,8 @@ def count(kind: FilmKind, cells: Iterable[CellState], fields: int = 0, cleared: 
             totals["unsure"] += cell.verdict == UNSURE
             if cell.counted and cell.label in kind.parasite_labels:
                 called[str(cell.label)] += 1
+        totals["reviewed"] += decided is not None
+        totals["passed_over"] += cell.flagged and not (cell.queued or cell.verdict)
         totals["other_organisms"] += cell.verdict == "other_organism"
 
     def in_life_order(stages: Counter[str]) -> dict[str, int]:

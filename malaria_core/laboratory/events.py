@@ -24,6 +24,7 @@ class Action(StrEnum):
     FIELD_EXCLUDED = "field excluded"
     FIELD_INCLUDED = "field included"
     PICTURE_REJECTED = "picture rejected"
+    MORE_REVIEW = "more review asked for"
     TELEPHONED = "clinician telephoned"
     SIGNED = "report signed"
     AMENDMENT_OPENED = "amendment opened"

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from malaria_core.laboratory.ranking import suspicion
 from malaria_core.laboratory.sightings import Comparisons, Mosaic, View
 from malaria_core.records import Cell, Field, Rejection
 
@@ -24,7 +25,7 @@ def as_one_specimen(results: Iterable[Field | Rejection]) -> Iterator[Field | Re
     ------
     result : Field or Rejection
         The same results in the same order, with `duplicate` set on each cell that an earlier field
-        counts.
+        counts, and `rank` on each flagged cell.
 
     Examples
     --------
@@ -34,11 +35,13 @@ def as_one_specimen(results: Iterable[Field | Rejection]) -> Iterator[Field | Re
     """
     read = list(results)
     originals: dict[str, int] = {}
+    keys_of_film: dict[str, list[int]] = {}
     cells: dict[int, list[Cell]] = {}
     views: dict[str, dict[int, View]] = {}
     for key, field in enumerate(read):
         if not isinstance(field, Field):
             continue
+        keys_of_film.setdefault(field.film, []).append(key)
         if originals.setdefault(field.digest, key) == key:
             cells[key] = list(field.cells)
             view = View(field.digest, field.appearance.diameter, field.sharpness, field.cells)
@@ -47,6 +50,8 @@ def as_one_specimen(results: Iterable[Field | Rejection]) -> Iterator[Field | Re
             cells[key] = [replace(cell, duplicate=True) for cell in field.cells]
     for of_one_film in views.values():
         _mark_repeats(of_one_film, cells)
+    for keys in keys_of_film.values():
+        _rank([cells[key] for key in keys])
     for key, result in enumerate(read):
         yield replace(result, cells=tuple(cells[key])) if isinstance(result, Field) else result
 
@@ -63,3 +68,15 @@ def _mark_repeats(views: dict[int, View], cells: dict[int, list[Cell]]) -> None:
                 cells[view][number] = replace(cells[view][number], prediction=best.prediction)
             elif view > first.view:
                 cells[view][number] = replace(cells[view][number], duplicate=True)
+
+
+def _rank(fields: list[list[Cell]]) -> None:
+    flagged = [
+        (suspicion(cell.prediction), cells, number)
+        for cells in fields
+        for number, cell in enumerate(cells)
+        if cell.prediction.review
+    ]
+    flagged.sort(key=lambda one: one[0], reverse=True)
+    for rank, (_, cells, number) in enumerate(flagged, 1):
+        cells[number] = replace(cells[number], rank=rank)

@@ -113,6 +113,8 @@ class Specimen(Row):
     """Each film's counts, rewritten with every change, so that lists need not recount."""
     waiting: Mapped[int] = mapped_column(default=0, server_default="0")
     """Its pictures that are not analysed yet."""
+    extra_pages: Mapped[int] = mapped_column(default=0, server_default="0")
+    """Pages of review that a person asked for, beyond the rule's."""
     recount_due: Mapped[bool] = mapped_column(default=False, server_default=false())
     """It was counted by an older version's rules, and is not signed."""
     revision: Mapped[int] = mapped_column(default=0, server_default="0")
@@ -153,6 +155,10 @@ class FieldRow(Row):
     """The numbers of the cells that another field shows better."""
     cleared_cells: Mapped[int] = mapped_column(default=0)
     """Counted reference cells that have no row in `cells`."""
+    shares_until: Mapped[int] = mapped_column(default=0, server_default="0")
+    """The id of the last field that has shown one of its cells better."""
+    spare: Mapped[bool] = mapped_column(default=False, server_default=false())
+    """The fields before it hold enough parasites, so it is neither reviewed nor counted."""
 
 
 class Arrival(Row):

@@ -44,8 +44,9 @@ def test_only_a_parasite_makes_bare_glass_a_cell():
     def with_click(verdict):
         return count(THIN, [CellState(None, verdict, counted=True, queued=False)], 1, 600)
 
-    assert with_click("uninfected") == with_click(None) == Tally(1, 600)
-    assert with_click("ring") == Tally(1, 601, {"ring": 1})
+    assert with_click("uninfected") == Tally(1, 600, reviewed=1)
+    assert with_click(None) == Tally(1, 600)
+    assert with_click("ring") == Tally(1, 601, {"ring": 1}, reviewed=1)
 
 
 CELLS = st.lists(

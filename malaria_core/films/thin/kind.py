@@ -29,6 +29,7 @@ THIN = FilmKind(
         light_share=0.01,
         target=5000,
         assumed_per_ul=5_000_000,
+        urgent_labels=("schizont",),
     ),
     load_model=shipped_model,
     analyse_field=analyse_field,

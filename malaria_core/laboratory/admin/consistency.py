@@ -13,7 +13,7 @@ from malaria_core.laboratory.events import Action
 from malaria_core.laboratory.reports.report import SCHEMA_VERSION, Report
 from malaria_core.laboratory.reports.stored import reports_of
 from malaria_core.laboratory.specimens.fields import fields_of
-from malaria_core.laboratory.specimens.tallies import recount, tallies_of
+from malaria_core.laboratory.specimens.tallies import count_films, tallies_of
 from malaria_core.store.tables import Decision, Event, Specimen
 from malaria_core.store.verification import field_name
 from malaria_core.system.identifiers import identifier_key
@@ -147,11 +147,9 @@ def _counts_hold(session: Session, specimen: Specimen, report: Report) -> bool:
         tallies = tallies_of(specimen)
     except (AttributeError, TypeError):
         return False
-    if report.schema_version == SCHEMA_VERSION:  # an older report was counted by older rules
-        recounted = Specimen(id=specimen.id)  # it is not in the session, so nothing is written
-        recount(session, recounted)
-        if tallies_of(recounted) != tallies:
-            return False
+    by_todays_rules = report.schema_version == SCHEMA_VERSION
+    if by_todays_rules and count_films(session, specimen.id) != tallies:
+        return False
     last_verdict = select(func.max(Decision.at)).where(Decision.specimen_id == specimen.id)
     if (session.scalar(last_verdict) or report.signed_at) > report.signed_at:
         return True  # an audit since then has moved the tally, and is in the log

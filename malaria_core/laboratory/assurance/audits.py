@@ -15,13 +15,13 @@ from malaria_core.laboratory.reports.queries import refresh_alert
 from malaria_core.laboratory.review import misses
 from malaria_core.laboratory.review.picking import row_at
 from malaria_core.laboratory.review.pointing import Place, cells_seen, require_inside
-from malaria_core.laboratory.specimens.fields import cells_of
+from malaria_core.laboratory.specimens.fields import cell_rows_of, cells_of
 from malaria_core.store.database import Store
 from malaria_core.store.tables import Audit, AuditMark, CellRow, FieldRow, Specimen, User, now
 
 RECENT_FIELDS = 1000
 DECOY_SHARE = 0.15
-_IN_A_COUNT = ~FieldRow.excluded & ~Specimen.void
+_IN_A_COUNT = ~FieldRow.excluded & ~FieldRow.spare & ~Specimen.void
 
 
 def next_audit(
@@ -51,8 +51,10 @@ def _draw(session: Session, user: User, whole_field: bool, rng: random.Random) -
     field_id, _ = rng.choices(candidates, [cleared for _, cleared in candidates])[0]
     audit = Audit(user=user.name, field=session.get_one(FieldRow, field_id))
     if not whole_field:
+        # A flagged cell of too low a rank was seen by nobody, and is audited like a cleared one.
+        shown = {row.number for row in cell_rows_of(session, audit.field) if row.queued}
         flagged = {
-            number: cell.prediction.review
+            number: number in shown
             for number, cell in enumerate(cells_of(session, audit.field))
             if cell.counted
         }

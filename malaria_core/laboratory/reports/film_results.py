@@ -64,6 +64,7 @@ class FilmResult:
             parasitized=self.parasitized,
             gametocytes=self.tally.stages.get("gametocyte", 0),
             stages=self.tally.stages,
+            reviewed=self.tally.reviewed,
             share=share,
             interval=None if share is None else self.rule.interval(*counts),
             parasites_per_ul=None if share is None else round(share * self.reference_per_ul),
@@ -136,11 +137,20 @@ class FilmResult:
 
     def _remarks(self) -> list[str]:
         tally, rule, lines = self.tally, self.rule, []
+        if tally.reviewed and not self.provisional:
+            lines.append(f"Cells reviewed by a person: {tally.reviewed:,}.")
+        if tally.passed_over and not self.provisional:
+            lines.append(f"Less suspicious flagged cells, not reviewed: {tally.passed_over:,}.")
+        if tally.spare_fields:
+            lines.append(
+                f"The first {tally.fields} fields hold enough parasites for a count. "
+                f"Later fields, not counted: {tally.spare_fields}."
+            )
         if gametocytes := tally.stages.get("gametocyte"):
             lines.append(f"Gametocytes: {gametocytes}, not in the parasitaemia.")
         if outside := sum(tally.stages_outside.values()):
             lines.append(
-                f"Parasites in cells at an edge or in a pile, and so not counted: {outside}."
+                f"Parasites seen in cells that are not counted, such as at an edge: {outside}."
             )
         if tally.other_organisms:
             lines.append(f"Cells with another organism: {tally.other_organisms}.")

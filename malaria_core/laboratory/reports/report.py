@@ -37,6 +37,8 @@ class FilmCount(BaseModel, frozen=True):
     parasites_per_ul: int | None
     reference_per_ul: int
     reference_per_ul_assumed: bool
+    reviewed: int | None = None
+    """Cells that a person decided. Schema 1 does not say."""
 
 
 class Conclusion(BaseModel, frozen=True):

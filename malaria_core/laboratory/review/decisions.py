@@ -9,9 +9,10 @@ from sqlalchemy.orm import Session
 from malaria_core.errors import ConflictError, RuleError
 from malaria_core.films.kind import UNSURE
 from malaria_core.films.registry import film_kind, parasite_verdicts
+from malaria_core.laboratory.events import Action, log_event
 from malaria_core.laboratory.review.queue import has_single_confirmation
 from malaria_core.laboratory.specimens.revisions import changeable
-from malaria_core.laboratory.specimens.tallies import recount
+from malaria_core.laboratory.specimens.tallies import recount, tallies_of
 from malaria_core.laboratory.specimens.verdict_log import (
     How,
     carry_verdict,
@@ -120,3 +121,19 @@ def undo(store: Store, user: User, specimen_id: int, action: str) -> None:
             record(session, cell, user.name, verdict, How.UNDO, action=undoing, undoes=entry.id)
             carry_verdict(session, cell)
         recount(session, specimen)
+
+
+def ask_for_more(store: Store, user: User, specimen_id: int, passed_over: int) -> None:
+    """Add the next page by rank to the review. `passed_over` is how many were left on screen."""
+
+    def left() -> int:
+        return sum(tally.passed_over for tally in tallies_of(specimen).values())
+
+    with store.write() as session:
+        specimen = changeable(session, specimen_id)
+        if left() != passed_over or not passed_over:
+            raise ConflictError("The cells to review have just changed. Look again.")
+        while left() == passed_over:  # parasites may have taken the review past this page already
+            specimen.extra_pages += 1
+            recount(session, specimen)
+        log_event(session, user.name, Action.MORE_REVIEW, specimen_id)

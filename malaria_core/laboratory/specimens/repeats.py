@@ -15,7 +15,7 @@ from malaria_core.laboratory.specimens.fields import cell_rows_of, cells_as_anal
 from malaria_core.laboratory.specimens.revisions import changeable
 from malaria_core.laboratory.specimens.tallies import recount
 from malaria_core.laboratory.specimens.verdict_log import carry_verdict
-from malaria_core.records import Cell
+from malaria_core.records import Cell, Flag
 from malaria_core.store.database import Store
 from malaria_core.store.tables import CellRow, FieldRow, Specimen, User
 
@@ -68,12 +68,16 @@ class _StoredFilm:
 
     def match(self, field_ids: Collection[int]) -> None:
         is_repeat: dict[int, dict[int, bool]] = defaultdict(dict)
+        shares_until: dict[int, int] = defaultdict(int)
         for sightings in self._mosaic.cells_in(field_ids):
             for sighting in sightings:
                 is_repeat[sighting.view][sighting.number] = sighting != sightings[0]
+                shares_until[sighting.view] = max(shares_until[sighting.view], sightings[0].view)
             self._update_rows(sightings)
         for field_id, repeats in is_repeat.items():
-            self._update_field(self._session.get_one(FieldRow, field_id), repeats)
+            field = self._session.get_one(FieldRow, field_id)
+            field.shares_until = max(field.shares_until, shares_until[field_id])
+            self._update_field(field, repeats)
 
     def _update_rows(self, sightings: list[Sighting]) -> None:
         """The best sighting's row stands for the cell, and the others point to it."""
@@ -85,10 +89,12 @@ class _StoredFilm:
         parasites = film_kind(best.field.film).parasite_labels
         called = any(row.label in parasites and not row.field.excluded for row in rows)
         for row in rows:
-            row.better, row.counted, row.queued = best, False, False
+            row.better = best
+            row.counted = row.queued = False
         best.better = None
-        best.counted = best.number is None or not cells[best.number].edge
-        best.queued = called or best.flag is not None
+        cell = None if best.number is None else cells[best.number]
+        best.counted = not (cell and cell.edge)
+        best.flag = Flag.PARASITE if called else cell.prediction.flag if cell else None
         if any(row.revision for row in rows):
             self._session.flush()  # the best row may be new
             carry_verdict(self._session, best)

@@ -1,12 +1,14 @@
 """A specimen's stored tallies, one for each of its films."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from malaria_core.films.registry import film_kind
 from malaria_core.laboratory.counts import CellState, Tally, count
+from malaria_core.laboratory.settings import current_settings
+from malaria_core.laboratory.specimens.review_plan import plan_review
 from malaria_core.store.tables import Arrival, CellRow, FieldRow, Specimen
 
 
@@ -16,26 +18,42 @@ def tallies_of(specimen: Specimen) -> dict[str, Tally]:
 
 
 def recount(session: Session, specimen: Specimen) -> None:
-    """Bring the tallies up to date. Every change to a specimen's fields or verdicts ends so."""
-    included = (FieldRow.specimen_id == specimen.id) & ~FieldRow.excluded
-    films = (
-        select(
-            FieldRow.film, func.count(FieldRow.digest.distinct()), func.sum(FieldRow.cleared_cells)
-        )
-        .where(included)
-        .group_by(FieldRow.film)
-        .order_by(FieldRow.film)
-    )
-    states = (
-        select(CellRow.label, CellRow.verdict, CellRow.counted, CellRow.queued)
-        .join(FieldRow)
-        .where(included, CellRow.specimen_id == specimen.id, CellRow.best_id.is_(None))
-    )
-    tallies = {}
-    for film, pictures, cleared in session.execute(films).all():
-        cells = map(CellState._make, session.execute(states.where(FieldRow.film == film)))
-        tallies[film] = asdict(count(film_kind(film), cells, pictures, cleared))
-    specimen.tally = tallies
+    """Plan the review again, and count. Every change to a specimen's fields or verdicts ends so."""
+    settings = current_settings(session)
+    for kind in map(film_kind, _films(session, specimen.id)):
+        plan_review(session, specimen, kind, settings.rule_of(kind))
+    tallies = count_films(session, specimen.id)
+    specimen.tally = {film: asdict(tally) for film, tally in tallies.items()}
     specimen.waiting = session.scalars(
         select(func.count(Arrival.id)).where(Arrival.specimen_id == specimen.id)
     ).one()
+
+
+def count_films(session: Session, specimen_id: int) -> dict[str, Tally]:
+    """The tallies that follow from the stored fields and cells. Nothing is written."""
+    return {film: _count_film(session, specimen_id, film) for film in _films(session, specimen_id)}
+
+
+def _films(session: Session, specimen_id: int) -> list[str]:
+    own = select(FieldRow.film).where(FieldRow.specimen_id == specimen_id, ~FieldRow.excluded)
+    return sorted(session.scalars(own.distinct()))
+
+
+def _count_film(session: Session, specimen_id: int, film: str) -> Tally:
+    included = (FieldRow.specimen_id == specimen_id) & (FieldRow.film == film) & ~FieldRow.excluded
+    fields = session.execute(
+        select(FieldRow.digest, FieldRow.cleared_cells, FieldRow.spare).where(included)
+    ).all()
+    states = select(
+        CellRow.label,
+        CellRow.verdict,
+        CellRow.counted & ~FieldRow.spare,
+        CellRow.queued,
+        CellRow.flag.is_not(None) & ~FieldRow.spare,
+    )
+    cells = session.execute(states.join(FieldRow).where(included, CellRow.best_id.is_(None)))
+    pictures = {field.digest for field in fields}
+    counted = {field.digest for field in fields if not field.spare}
+    cleared = sum(field.cleared_cells for field in fields if not field.spare)
+    tally = count(film_kind(film), map(CellState._make, cells), len(counted), cleared)
+    return replace(tally, spare_fields=len(pictures - counted))

@@ -97,7 +97,7 @@ def _reviewed_patients(session: Session) -> list[_Patient]:
         .where(CellRow.verdict.in_(STAGES), CellRow.best_id.is_(None), _USABLE_FIELD)
         .group_by(CellRow.specimen_id)
     )
-    confirmed = dict(session.execute(counts).tuples().all())
+    confirmed = dict(session.execute(counts).all())
     patients: defaultdict[str | int, _Patient] = defaultdict(lambda: _Patient([], 0))
     for specimen in session.scalars(select(Specimen).where(~Specimen.void).order_by(Specimen.id)):
         if _FILM in specimen.tally and not specimen.tally[_FILM]["undecided"]:

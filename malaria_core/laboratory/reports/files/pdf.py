@@ -87,7 +87,7 @@ def _footnote(report: Report) -> str:
     if not report.models:
         return RESEARCH_USE
     models = ", ".join(report.models)
-    return f"Cells were found by {models}; a person decided each flagged cell. {RESEARCH_USE}"
+    return f"Cells were found by {models}, and parasites confirmed by a person. {RESEARCH_USE}"
 
 
 def _middle(portrait: bytes) -> bytes:

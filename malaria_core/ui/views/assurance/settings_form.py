@@ -13,9 +13,11 @@ import numpy as np
 import streamlit as st
 
 from malaria_core.films.thin.card import Card
+from malaria_core.films.thin.kind import THIN
 from malaria_core.laboratory.assurance.workload import workload
 from malaria_core.laboratory.events import require_supervisor
 from malaria_core.laboratory.models import current_model, under_settings
+from malaria_core.laboratory.ranking import cells_to_show
 from malaria_core.laboratory.settings import (
     PERCENTAGES,
     Settings,
@@ -134,11 +136,16 @@ def _workload(settings: Settings) -> None:
     if not load.red_cells:
         notice("There are no fields yet on which to preview the work of reviewing.")
         return
-    per_specimen = load.to_review * settings.target_red_cells // load.red_cells
+    rule = settings.rule_of(THIN)
+    flagged, called = (
+        cells * rule.target // load.red_cells for cells in (load.to_review, load.called)
+    )
+    per_specimen = called + cells_to_show(rule, rule.target, [False] * (flagged - called))
     notice(
         f"On {load.fields} of your latest fields, with {load.red_cells:,} red cells: "
-        f"{load.to_review:,} to review, of which {load.called:,} called. That is about "
-        f"{per_specimen:,} to review in a specimen of {settings.target_red_cells:,}."
+        f"{load.to_review:,} flagged, of which {load.called:,} called. A specimen of "
+        f"{rule.target:,} would have about {flagged:,} flagged, and at least {per_specimen:,} "
+        "of them would be reviewed."
     )
 
 
