@@ -8,12 +8,14 @@ from malaria_core.ui.widgets import shell
 
 
 def main() -> None:
+    """Draw the frame, and the page that was asked for."""
     user = shell.open_page()
     own_account = st.Page("pages/account.py", title="My account")
     daily = [
         st.Page("pages/worklist.py", title="Worklist", default=True),
         st.Page("pages/analyse.py", title="Analyse"),
         st.Page("pages/review.py", title="Review"),
+        st.Page("pages/species.py", title="Species"),
         st.Page("pages/result.py", title="Result"),
         st.Page("pages/patient.py", title="Patient"),
         st.Page("pages/blind_reads.py", title="Blind reads"),

@@ -1,5 +1,7 @@
 """Phrases that every page, command and report words alike."""
 
+from collections.abc import Sequence
+
 RESEARCH_USE = "For research use. It supports a decision and does not make a diagnosis."
 
 
@@ -13,12 +15,13 @@ def percent_range(low: float, high: float) -> str:
     return " to ".join(dict.fromkeys(map(percent, (low, high))))
 
 
-def organism(species: str | None) -> str:
+def organism(species: str | None, mixed_species: Sequence[str] = ()) -> str:
     """Plasmodium, with as much of its species as is known."""
     if species is None:
         return "Plasmodium"
-    phrases = {
-        "mixed": "Plasmodium, mixed species",
-        "undetermined": "Plasmodium, species undetermined",
-    }
-    return phrases.get(species, f"Plasmodium {species}")
+    if species == "undetermined":
+        return "Plasmodium, species undetermined"
+    if species != "mixed":
+        return f"Plasmodium {species}"
+    named = ["an undetermined one" if name == "undetermined" else name for name in mixed_species]
+    return "Plasmodium, mixed species" + (f" ({' and '.join(named)})" if named else "")

@@ -98,6 +98,8 @@ class Specimen(Row):
     received_at: Mapped[datetime] = mapped_column(default=now)
     red_cells_per_ul: Mapped[int | None]
     species: Mapped[str | None]
+    mixed_species: Mapped[list[Any]] = mapped_column(default=list, server_default="[]")
+    """Where the species is "mixed", those in the mixture."""
     thick_film: Mapped[str | None]
     rapid_test: Mapped[str | None]
     signed_at: Mapped[datetime | None]

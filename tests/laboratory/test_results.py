@@ -51,6 +51,8 @@ def test_none_seen_is_never_negative_and_gives_its_bound():
         (confirmed("ring", 50), {"species": "vivax"}, "Plasmodium vivax: parasitaemia 1.00%"),
         (confirmed("ring", 50), {"species": "mixed", "thick_film": "negative"},
          "Plasmodium, mixed species: parasitaemia 1.00%"),
+        (confirmed("ring", 50), {"species": "mixed", "mixed_species": ("vivax", "undetermined")},
+         "Plasmodium, mixed species (vivax and an undetermined one): parasitaemia 1.00%"),
         (confirmed("gametocyte"), {}, "Plasmodium: gametocytes only, in 5,000 red cells"),
         (confirmed("gametocyte"), {"thick_film": "positive"},
          "Plasmodium: thick film positive; gametocytes only, in 5,000 red cells"),

@@ -166,3 +166,22 @@ def test_an_alert_that_moves_to_another_patient_needs_a_new_call(store):
         sign(store, specimen_id)
     call(store, specimen_id, "the other ward")
     assert [one.told for one in sign(store, specimen_id).calls] == ["the other ward"]
+
+
+@pytest.mark.parametrize(("other", "alerts"), [("falciparum", True), ("malariae", False)])
+def test_a_mixed_infection_names_its_species(store, other, alerts):
+    specimen_id = specimen_with(store, uninfected=500, schizont=1)
+    agree_with_model(store, specimen_id)
+    findings(store, specimen_id, species="mixed")
+    call(store, specimen_id)
+    for named in (["vivax"], ["vivax", other]):
+        with pytest.raises(RuleError, match="two species"):
+            sign(store, specimen_id)
+        registration.name_mixture(store, FIRST, entry(store, specimen_id).seen, named)
+    assert bool(sign(store, specimen_id).alerts) == alerts
+    *_, fhir = forms = texts(store, specimen_id)
+    assert all("vivax" in text and other in text for text in forms)
+    assert "74746009" in fhir
+    amend(store, specimen_id)
+    findings(store, specimen_id, species="ovale")
+    assert sign(store, specimen_id).mixed_species == []

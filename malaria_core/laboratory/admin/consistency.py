@@ -129,6 +129,8 @@ def _unlike_its_reports(session: Session, specimen: Specimen, history: _History)
         yield "time signed"
     if specimen.species != (latest.species or history.species):  # a negative report names none
         yield "species"
+    if latest.species and specimen.mixed_species != latest.mixed_species:
+        yield "species of the mixture"
     if (specimen.thick_film or _NOT_DONE) != latest.thick_film:
         yield "thick film"
     if (specimen.rapid_test or _NOT_DONE) != latest.rapid_test:

@@ -53,6 +53,8 @@ class Conclusion(BaseModel, frozen=True):
     films: dict[str, FilmCount]
     """By kind of film. Empty for a result that rests on the eyepiece alone."""
     species: str | None
+    mixed_species: list[str] = []
+    """Where the species is "mixed", those in the mixture. Schema 1 does not say."""
     thick_film: str
     rapid_test: str
 

@@ -11,7 +11,7 @@ from malaria_core.laboratory.specimens.tallies import tallies_of
 from malaria_core.laboratory.wording import organism
 from malaria_core.store.tables import Specimen
 
-_MAY_BE_FALCIPARUM = ("mixed", "undetermined")
+_MAY_BE_FALCIPARUM = {"falciparum", "mixed", "undetermined"}
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class Result:
     species: str | None = None
     thick_film: str | None = None
     rapid_test: str | None = None
+    mixed_species: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, specimen: Specimen, settings: Settings) -> "Result":
@@ -43,6 +44,7 @@ class Result:
             specimen.species,
             specimen.thick_film,
             specimen.rapid_test,
+            tuple(specimen.mixed_species),
         )
 
     @property
@@ -87,7 +89,9 @@ class Result:
         return bool(self._alerts(self.species or "undetermined", called_too=True))
 
     def _alerts(self, species: str | None, *, called_too: bool) -> list[str]:
-        settings, alerts = self.settings, []
+        settings = self.settings
+        present = set(self.mixed_species) if len(self.mixed_species) > 1 else {species}
+        alerts = []
         shares = {name: film.share_range[called_too] for name, film in self.films.items()}
         per_ul = [shares[name] * film.reference_per_ul for name, film in self.films.items()]
         if shares.get(THIN.name, 0) >= settings.severe_share:
@@ -97,10 +101,10 @@ class Result:
             )
         if "schizont" in self.stages_seen and species == "falciparum":
             alerts.append("Schizonts of P. falciparum were seen.")
-        if "schizont" in self.stages_seen and species in _MAY_BE_FALCIPARUM:
+        elif "schizont" in self.stages_seen and present & _MAY_BE_FALCIPARUM:
             alerts.append("Schizonts were seen, and they may be of P. falciparum.")
         if (
-            species == "knowlesi"
+            "knowlesi" in present
             and round(max(per_ul, default=0)) >= settings.knowlesi_alert_per_ul
         ):
             alerts.append(
@@ -119,7 +123,7 @@ class Result:
             default=None,
         )
         finding = film.finding if film else "being analysed" if self.waiting else "no fields yet"
-        name = organism(self.species)
+        name = organism(self.species, self.mixed_species)
         if film and not film.provisional and film.tally.stages_seen:
             # The thick film's parasites may be asexual, which "gametocytes only" would deny.
             beside = self.thick_film == "positive" and not film.parasitized
@@ -161,6 +165,7 @@ class Result:
             alerts=self.alerts,
             films={name: film.count for name, film in self.films.items()},
             species=self.species if self.parasites_seen else None,
+            mixed_species=list(self.mixed_species) if self.parasites_seen else [],
             thick_film=self.thick_film or "not done",
             rapid_test=self.rapid_test or "not done",
         )

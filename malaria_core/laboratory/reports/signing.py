@@ -47,6 +47,8 @@ def obstacles(session: Session, specimen: Specimen, result: Result) -> list[str]
         remaining.append("Confirm one parasite singly.")
     if result.parasites_seen and not specimen.species:
         remaining.append("Enter the species, or undetermined.")
+    if result.parasites_seen and specimen.species == "mixed" and len(specimen.mixed_species) < 2:
+        remaining.append("Name at least two species of the mixture. One may be undetermined.")
     if call_is_due(session, specimen, result):
         remaining.append("Telephone the clinician, and record the call.")
     return remaining

@@ -1,6 +1,7 @@
 """A specimen's life: registered, corrected, given its findings, or voided."""
 
 import secrets
+from collections.abc import Collection
 from datetime import datetime
 
 from sqlalchemy import select
@@ -21,6 +22,7 @@ from malaria_core.store.tables import Specimen, User, now
 from malaria_core.system.identifiers import identifier_key
 
 SPECIES = ("falciparum", "vivax", "ovale", "malariae", "knowlesi", "mixed", "undetermined")
+IN_A_MIXTURE = tuple(name for name in SPECIES if name != "mixed")
 TEST_RESULTS = ("not done", "negative", "positive")
 _FINDINGS = {"species": SPECIES, "thick_film": TEST_RESULTS, "rapid_test": TEST_RESULTS}
 _LONGEST_IDENTIFIER = 60
@@ -189,7 +191,27 @@ def record_findings(store: Store, user: User, seen: Seen, **findings: str | None
             if value not in (None, *_FINDINGS[name]):
                 raise RuleError(f"Choose one of: {', '.join(_FINDINGS[name])}.")
             setattr(specimen, name, value)
+        if specimen.species != "mixed":
+            specimen.mixed_species = []
         revise(session, specimen, user.name, Action.FINDINGS, now=findings)
+
+
+def name_mixture(store: Store, user: User, seen: Seen, species: Collection[str]) -> None:
+    """Say which species a mixed infection holds. One of them may be undetermined."""
+    if not set(species) <= set(IN_A_MIXTURE):
+        raise RuleError(f"Choose from: {', '.join(IN_A_MIXTURE)}.")
+    with store.write() as session:
+        specimen = changeable_as_seen(session, seen)
+        if specimen.species != "mixed":
+            raise RuleError("The species of this specimen is not mixed.")
+        specimen.mixed_species = [name for name in IN_A_MIXTURE if name in species]
+        revise(
+            session,
+            specimen,
+            user.name,
+            Action.FINDINGS,
+            now={"mixed_species": specimen.mixed_species},
+        )
 
 
 def void(store: Store, user: User, seen: Seen, reason: str) -> None:

@@ -39,10 +39,13 @@ def record(
 ) -> None:
     """The only writer of verdicts. The entries of one `action` are undone together."""
     may_be_none = how in (How.UNDO, How.CARRIED)
-    if verdict not in film_kind(cell.field.film).verdict_names and not may_be_none:
+    kind = film_kind(cell.field.film)
+    if verdict not in kind.verdict_names and not may_be_none:
         raise RuleError(f"{verdict} is not a verdict.")
+    # A parasite that was confirmed singly stays so when only its stage is put right.
+    was_confirmed_singly = cell.seen_singly and cell.verdict in kind.parasite_labels
+    cell.seen_singly = how != How.GALLERY or bool(was_confirmed_singly)
     cell.verdict = verdict
-    cell.seen_singly = how != How.GALLERY
     cell.revision += 1
     session.add(
         Decision(

@@ -18,7 +18,7 @@ _KEYS_AS_COLUMNS = (
     "red_cells_per_ul", "red_cells_per_ul_assumed", "species", "thick_film", "rapid_test",
     "comment", "warnings", "models", "simulated",
 )  # fmt: skip
-_KEYS_AS_LATER_COLUMNS = ("standing", "withdrawal", "alerts")
+_KEYS_AS_LATER_COLUMNS = ("standing", "withdrawal", "alerts", "mixed_species")
 
 
 def report_json(report: Report, withdrawal: Withdrawal | None = None) -> bytes:

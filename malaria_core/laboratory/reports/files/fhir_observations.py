@@ -81,12 +81,22 @@ def _presence(report: Report) -> Element:
 def _species(report: Report) -> Element | None:
     if not _detected(report):
         return None
-    species = report.species or "undetermined"
+    value: Element = {"valueCodeableConcept": _species_concept(report.species or "undetermined")}
+    if report.mixed_species:
+        value["component"] = [
+            {
+                "code": concept("Species in the mixture"),
+                "valueCodeableConcept": _species_concept(name),
+            }
+            for name in report.mixed_species
+        ]
+    return value
+
+
+def _species_concept(species: str) -> Element:
     if species in _SPECIES_CODES:
-        named = concept(f"Plasmodium {species}", _SNOMED, _SPECIES_CODES[species])
-    else:
-        named = concept(f"Plasmodium, {species} species", _SNOMED, _PLASMODIUM)
-    return {"valueCodeableConcept": named}
+        return concept(f"Plasmodium {species}", _SNOMED, _SPECIES_CODES[species])
+    return concept(f"Plasmodium, {species} species", _SNOMED, _PLASMODIUM)
 
 
 def _stages(films: list[FilmCount]) -> Element | None:

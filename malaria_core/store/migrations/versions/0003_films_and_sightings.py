@@ -47,6 +47,7 @@ def upgrade() -> None:
         ("specimens", "patient_revision", sa.Integer(), "0"),
         ("specimens", "waiting", sa.Integer(), "0"),
         ("specimens", "recount_due", sa.Boolean(), sa.false()),
+        ("specimens", "mixed_species", sa.JSON(), "[]"),
         ("specimens", "extra_pages", sa.Integer(), "0"),
         ("fields", "shares_until", sa.Integer(), "0"),
         ("fields", "spare", sa.Boolean(), sa.false()),

@@ -14,12 +14,6 @@ from malaria_core.ui import context
 from malaria_core.ui.widgets.specimen_bar import description_boxes, typed_description
 from malaria_core.ui.widgets.text import notice
 
-_FINDINGS = (
-    ("species", "Species", registration.SPECIES),
-    ("thick_film", "Thick film", registration.TEST_RESULTS),
-    ("rapid_test", "Rapid test", registration.TEST_RESULTS),
-)
-
 
 def _key(name: str, entry: Entry) -> str:
     return f"{name}_{entry.seen.specimen_id}_{entry.seen.revision}"
@@ -27,17 +21,49 @@ def _key(name: str, entry: Entry) -> str:
 
 def findings(entry: Entry) -> None:
     """What a person read, each saved as soon as it is chosen."""
+    left, middle, right = st.columns(3)
+    with left:
+        species(entry)
+    with middle:
+        _finding(entry, "thick_film", "Thick film", registration.TEST_RESULTS)
+    with right:
+        _finding(entry, "rapid_test", "Rapid test", registration.TEST_RESULTS)
+
+
+def species(entry: Entry) -> None:
+    """A mixed infection names its species."""
+    _finding(entry, "species", "Species", registration.SPECIES)
+    if entry.specimen.species != "mixed":
+        return
+    named = entry.specimen.mixed_species
+    key = context.fresh_after_refusal(f"mixture_{entry.specimen.id}_{'_'.join(named)}")
 
     @context.action
-    def save(name: str, key: str) -> None:
+    def save() -> None:
+        registration.name_mixture(
+            context.store(), context.user(), entry.seen, st.session_state[key]
+        )
+
+    st.pills(
+        "In the mixture",
+        registration.IN_A_MIXTURE,
+        selection_mode="multi",
+        default=named,
+        key=key,
+        on_change=save,
+    )
+
+
+def _finding(entry: Entry, name: str, label: str, choices: tuple[str, ...]) -> None:
+    value = getattr(entry.specimen, name)
+    key = context.fresh_after_refusal(f"{name}_{entry.specimen.id}_{value}")
+
+    @context.action
+    def save() -> None:
         chosen = {name: st.session_state[key]}
         registration.record_findings(context.store(), context.user(), entry.seen, **chosen)
 
-    for column, (name, label, choices) in zip(st.columns(3), _FINDINGS, strict=True):
-        value = getattr(entry.specimen, name)
-        key = context.fresh_after_refusal(f"{name}_{entry.specimen.id}_{value}")
-        index = choices.index(value) if value else None
-        column.selectbox(label, choices, index, key=key, on_change=save, args=(name, key))
+    st.selectbox(label, choices, choices.index(value) if value else None, key=key, on_change=save)
 
 
 def call(entry: Entry, made: int) -> None:
