@@ -16,6 +16,7 @@ BLUE, ORANGE = "#0072B2", "#D55E00"
 
 
 def show(traces: list[Any], key: str, height: int, **layout: Any) -> None:
+    """Draw a figure in the dashboard's style. `height` is in pixels."""
     # Plotly's default template takes longer to copy than the rest of a review step.
     figure = go.Figure(
         traces,
@@ -109,6 +110,7 @@ def parasitaemia_trend(history: list[Entry], alert_share: float) -> None:
 
 
 def daily_line(days: pd.DataFrame, column: str, title: str, tick_format: str) -> None:
+    """One column of a table that has a row for each day."""
     line = go.Scatter(x=days["day"], y=days[column], mode="lines+markers", line={"color": BLUE})
     show(
         [line],
@@ -121,6 +123,7 @@ def daily_line(days: pd.DataFrame, column: str, title: str, tick_format: str) ->
 
 
 def review_curve(curve: dict[str, list[float]], needless: float, shown: float) -> None:
+    """Parasites shown against needless reviews, with a dot at the chosen threshold."""
     traces = [
         go.Scatter(
             x=curve["needless"], y=curve["shown"], line={"color": BLUE}, name="Every threshold"
