@@ -139,11 +139,6 @@ def pictures_below(folder: Path) -> list[Path]:
     return [Path(file.name) for file in _files_below(folder) if not _reason_to_skip(file)]
 
 
-def is_picture(file: PictureFile, relative: PurePath) -> bool:
-    """Whether a file within a folder is meant as a picture, and is no system's leftover."""
-    return not _reason_to_skip(replace(file, within=("", *relative.parts[:-1])))
-
-
 def _files_below(folder: Path) -> Iterator[PictureFile]:
     for path in sorted(folder.rglob("*")):
         if path.is_file() or not path.exists():  # a broken link is reported, not lost

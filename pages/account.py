@@ -5,7 +5,7 @@ import streamlit as st
 from malaria_core.errors import RuleError
 from malaria_core.laboratory.admin import accounts
 from malaria_core.ui import context
-from malaria_core.ui.widgets.text import headline, notice
+from malaria_core.ui.text import headline, notice
 
 store = context.store()
 user = context.user()

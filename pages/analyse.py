@@ -3,12 +3,12 @@
 import streamlit as st
 
 from malaria_core.ui import context
+from malaria_core.ui.text import notice
 from malaria_core.ui.views.analyse import progress
 from malaria_core.ui.views.analyse.fields import show_fields
 from malaria_core.ui.views.analyse.sources import take_pictures
 from malaria_core.ui.views.single_cells import show_single_cells
 from malaria_core.ui.widgets.specimen_bar import specimen_banner
-from malaria_core.ui.widgets.text import notice
 
 fields_tab, cells_tab = st.tabs(["Fields", "Single cells"], on_change="rerun")
 if cells_tab.open:

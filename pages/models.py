@@ -5,8 +5,8 @@ import streamlit as st
 from malaria_core.laboratory.events import require_supervisor
 from malaria_core.papers.comparison.results import conclusions, read_comparison
 from malaria_core.ui import context
+from malaria_core.ui.text import headline
 from malaria_core.ui.views import adaptation_view, comparison_view, mistakes_view
-from malaria_core.ui.widgets.text import headline
 
 require_supervisor(context.user())
 comparison = read_comparison()

@@ -6,10 +6,10 @@ from malaria_core.films.thin.kind import THIN
 from malaria_core.laboratory.specimens.registration import join_spellings, patient_spellings
 from malaria_core.laboratory.worklist import Entry, patient_history, patients
 from malaria_core.ui import context
+from malaria_core.ui.text import local_time, notice
 from malaria_core.ui.widgets import plots
 from malaria_core.ui.widgets.components import table
 from malaria_core.ui.widgets.specimen_bar import chosen_specimen
-from malaria_core.ui.widgets.text import local_time, notice
 
 store = context.store()
 

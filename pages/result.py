@@ -3,9 +3,9 @@
 import streamlit as st
 
 from malaria_core.ui import context
+from malaria_core.ui.text import notice
 from malaria_core.ui.views.result import forms, summary
 from malaria_core.ui.widgets.specimen_bar import specimen_banner
-from malaria_core.ui.widgets.text import notice
 
 user = context.user()
 entry = specimen_banner()

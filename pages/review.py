@@ -7,13 +7,13 @@ from malaria_core.laboratory.review import queue
 from malaria_core.laboratory.worklist import Entry
 from malaria_core.store.tables import CellRow
 from malaria_core.ui import context
+from malaria_core.ui.text import headline, notice
 from malaria_core.ui.views.analyse.progress import follow_analysis
 from malaria_core.ui.views.review.finished import show_finished
 from malaria_core.ui.views.review.gallery import show_gallery
 from malaria_core.ui.views.review.single import show_single
 from malaria_core.ui.views.review.toolbar import is_one_by_one, show_toolbar
 from malaria_core.ui.widgets.specimen_bar import specimen_banner
-from malaria_core.ui.widgets.text import headline, notice
 
 
 def show_opened_cell(session: Session, entry: Entry) -> None:

@@ -14,7 +14,7 @@ from malaria_core.laboratory.events import require_supervisor
 from malaria_core.laboratory.specimens.registration import patient_spellings
 from malaria_core.store.verification import Verification
 from malaria_core.ui import context
-from malaria_core.ui.widgets.text import headline, notice
+from malaria_core.ui.text import headline, notice
 
 MOST_FAULTS_SHOWN = 20
 

@@ -6,10 +6,10 @@ from malaria_core.films.thin.kind import THIN
 from malaria_core.laboratory.review.queue import decided_cells
 from malaria_core.laboratory.review.signs import species_signs
 from malaria_core.ui import context
+from malaria_core.ui.text import headline, notice
 from malaria_core.ui.views.result import forms
 from malaria_core.ui.views.review.board import show_board
 from malaria_core.ui.widgets.specimen_bar import specimen_banner
-from malaria_core.ui.widgets.text import headline, notice
 
 entry = specimen_banner()
 context.show_message()

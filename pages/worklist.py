@@ -5,9 +5,9 @@ import streamlit as st
 from malaria_core.laboratory.specimens.registration import register
 from malaria_core.laboratory.worklist import Entry, State, patients_spelt_several_ways, worklist
 from malaria_core.ui import context
+from malaria_core.ui.text import duration, local_time, notice
 from malaria_core.ui.widgets.components import table
 from malaria_core.ui.widgets.specimen_bar import description_boxes, typed_description
-from malaria_core.ui.widgets.text import duration, local_time, notice
 
 NEXT_PAGE = {
     State.NEEDS_FIELDS: "analyse",

@@ -8,6 +8,7 @@ Item = TypeVar("Item")
 
 
 def track(items: Iterable[Item], description: str, total: int | None = None) -> Iterable[Item]:
+    """The same items, with a progress bar where standard error is a terminal."""
     if not sys.stderr.isatty():
         return items
     from rich import console, progress

@@ -15,6 +15,7 @@ def as_text(value: object) -> object:
 
 
 def csv_bytes(header: Sequence[str], rows: Iterable[Iterable[object]]) -> bytes:
+    """A CSV file that a spreadsheet opens with its accents, and whose text it never runs."""
     file = io.StringIO()
     writer = csv.writer(file)
     writer.writerow(header)

@@ -12,7 +12,7 @@ from malaria_core.laboratory.admin import accounts
 from malaria_core.laboratory.specimens.intake import Analyst
 from malaria_core.store.database import Store, open_store
 from malaria_core.store.tables import User
-from malaria_core.ui.widgets.text import notice
+from malaria_core.ui.text import notice
 
 COOKIE = "malaria_sign_in"
 Arguments = ParamSpec("Arguments")

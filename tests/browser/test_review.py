@@ -123,7 +123,7 @@ def test_100_flagged_cells_take_at_most_40_actions(page_of, store):
         expect(page.locator(f'figure[data-cell="{left[0].id}"]')).to_have_count(0)
     assert actions <= 40
     assert {row.cell_id: row.verdict for row in logged(store, specimen_id)} == truth
-    see(page, "Every flagged cell is decided")
+    see(page, "The review is complete")
     see(page, "Undo the page of 10")
     page.keyboard.press("z")
     see(page, "10 to decide")
@@ -220,7 +220,7 @@ def test_enter_confirms_only_the_gallery_and_only_ones_own_corrections(page_of, 
     picture, caption = (tile.locator(part).bounding_box() for part in ("div", "figcaption"))
     assert caption["y"] >= picture["y"] + picture["height"] - 1
     page.keyboard.press("Enter")
-    see(page, "Every flagged cell is decided")
+    see(page, "The review is complete")
     assert {one.verdict for one in logged(store, specimen_id)[2:]} == {"uninfected"}
 
 

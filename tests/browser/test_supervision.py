@@ -139,7 +139,7 @@ def test_every_saved_form_is_analysed_though_the_tab_is_closed(page_of, store, f
     specimen_id, page = registration.register(store, "first", "closed tab"), page_of(FIRST)
     visit(page, f"/analyse?specimen={specimen_id}")
     upload(page, *(exact | near).items())
-    eventually(lambda: entry(store, specimen_id).result.waiting)
+    see(page, "pictures arrived")
     page.close()
     eventually(lambda: not entry(store, specimen_id).result.waiting)
     with store.read() as session:

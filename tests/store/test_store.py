@@ -21,6 +21,7 @@ from malaria_core.films.thin.verdicts import VERDICT_NAMES
 from malaria_core.laboratory.admin import accounts, logbook
 from malaria_core.laboratory.admin.erasure import erase_patient
 from malaria_core.laboratory.admin.safekeeping import verify_store
+from malaria_core.laboratory.counts import Tally
 from malaria_core.laboratory.reports.stored import reports_of
 from malaria_core.laboratory.specimens.fields import fields_of
 from malaria_core.laboratory.specimens.intake import add_fields
@@ -30,10 +31,11 @@ from malaria_core.store.backups import back_up
 from malaria_core.store.database import Store
 from malaria_core.store.formats import known_formats
 from malaria_core.store.packing import pack, unpack
-from malaria_core.store.tables import CellRow, Row
+from malaria_core.store.tables import CellRow, Decision, Row
 from tests.support import (
     BOSS,
     SQUARE,
+    amend,
     entry,
     give,
     holding,
@@ -94,7 +96,7 @@ def test_a_store_of_each_format_opens_whole_after_a_backup(version, tmp_path):
     give(store, waiting(store, 2)[0], "trophozoite")
     assert (second.result.undecided, sum(tally(store, 2).stages.values())) == (1, 2)
     with store.read() as session:
-        assert len(list(logbook.decisions(session, logbook.LogFilter()))) == 14
+        assert session.query(Decision).filter(Decision.specimen_id <= 2).count() == 14
         assert reports_of(session, 1)[0].pdf.startswith(b"%PDF")
     # The pictures of the first of these stores are not named by their real digests.
     assert [
@@ -106,6 +108,10 @@ def test_a_store_of_each_format_opens_whole_after_a_backup(version, tmp_path):
         with closing(sqlite3.connect(copy)) as old:
             assert old.execute("SELECT * FROM alembic_version").fetchall() == [(version,)]
             assert old.execute("SELECT count(*) FROM decisions").fetchall() == [(13,)]
+    if version >= "0003":  # its third specimen has two pictures of the same cells
+        assert entry(store, 3).conclusion.mixed_species == ["falciparum", "vivax"]
+        amend(store, 3)
+        assert tally(store, 3) == Tally(2, 500, {"ring": 2})
     erase_patient(store, BOSS, "SIM-ONE", "Asked for")
     assert not holding(store, "SIM-ONE")
 

@@ -19,6 +19,7 @@ from malaria_core.store.database import Store
 _PAGES = {
     "Analyse": "svg polygon",
     "Review": ".js-plotly-plot",
+    "Species": "text=Go to the result",
     "Result": "text=Void this specimen",
     "Patient": ".js-plotly-plot",
     "Blind reads": "text=No specimen waits",

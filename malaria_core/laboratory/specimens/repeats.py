@@ -81,10 +81,10 @@ class _StoredFilm:
 
     def _update_rows(self, sightings: list[Sighting]) -> None:
         """The best sighting's row stands for the cell, and the others point to it."""
-        rows = [row for view, number in sightings if (row := self._rows[view].get(number))]
-        if not rows:
+        if not any(number in self._rows[view] for view, number in sightings):
             return
-        best = self._row_of(sightings[0])
+        rows = list(map(self._row_of, sightings))
+        best = rows[0]
         cells = self._mosaic.view(sightings[0].view).cells
         parasites = film_kind(best.field.film).parasite_labels
         called = any(row.label in parasites and not row.field.excluded for row in rows)

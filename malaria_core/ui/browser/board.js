@@ -29,8 +29,13 @@ export default function ({ data, parentElement, setTriggerValue }) {
     draw();
   }
 
+  function open() {
+    const first = cells.find((cell) => selected.has(name(cell)));
+    if (first) setTriggerValue("opened", first.id);
+  }
+
   const buttons = data.verdicts.map(({ verdict, name, key }) => keyButton(name, key, (event) => relabel(event, verdict)));
-  find(".keys").replaceChildren(...(data.editable ? buttons : []));
+  find(".keys").replaceChildren(...(data.editable ? [...buttons, keyButton("Look closer", "L", open)] : []));
   find(".tools").append(turnstile.status);
   find(".groups").replaceChildren(...data.groups.map((group) =>
     make("section", {}, make("h4", {}, `${group.name}: ${group.cells.length}`), make("div", { className: "tiles" }, ...group.cells.map(tile)))));
@@ -42,6 +47,7 @@ export default function ({ data, parentElement, setTriggerValue }) {
   return listenToKeys(root, (event) => {
     const chosen = data.verdicts.find(({ key }) => key === event.key.toUpperCase());
     if (chosen) relabel(event, chosen.verdict);
+    else if (event.key.toUpperCase() === "L") open();
     else if (event.key === "Escape") draw(selected.clear());
   });
 }

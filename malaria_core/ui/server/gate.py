@@ -4,7 +4,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
 from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
-from starlette.requests import HTTPConnection, Request
+from starlette.requests import HTTPConnection
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.routing import Route
 from starlette.status import WS_1008_POLICY_VIOLATION
@@ -12,10 +12,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
 from malaria_core.laboratory.admin.accounts import signed_in_user
-from malaria_core.laboratory.specimens.pictures import field_picture
-from malaria_core.store.tables import FieldRow, Specimen
 from malaria_core.ui import context
-from malaria_core.ui.server import uploads
+from malaria_core.ui.server import pictures, uploads
 from malaria_core.ui.server.network import LOCAL_NAMES, is_from_this_machine
 from malaria_core.ui.server.sign_in import SIGN_IN, sign_in_page, sign_out
 
@@ -85,23 +83,16 @@ def _is_from_own_page(connection: HTTPConnection) -> bool:
 def _may_enter(connection: HTTPConnection, path: str) -> bool:
     user = signed_in_user(context.store(), connection.cookies.get(context.COOKIE, ""))
     return user is not None and not (
-        user.must_change_password and path.startswith(("/field/", "/media/", uploads.UPLOADS))
+        user.must_change_password
+        and path.startswith((pictures.PICTURES, "/media/", uploads.UPLOADS))
     )
-
-
-def _field(request: Request) -> Response:
-    with context.store().read() as session:
-        field = session.get(FieldRow, min(request.path_params["id"], 2**31 - 1))
-        if field is None or session.get_one(Specimen, field.specimen_id).erased:
-            return PlainTextResponse("There is no such field.", 404)
-        return Response(field_picture(context.store(), field), media_type="image/jpeg")
 
 
 ROUTES = [
     Route(SIGN_IN, sign_in_page, methods=["GET", "POST"]),
     Route("/sign-out", sign_out, methods=["POST"]),
     Route("/signed-in", lambda _: Response(status_code=204)),
-    Route("/field/{id:int}", _field),
+    *pictures.ROUTES,
     *uploads.ROUTES,
 ]
 MIDDLEWARE = [

@@ -15,8 +15,8 @@ from malaria_core.laboratory.promotions import promotions
 from malaria_core.learning.adaptation.candidates import adapt_store
 from malaria_core.system.parallel import yield_to_parent
 from malaria_core.ui import context
+from malaria_core.ui.text import headline, notice
 from malaria_core.ui.widgets.components import table
-from malaria_core.ui.widgets.text import headline, notice
 
 _SHOWN = 5
 _latest: list[Future[models.Candidate]] = []

@@ -14,9 +14,9 @@ from malaria_core.papers.comparison.results import read_comparison
 from malaria_core.papers.comparison.side_by_side import Call
 from malaria_core.papers.registry import title
 from malaria_core.system import paths
+from malaria_core.ui.text import notice
 from malaria_core.ui.widgets.cell_view import heat_png
 from malaria_core.ui.widgets.components import data_url, table
-from malaria_core.ui.widgets.text import notice
 
 SHOWN = 8
 """Of each kind of mistake."""

@@ -11,10 +11,10 @@ from malaria_core.laboratory.models import current_model
 from malaria_core.pipeline import classify
 from malaria_core.records import Rejection
 from malaria_core.ui import context
+from malaria_core.ui.text import headline, notice
 from malaria_core.ui.widgets import plots
 from malaria_core.ui.widgets.cell_view import FLAG_REASONS
 from malaria_core.ui.widgets.components import data_url, table
-from malaria_core.ui.widgets.text import headline, notice
 
 
 def show_single_cells() -> None:

@@ -7,9 +7,8 @@ import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
+from malaria_core.films.kind import FilmKind
 from malaria_core.films.thin.kind import THIN
-from malaria_core.films.thin.labels import LABEL_COLOURS, LABELS
-from malaria_core.films.thin.verdicts import LABEL_NAMES
 from malaria_core.laboratory.worklist import Entry
 
 BLUE, ORANGE = "#0072B2", "#D55E00"
@@ -30,13 +29,16 @@ def show(traces: list[Any], key: str, height: int, **layout: Any) -> None:
     st.plotly_chart(figure, key=key, height=height, config={"displayModeBar": False})
 
 
-def probability_bars(probabilities: dict[str, float], key: str, height: int = 230) -> None:
-    values = [probabilities[label] for label in LABELS]
+def probability_bars(
+    probabilities: dict[str, float], key: str, height: int = 230, kind: FilmKind = THIN
+) -> None:
+    """A bar for each of the model's labels."""
+    values = list(probabilities.values())
     bars = go.Bar(
         x=values,
-        y=[LABEL_NAMES[label] for label in LABELS],
+        y=[kind.label_names[label] for label in probabilities],
         orientation="h",
-        marker={"color": [LABEL_COLOURS[label] for label in LABELS]},
+        marker={"color": [kind.label_colours[label] for label in probabilities]},
         text=[f"{value:.1%}" for value in values],
         textposition="outside",
         hoverinfo="skip",

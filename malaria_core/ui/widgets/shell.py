@@ -9,8 +9,8 @@ from malaria_core.inference.runtimes import best_runtime
 from malaria_core.laboratory.wording import RESEARCH_USE
 from malaria_core.store.tables import User
 from malaria_core.ui import context
+from malaria_core.ui.text import notice
 from malaria_core.ui.widgets.components import mount, source
-from malaria_core.ui.widgets.text import notice
 
 WATCH = "watch"
 """Where a tab keeps its `SpecimenWatch`."""

@@ -10,7 +10,7 @@ from sqlalchemy import select
 from malaria_core.laboratory.worklist import IS_OPEN, Entry, entries
 from malaria_core.store.tables import Specimen
 from malaria_core.ui import context
-from malaria_core.ui.widgets.text import local_time, notice
+from malaria_core.ui.text import local_time, notice
 
 _MOST_OFFERED = 300
 _NEW = "New specimen"

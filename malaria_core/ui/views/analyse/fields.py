@@ -9,9 +9,9 @@ from malaria_core.laboratory.specimens.repeats import set_excluded
 from malaria_core.laboratory.worklist import Entry
 from malaria_core.store.tables import FieldRow
 from malaria_core.ui import context
+from malaria_core.ui.text import notice
 from malaria_core.ui.widgets.components import data_url
 from malaria_core.ui.widgets.field_view import outlined_field
-from malaria_core.ui.widgets.text import notice
 
 
 def show_fields(entry: Entry) -> None:

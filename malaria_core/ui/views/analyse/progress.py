@@ -10,7 +10,7 @@ from malaria_core.laboratory.specimens.tallies import tallies_of
 from malaria_core.laboratory.worklist import Entry
 from malaria_core.store.tables import Specimen
 from malaria_core.ui import context
-from malaria_core.ui.widgets.text import headline, notice
+from malaria_core.ui.text import headline, notice
 
 _BUSY_SECONDS = 0.4
 _IDLE_SECONDS = 1

@@ -9,10 +9,10 @@ from malaria_core.laboratory.specimens.watching import SpecimenWatch
 from malaria_core.laboratory.worklist import Entry
 from malaria_core.ui import context
 from malaria_core.ui.server.uploads import TOO_LARGE
+from malaria_core.ui.text import notice
 from malaria_core.ui.widgets.components import mount
 from malaria_core.ui.widgets.shell import WATCH
 from malaria_core.ui.widgets.specimen_bar import remember
-from malaria_core.ui.widgets.text import notice
 
 _WATCHED = "Watched folder"
 

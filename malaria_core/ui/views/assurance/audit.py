@@ -7,9 +7,9 @@ from malaria_core.laboratory.specimens.fields import cells_of
 from malaria_core.laboratory.specimens.pictures import cell_picture
 from malaria_core.store.tables import Audit
 from malaria_core.ui import context
+from malaria_core.ui.text import notice
 from malaria_core.ui.widgets import cell_view
 from malaria_core.ui.widgets.field_view import bare_field
-from malaria_core.ui.widgets.text import notice
 
 _NOTHING_TO_AUDIT = "There is nothing to audit yet."
 

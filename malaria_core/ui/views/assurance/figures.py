@@ -10,9 +10,9 @@ from sqlalchemy.orm import Session
 from malaria_core.laboratory.assurance import indicators
 from malaria_core.laboratory.wording import percent
 from malaria_core.ui import context
+from malaria_core.ui.text import duration, headline, local_time
 from malaria_core.ui.widgets import plots
 from malaria_core.ui.widgets.components import table
-from malaria_core.ui.widgets.text import duration, headline, local_time
 
 
 def flow_of_work(session: Session, since: datetime) -> None:

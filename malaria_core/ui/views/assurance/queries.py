@@ -10,8 +10,8 @@ from malaria_core.laboratory.specimens.pictures import cell_picture
 from malaria_core.laboratory.specimens.revisions import Seen
 from malaria_core.store.tables import FieldRow, Read, ReportQuery, Specimen
 from malaria_core.ui import context
+from malaria_core.ui.text import headline, notice
 from malaria_core.ui.widgets import cell_view
-from malaria_core.ui.widgets.text import headline, notice
 
 _MOST_SHOWN = 10
 _MOST_THUMBNAILS = 24

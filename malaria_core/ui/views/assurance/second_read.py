@@ -8,9 +8,9 @@ from malaria_core.laboratory.settings import read_settings
 from malaria_core.laboratory.specimens.pictures import cell_picture
 from malaria_core.laboratory.specimens.registration import SPECIES
 from malaria_core.ui import context
+from malaria_core.ui.text import headline, notice
 from malaria_core.ui.widgets.cell_view import thumbnails
 from malaria_core.ui.widgets.field_view import Place, marked_field
-from malaria_core.ui.widgets.text import headline, notice
 
 _ASEXUAL = "Asexual"
 _GAMETOCYTE = "Gametocyte"

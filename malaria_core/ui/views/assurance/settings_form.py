@@ -28,8 +28,8 @@ from malaria_core.laboratory.settings import (
     title_of,
 )
 from malaria_core.ui import context
+from malaria_core.ui.text import notice
 from malaria_core.ui.widgets import plots
-from malaria_core.ui.widgets.text import notice
 
 _THRESHOLDS = ("review_threshold", "call_threshold")
 _RULES = (

@@ -11,8 +11,8 @@ from malaria_core.laboratory.reports import calls, signing
 from malaria_core.laboratory.specimens import registration
 from malaria_core.laboratory.worklist import Entry
 from malaria_core.ui import context
+from malaria_core.ui.text import notice
 from malaria_core.ui.widgets.specimen_bar import description_boxes, typed_description
-from malaria_core.ui.widgets.text import notice
 
 
 def _key(name: str, entry: Entry) -> str:

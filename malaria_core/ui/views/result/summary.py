@@ -10,8 +10,8 @@ from malaria_core.laboratory.reports.signing import parasite_portraits
 from malaria_core.laboratory.specimens.fields import specimen_warnings
 from malaria_core.laboratory.worklist import Entry
 from malaria_core.ui import context
+from malaria_core.ui.text import headline, local_time, notice
 from malaria_core.ui.widgets.cell_view import thumbnails
-from malaria_core.ui.widgets.text import headline, local_time, notice
 
 
 def open_result(entry: Entry) -> list[Call]:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+import streamlit as st
+
 from malaria_core.errors import RuleError
 from malaria_core.films.kind import FilmKind
 from malaria_core.laboratory.review import decisions
@@ -23,7 +25,13 @@ def show_board(entry: Entry, kind: FilmKind, decided: Sequence[CellRow]) -> None
         "editable": entry.changeable,
         "groups": [group for group in groups if group["cells"]],
     }
-    mount_verdicts("board", kind, data, _relabel)
+
+    def look_closer(cell_id: int) -> None:
+        st.session_state["board_opened"] = cell_id
+
+    mount_verdicts("board", kind, data, _relabel, opened=look_closer)
+    if cell_id := st.session_state.pop("board_opened", None):  # a callback cannot change the page
+        context.go_to("review", entry.specimen.id, cell=cell_id)
 
 
 def _tile(row: CellRow) -> dict[str, Any]:
@@ -36,7 +44,7 @@ def _relabel(chosen: dict[str, Any]) -> str:
     store, user = context.store(), context.user()
     if decisions.decide(store, user, chosen["specimen"], given, singly=False):
         raise RuleError(
-            "Nothing was saved, because a first parasite is confirmed singly. Click the cell in "
-            "its field, on the Analyse page."
+            "Nothing was saved, because a first parasite is confirmed singly. Select the cell, "
+            "and press Look closer."
         )
     return f"Cells relabelled: {len(given)}. The Review page can undo this."

@@ -2,35 +2,34 @@
 
 import streamlit as st
 
-from malaria_core.films.registry import film_kind
-from malaria_core.laboratory.review import queue
+from malaria_core.laboratory.review import decisions
 from malaria_core.laboratory.worklist import Entry
 from malaria_core.ui import context
-from malaria_core.ui.views.review.gallery import open_cell
-from malaria_core.ui.widgets.text import notice
+from malaria_core.ui.text import notice
 
 
 def show_finished(entry: Entry) -> None:
-    """The way to the result, and back to any decided cell."""
-    specimen_id = entry.specimen.id
-    if entry.result.unsure:
-        notice(f"Unsure cells that wait for a supervisor: {entry.result.unsure}.")
+    """The way to the result, back to the decided cells, and on to less suspicious ones."""
+    specimen_id, result = entry.specimen.id, entry.result
+    passed_over = sum(film.tally.passed_over for film in result.films.values())
+
+    @context.action
+    def review_more() -> None:
+        decisions.ask_for_more(context.store(), context.user(), specimen_id, passed_over)
+
+    if result.unsure:
+        notice(f"Unsure cells that wait for a supervisor: {result.unsure}.")
     else:
-        notice(f"Every flagged cell is decided{' so far' if entry.result.waiting else ''}.")
-    if st.button("Go to the result", type="primary"):
+        notice(f"The review is complete{' so far' if result.waiting else ''}.")
+    buttons = st.container(horizontal=True)
+    if buttons.button("Go to the result", type="primary"):
         context.go_to("result", specimen_id)
-    with context.store().read() as session:
-        names = {
-            row.id: f"Cell {row.id}: {film_kind(row.field.film).verdict_names[str(row.verdict)]}"
-            for row in queue.decided_cells(session, specimen_id)
-        }
-    key = f"look_again_{specimen_id}"
-    st.selectbox(
-        "Look again at a decided cell",
-        list(names),
-        None,
-        format_func=names.__getitem__,
-        key=key,
-        on_change=lambda: open_cell(st.session_state[key]),
-        width=400,
-    )
+    if buttons.button(
+        "See the decided cells" + (", and name the species" if result.stages_seen else "")
+    ):
+        context.go_to("species", specimen_id)
+    if passed_over:
+        buttons.button(
+            "Review one more page", key=f"more_{specimen_id}_{passed_over}", on_click=review_more
+        )
+        st.caption(f"Less suspicious flagged cells, which need no review: {passed_over:,}.")

@@ -5,15 +5,14 @@ from typing import Any
 import streamlit as st
 
 from malaria_core.films.registry import film_kind
+from malaria_core.laboratory.ranking import PAGE_SIZE
 from malaria_core.laboratory.review import decisions
 from malaria_core.laboratory.specimens.pictures import cell_picture
 from malaria_core.store.tables import CellRow
 from malaria_core.ui import context
+from malaria_core.ui.text import notice
 from malaria_core.ui.widgets.cell_view import mount_verdicts
 from malaria_core.ui.widgets.components import data_url
-from malaria_core.ui.widgets.text import notice
-
-PAGE_SIZE = 24
 
 
 def show_gallery(waiting: list[CellRow]) -> None:

@@ -44,7 +44,7 @@ def show_single(
         _other_pictures(row)
     if row.number is not None:
         with bars:  # last, because a plot takes longer to draw than all the rest
-            plots.probability_bars(cells[row.number].prediction.probabilities, "bars", 195)
+            plots.probability_bars(cells[row.number].prediction.probabilities, "bars", 195, kind)
 
 
 def close_cell() -> None:
