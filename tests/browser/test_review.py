@@ -96,7 +96,7 @@ def test_a_first_parasite_is_shown_with_its_evidence_and_logged(page_of, store, 
 
 def test_100_flagged_cells_take_at_most_40_actions(page_of, store):
     specimen_id = specimen_with(
-        store, uninfected=400, ring=30, trophozoite=8, gametocyte=4, unsure=58
+        store, uninfected=400, ring=54, trophozoite=18, gametocyte=4, unsure=24
     )
     rows = waiting(store, specimen_id)
     truth = {row.id: "platelet" if place % 10 == 5 else row.label for place, row in enumerate(rows)}
@@ -124,9 +124,9 @@ def test_100_flagged_cells_take_at_most_40_actions(page_of, store):
     assert actions <= 40
     assert {row.cell_id: row.verdict for row in logged(store, specimen_id)} == truth
     see(page, "The review is complete")
-    see(page, "Undo the page of 10")
+    see(page, "Undo the page of 24")
     page.keyboard.press("z")
-    see(page, "10 to decide")
+    see(page, "24 to decide")
 
 
 def test_one_press_decides_one_cell_and_a_note_stays_with_its_cell(page_of, store):

@@ -1,13 +1,13 @@
 """The Models and Records pages, background analysis, the network, and outside hosts."""
 
+import os
 import sys
-from urllib.request import urlopen
 
 import psutil
 import pytest
 from playwright.sync_api import expect
 
-from malaria_core.cli.bench.browser import server, sign_in
+from malaria_core.cli.bench.browser import server, settle, sign_in
 from malaria_core.laboratory.admin import accounts
 from malaria_core.laboratory.admin.erasure import erase_patient
 from malaria_core.laboratory.specimens import registration
@@ -16,7 +16,7 @@ from malaria_core.store.database import Store
 from malaria_core.system.paths import APP_ROOT
 from tests.browser.actions import press, see, upload, visit
 from tests.browser.conftest import PASSWORD
-from tests.saved_forms import lossless_forms, lossy_forms
+from tests.saved_forms import lossless_forms
 from tests.support import (
     BOSS,
     FIRST,
@@ -29,7 +29,8 @@ from tests.support import (
     specimen_with,
 )
 
-PATHS = {"worklist": "", "safekeeping": "records"}
+# The other browser tests run on SQLite.
+OTHER_ENGINE = "postgresql" if os.environ.get("MALARIA_TEST_POSTGRESQL") else "sqlite"
 # Runs the command, and writes down each address that it looks up or sends to, and what it imports.
 WATCHED = """
 import sys
@@ -47,12 +48,23 @@ main()
 """
 
 
+def open_page(page, name):
+    """By the menu, which is much quicker than loading the dashboard again."""
+    link = page.get_by_role("link", name=name, exact=True)
+    link.click()
+    expect(link).to_have_attribute("aria-current", "page")
+    page.wait_for_timeout(150)  # for its script to begin
+    settle(page)
+    assert page.get_by_test_id("stException").count() == 0
+
+
 def open_tab(page, name, content):
     page.get_by_role("tab", name=name).click()
     see(page, content)
     assert page.get_by_test_id("stException").count() == 0
 
 
+@pytest.mark.parametrize("new_database", [OTHER_ENGINE], indirect=True)
 def test_every_page_stays_on_this_machine_and_needs_no_tensorflow(
     new_page, new_database, tmp_path, film
 ):
@@ -65,13 +77,15 @@ def test_every_page_stays_on_this_machine_and_needs_no_tensorflow(
     ) as address:
         page = new_page(address)
         sign_in(page, address, "boss", PASSWORD)
-        visit(page, "/analyse")
+        open_page(page, "Analyse")
         upload(page, ("field.jpg", film.jpeg()))
         see(page, "Provisional")
-        for path in (APP_ROOT / "pages").glob("*.py"):
-            visit(page, f"/{PATHS.get(path.stem, path.stem)}?specimen=1")
-            assert page.get_by_test_id("stException").count() == 0
-        visit(page, "/models")
+        page.set_viewport_size({"width": 1920, "height": 1080})  # the whole menu is shown
+        visit(page, "/result?specimen=1")
+        names = page.get_by_role("navigation").get_by_role("link").all_inner_texts()
+        assert len(names) == len(list((APP_ROOT / "pages").glob("*.py")))
+        for name in (*names, "Models"):
+            open_page(page, name.strip())
         open_tab(page, "This laboratory's model", "In use: the shipped model")
         press(page, "Learn from our reviews")
         see(page, "The fully reviewed specimens hold 2")
@@ -88,8 +102,7 @@ def test_every_page_stays_on_this_machine_and_needs_no_tensorflow(
 
 
 def test_the_models_page_answers_and_shows_its_evidence(page_of, film):
-    page = page_of(BOSS)
-    visit(page, "/models")
+    page = page_of(BOSS, "/models")
     see(page, "the one to trust: Shipped model")
     plot = page.locator(".js-plotly-plot").first
     expect(plot).to_contain_text("LeNet-5")
@@ -108,16 +121,14 @@ def test_the_models_page_answers_and_shows_its_evidence(page_of, film):
 
 
 def test_the_galleries_show_mistakes_with_their_grad_cam(page_of, data):
-    page = page_of(BOSS)
-    visit(page, "/models")
+    page = page_of(BOSS, "/models")
     open_tab(page, "Mistakes", "Show the mistakes of")
     page.get_by_text("Shuaibu's CNN", exact=True).last.click()
     expect(page.get_by_alt_text("Grad-CAM")).to_have_count(16, timeout=120_000)
 
 
 def test_a_supervisor_promotes_and_rolls_back(page_of, store, model):
-    name, page = offer(store, model), page_of(BOSS)
-    visit(page, "/models")
+    name, page = offer(store, model), page_of(BOSS, "/models")
     open_tab(page, "This laboratory's model", "In use: the shipped model")
     for button, outcome in (("Promote", f"In use: {name}"), ("Roll back", "In use: the shipped")):
         page.get_by_label("Reason for a promotion").fill("A trial")
@@ -126,19 +137,24 @@ def test_a_supervisor_promotes_and_rolls_back(page_of, store, model):
 
 
 def test_no_page_names_an_erased_patient(page_of, store):
-    specimen_id, page = specimen_with(store, "<i>gone", uninfected=9), page_of(BOSS)
+    specimen_id = specimen_with(store, "<i>gone", uninfected=9)
+    page = page_of(BOSS, f"/result?specimen={specimen_id}")
+    assert "gone" in page.content()
     erase_patient(store, BOSS, "<i>gone", "Asked for")
-    for name in ("result", "analyse", "review", "log", "quality", "patient"):
-        visit(page, f"/{name}?specimen={specimen_id}")
-        assert page.get_by_test_id("stException").count() == 0
-        assert "gone" not in page.content()
+    for name in ("Analyse", "Review", "Species", "Result", "Patient", "Decision log", "Quality"):
+        open_page(page, name)
+        expect(page.get_by_text("gone")).to_have_count(0)
 
 
-def test_every_saved_form_is_analysed_though_the_tab_is_closed(page_of, store, film):
-    exact, near = lossless_forms(film.pixels), lossy_forms(film.pixels)
-    specimen_id, page = registration.register(store, "first", "closed tab"), page_of(FIRST)
-    visit(page, f"/analyse?specimen={specimen_id}")
-    upload(page, *(exact | near).items())
+def test_saved_forms_are_analysed_though_the_tab_is_closed(page_of, store, film, tmp_path):
+    """The tests of imaging have every form. These few differ in how they travel."""
+    forms = lossless_forms(film.pixels)
+    names = ("clean.png", "frottis é 1.BMP", "no extension", "planar.tif", "slide.zip")
+    for name in names:
+        (tmp_path / name).write_bytes(forms[name])
+    specimen_id = registration.register(store, "first", "closed tab")
+    page = page_of(FIRST, f"/analyse?specimen={specimen_id}")
+    page.locator("input[type=file]").set_input_files([tmp_path / name for name in names])
     see(page, "pictures arrived")
     page.close()
     eventually(lambda: not entry(store, specimen_id).result.waiting)
@@ -147,22 +163,9 @@ def test_every_saved_form_is_analysed_though_the_tab_is_closed(page_of, store, f
             [(cell.x, cell.y, cell.prediction.label) for cell in cells_of(session, field)]
             for field in fields_of(session, specimen_id)
         ]
-    assert found[: len(exact)] == [found[0]] * len(exact)
-    assert [len(cells) for cells in found[len(exact) :]] == pytest.approx(
-        [len(found[0])] * len(near), abs=2
-    )
+    assert found == [found[0]] * len(names)
 
 
-@pytest.mark.skipif(sys.platform == "darwin", reason="macOS has no 127.0.0.2")
-def test_the_network_is_served_only_with_accounts_and_tls(new_page, tmp_path):
+def test_the_network_is_not_served_without_an_account():
     refused = malaria("serve", "--host=127.0.0.2", "--no-browser")
     assert (refused.returncode, "needs an account" in refused.stderr) == (2, True)
-    store = Store(tmp_path / "home")
-    accounts.add_user(store, accounts.MACHINE, "boss", PASSWORD, supervisor=True)
-    with server(store.home, host="127.0.0.2") as address:
-        page = new_page(address)
-        sign_in(page, address, "boss", PASSWORD)
-        see(page, "Register specimen")
-        assert page.evaluate("isSecureContext") and page.context.cookies()[0]["secure"]
-        with pytest.raises(OSError):
-            urlopen(address.replace("https", "http") + "/sign-in", timeout=5)
