@@ -26,6 +26,8 @@ with left:
         forms.findings(entry)
         if entry.result.may_alert:
             forms.call(entry, len(calls))
+    if not specimen.void:
+        summary.parasites(entry)
 with right:
     if entry.changeable:
         forms.signature(entry)

@@ -61,7 +61,7 @@ def show_review() -> None:
         follow_analysis(entry)
     else:
         result = entry.result
-        confirmed = sum(sum(film.tally.stages.values()) for film in result.films.values())
+        confirmed = sum(film.tally.confirmed for film in result.films.values())
         cell_is_open = "cell" in st.query_params
         with count:
             headline(result.headline, f"{result.undecided} to decide · {confirmed} confirmed")

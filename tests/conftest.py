@@ -83,3 +83,12 @@ def data():
     if not os.environ.get("MALARIA_DATA"):
         pytest.skip("needs the labelled data: set MALARIA_DATA (see data/README.md)")
     return paths.labelled_data()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Only one worker starts the browser and its server, and only one trains networks."""
+    shared = {"browser": "browser", "papers": "tensorflow", "learning": "tensorflow"}
+    for item in items:
+        group = shared.get(item.path.parent.name, item.path.stem)
+        item.add_marker(pytest.mark.xdist_group(group))

@@ -45,6 +45,11 @@ class Tally:
     """Fields that a heavy infection does not need, and that are not among `fields`."""
 
     @property
+    def confirmed(self) -> int:
+        """Parasites of any stage that a person has seen, counted or not."""
+        return sum(self.stages.values()) + sum(self.stages_outside.values())
+
+    @property
     def stages_seen(self) -> set[str]:
         """Every stage that a person has confirmed."""
         return {*self.stages, *self.stages_outside}

@@ -49,6 +49,7 @@ def species(entry: Entry) -> None:
         registration.IN_A_MIXTURE,
         selection_mode="multi",
         default=named,
+        wrap=True,
         key=key,
         on_change=save,
     )

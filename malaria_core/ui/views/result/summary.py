@@ -75,6 +75,10 @@ def _remarks(entry: Entry, warnings: list[str], calls: list[Call]) -> None:
         notice(warning, "warning")
     for call in calls:
         notice(f"{call.by} telephoned {call.told} at {local_time(call.at)}.")
+
+
+def parasites(entry: Entry) -> None:
+    """Those that the report shows."""
     with context.store().read() as session:
         thumbnails(parasite_portraits(context.store(), session, entry.specimen.id))
 
