@@ -1,6 +1,7 @@
 """`malaria analyze`."""
 
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from malaria_core.files import PictureFile
     from malaria_core.films.thin.model import Model
     from malaria_core.pipeline import Engine
+    from malaria_core.records import Field, Rejection
 
 _SUBFOLDERS_SHOWN = 5
 
@@ -88,7 +90,18 @@ def _unstored(files: list["PictureFile"], model: "Model | None", engine: "Engine
     from malaria_core.laboratory.overlap import as_one_specimen
     from malaria_core.pipeline import analyse
 
-    return as_one_specimen(track(analyse(files, model, engine=engine), "Analysing", len(files)))
+    results = track(analyse(files, model, engine=engine), "Analysing", len(files))
+    return as_one_specimen(map(_without_portraits, results))
+
+
+def _without_portraits(result: "Field | Rejection") -> "Field | Rejection":
+    """Every field is held until the last is read, and only a stored one needs its portraits."""
+    from malaria_core.records import Rejection
+
+    if isinstance(result, Rejection):
+        return result
+    cells = (replace(cell, portrait=None) if cell.portrait else cell for cell in result.cells)
+    return replace(result, cells=tuple(cells))
 
 
 def _engine(scheduler: str | None) -> AbstractContextManager["Engine"]:

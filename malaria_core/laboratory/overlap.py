@@ -1,5 +1,6 @@
 """Analysed fields as one specimen, in which each cell counts once."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -33,12 +34,14 @@ def as_one_specimen(results: Iterable[Field | Rejection]) -> Iterator[Field | Re
     >>> sum(cell.counted for cell in second.cells)
     0
     """
-    read = list(results)
+    read = []
+    known: defaultdict[str, Comparisons] = defaultdict(Comparisons)
     originals: dict[str, int] = {}
     keys_of_film: dict[str, list[int]] = {}
     cells: dict[int, list[Cell]] = {}
     views: dict[str, dict[int, View]] = {}
-    for key, field in enumerate(read):
+    for key, field in enumerate(results):
+        read.append(field)
         if not isinstance(field, Field):
             continue
         keys_of_film.setdefault(field.film, []).append(key)
@@ -46,19 +49,21 @@ def as_one_specimen(results: Iterable[Field | Rejection]) -> Iterator[Field | Re
             cells[key] = list(field.cells)
             view = View(field.digest, field.appearance.diameter, field.sharpness, field.cells)
             views.setdefault(field.film, {})[key] = view
+            # Now, while the next pictures are still being analysed.
+            known[field.film].atlas.add(view.digest, view.landmarks, view.diameter)
         else:  # a copy of a file adds nothing, and many copies would be slow to compare
             cells[key] = [replace(cell, duplicate=True) for cell in field.cells]
-    for of_one_film in views.values():
-        _mark_repeats(of_one_film, cells)
+    for film, of_one_film in views.items():
+        _mark_repeats(of_one_film, cells, known[film])
     for keys in keys_of_film.values():
         _rank([cells[key] for key in keys])
     for key, result in enumerate(read):
         yield replace(result, cells=tuple(cells[key])) if isinstance(result, Field) else result
 
 
-def _mark_repeats(views: dict[int, View], cells: dict[int, list[Cell]]) -> None:
+def _mark_repeats(views: dict[int, View], cells: dict[int, list[Cell]], known: Comparisons) -> None:
     digests = {key: view.digest for key, view in views.items()}
-    for sightings in Mosaic(digests, views.__getitem__, Comparisons()).cells_in(views):
+    for sightings in Mosaic(digests, views.__getitem__, known).cells_in(views):
         if len(sightings) == 1:
             continue
         best = cells[sightings[0].view][sightings[0].number]

@@ -50,6 +50,11 @@ class View:
         return np.array([complex(x, y) for x, y in centres], complex)
 
     @cached_property
+    def tree(self) -> KDTree:
+        """Of the places, in diameters."""
+        return KDTree(as_xy(self.places) / self.diameter)
+
+    @cached_property
     def fingerprint(self) -> int:
         """Changes when a place is picked."""
         return hash((self.digest, self.places.tobytes()))
@@ -111,13 +116,17 @@ class Mosaic:
         for key in keys:
             index[key] = start + np.cumsum(reached[key]) - 1
             start += reached[key].sum()
-        links = [np.empty((3, 0))]
+        ends = [np.empty((2, 0), np.int32)]
+        lengths = [np.empty(0, np.float32)]
         for key in keys:
             for other, ((own, theirs), distances) in self._neighbours(key):
                 if other in reached and self._rank(key) < self._rank(other):
-                    link = np.stack([distances, index[key][own], index[other][theirs]])
-                    links.append(link[:, reached[key][own]])
-        return [self._best_first(cell) for cell in _joined(sightings, np.hstack(links))]
+                    linked = reached[key][own]
+                    pairs = [index[key][own[linked]], index[other][theirs[linked]]]
+                    ends.append(np.array(pairs, np.int32))
+                    lengths.append(distances[linked])
+        cells = _joined(sightings, _Pairs(np.hstack(ends), np.hstack(lengths)))
+        return [self._best_first(cell) for cell in cells]
 
     def _rank(self, key: int) -> tuple[str, int]:
         return self._digests[key], key
@@ -173,26 +182,26 @@ class Mosaic:
 
 def _paired(fixed: View, moving: View, transform: Transform) -> _Pairs:
     """One to one, the nearest first."""
-    fixed_tree, moving_tree = (
-        KDTree(as_xy(places) / fixed.diameter)
-        for places in (fixed.places, transform(moving.places))
-    )
-    near = fixed_tree.sparse_distance_matrix(moving_tree, _SAME_CELL, output_type="ndarray")
-    near["v"] = near["v"].round(6)  # the last digits depend on which picture came first
-    near.sort(order=("v", "i", "j"))
-    kept, taken_fixed, taken_moving = [], set(), set()
-    for row, (in_fixed, in_moving, _) in enumerate(near.tolist()):
+    moved = KDTree(as_xy(transform(moving.places)) / fixed.diameter, balanced_tree=False)
+    near = fixed.tree.sparse_distance_matrix(moved, _SAME_CELL, output_type="ndarray")
+    numbers = np.array([near["i"], near["j"]], np.int32)
+    distances = near["v"].round(6)  # the last digits depend on which picture came first
+    kept = np.all([np.bincount(side)[side] == 1 for side in numbers], axis=0)
+    rivals = np.flatnonzero(~kept)
+    taken_fixed, taken_moving = set(), set()
+    for row in rivals[np.lexsort((*numbers[::-1, rivals], distances[rivals]))]:
+        in_fixed, in_moving = numbers[:, row].tolist()
         if in_fixed not in taken_fixed and in_moving not in taken_moving:
             taken_fixed.add(in_fixed)
             taken_moving.add(in_moving)
-            kept.append(row)
-    return _Pairs(np.stack([near["i"][kept], near["j"][kept]]), near["v"][kept])
+            kept[row] = True
+    return _Pairs(numbers[:, kept], distances[kept].astype(np.float32))
 
 
-def _joined(sightings: list[Sighting], links: np.ndarray) -> list[list[Sighting]]:
-    """`links` has three rows: a distance, and the places in `sightings` of its two ends."""
-    ends = links[1:].astype(int)
-    graph = coo_array((np.ones(ends.shape[1]), tuple(ends)), (len(sightings),) * 2)
+def _joined(sightings: list[Sighting], links: _Pairs) -> list[list[Sighting]]:
+    """The numbers of `links` are places in `sightings`."""
+    ends, distances = links
+    graph = coo_array((np.ones(len(distances), bool), tuple(ends)), (len(sightings),) * 2)
     _, group_of = connected_components(graph, directed=False)
     groups = defaultdict(list)
     for sighting, group in zip(sightings, group_of.tolist(), strict=True):
@@ -200,8 +209,10 @@ def _joined(sightings: list[Sighting], links: np.ndarray) -> list[list[Sighting]
     # A blur can run two cells together, but those that any one picture shows apart stay two.
     mixed = [group for group, own in groups.items() if len({one.view for one in own}) < len(own)]
     cell_of = {one: {one.view: one} for group in mixed for one in groups.pop(group)}
-    for _, first, second in sorted(links[:, np.isin(group_of[ends[0]], mixed)].T.tolist()):
-        kept, merged = cell_of[sightings[int(first)]], cell_of[sightings[int(second)]]
+    rows = np.flatnonzero(np.isin(group_of, mixed)[ends[0]])
+    nearest_first = rows[np.lexsort((*ends[::-1, rows], distances[rows]))]
+    for first, second in ends[:, nearest_first].T.tolist():
+        kept, merged = cell_of[sightings[first]], cell_of[sightings[second]]
         if kept.keys().isdisjoint(merged):
             kept |= merged
             cell_of.update(dict.fromkeys(merged.values(), kept))

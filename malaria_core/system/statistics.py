@@ -1,11 +1,12 @@
 """Intervals and measures of agreement."""
 
 import numpy as np
-from scipy.special import betaincinv
 
 
 def exact_interval(hits: int, total: int) -> tuple[float, float]:
     """The Clopper-Pearson two-sided 95% interval of a share."""
+    from scipy.special import betaincinv  # slow to import, and most commands need none
+
     low = betaincinv(hits, total - hits + 1, 0.025) if hits else 0.0
     high = betaincinv(hits + 1, total - hits, 0.975) if hits < total else 1.0
     return float(low), float(high)
