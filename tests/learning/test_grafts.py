@@ -5,7 +5,7 @@ import pytest
 from malaria_core.films.thin.labels import LABELS
 from malaria_core.imaging.density import encode, expand
 from malaria_core.learning.training.cell_data import KNOWN, STORED_SIZE, Example, grouped
-from malaria_core.learning.training.grafting import at_rim, next_door, several
+from malaria_core.learning.training.grafting import at_rim, beside, next_door, several
 from malaria_core.learning.training.grafts import (
     MIDDLE,
     Graft,
@@ -15,7 +15,7 @@ from malaria_core.learning.training.grafts import (
     lifted_mature_graft,
 )
 from malaria_core.learning.training.sampler import Sampler
-from malaria_core.learning.training.stages import SECOND_STAGE
+from malaria_core.learning.training.stages import THIRD_STAGE
 
 RADIUS = 20
 
@@ -65,6 +65,12 @@ def test_a_ring_next_door_lies_on_the_neighbour_and_leaves_the_host_healthy(rng)
     assert (graft.known == KNOWN["uninfected"]).all()
 
 
+def test_a_ring_beside_a_cell_lies_on_the_glass_and_leaves_the_host_healthy(rng):
+    grafts = [beside([DOT], HEALTHY, rng) for _ in range(20)]
+    assert all(RADIUS < np.linalg.norm(from_middle(one)) < RADIUS + 9 for one in grafts)
+    assert all((one.known == KNOWN["uninfected"]).all() for one in grafts)
+
+
 def test_the_host_of_a_mature_parasite_may_be_whole_or_gone_and_its_neighbour_stays(rng):
     graft = drawn_mature_graft(rng, 2 * RADIUS)
     hosts = np.array([expand(drained(HEALTHY, graft, rng)[..., 1].copy()) for _ in range(30)])
@@ -90,13 +96,27 @@ def test_every_graft_of_the_recipe_is_drawn_with_a_label(rng):
         Example("cells/parasite", INFECTED, "parasitized"),
         Example("gambia/parasite", MATURE, "mature"),
     ]
-    sampler = sampler_of(examples, SECOND_STAGE.shares)
-    assert set(sampler.grafts) == {
-        name for name in SECOND_STAGE.shares if name.startswith("graft/")
-    }
+    sampler = sampler_of(examples, THIRD_STAGE.shares)
+    assert set(sampler.grafts) == {name for name in THIRD_STAGE.shares if name.startswith("graft/")}
     crops, known = sampler.batch(200, rng)
     assert crops.shape == (200, 64, 64, 4)
     assert known.any(axis=1).all()
+
+
+def test_emphasis_draws_a_label_more_often_within_its_group(rng):
+    examples = [Example("cells/parasite", MATURE, label) for label in ("schizont", "gametocyte")]
+    emphasis = {("cells/parasite", "schizont"): 3}
+    sampler = Sampler(
+        grouped(examples),
+        {"cells/parasite": 1},
+        cell_px=40,
+        size=64,
+        grafts=0,
+        seed=0,
+        emphasis=emphasis,
+    )
+    known = sampler.batch(300, rng)[1]
+    assert known[:, LABELS.index("schizont")].mean() == pytest.approx(0.75, abs=0.07)
 
 
 def test_an_unmarked_parasite_is_not_taught_as_healthy_where_marks_are_often_missing(rng):

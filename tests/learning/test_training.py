@@ -35,7 +35,7 @@ def eagerly():
 
 
 @pytest.mark.usefixtures("eagerly")
-def test_a_short_run_of_both_stages_gives_a_model_and_resumes(data, tmp_path, monkeypatch):
+def test_a_short_run_of_two_stages_gives_a_model_and_resumes(data, tmp_path, monkeypatch):
     import keras
 
     from malaria_core.learning.training import architectures, recipe
@@ -45,7 +45,7 @@ def test_a_short_run_of_both_stages_gives_a_model_and_resumes(data, tmp_path, mo
     finder.set_weights(load_network(SHIPPED_MODEL / "finder.keras").get_weights())
     monkeypatch.setattr(architectures, "finder", lambda: finder)
     short = recipe.Recipe(
-        finder_steps=1, classifier_steps=2, second_stage=1, without="bbbc041", data_share=0.02
+        finder_steps=1, classifier_steps=2, later_stages=1, without="bbbc041", data_share=0.02
     )
     card = recipe.build(data, short, tmp_path / "model", tmp_path / "work")
     assert Model(tmp_path / "model").card == card

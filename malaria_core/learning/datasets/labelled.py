@@ -20,6 +20,8 @@ HEALTHY_UNMARKED = ("gambia", "chittagong")
 """The sources that mark parasites but no healthy cells."""
 TEACHING_SOURCE = "cdc"
 """Its pictures have no marks, but each holds a parasite."""
+UNTESTED_SOURCE = "uganda"
+"""Its pictures have no marks, and nobody knows whether any holds a parasite."""
 SOURCE_TERMS = {
     "cells": "Rajaraman et al., PeerJ 6:e4568, 2018; courtesy of the U.S. National Library of "
     "Medicine. Disputed labels: Fuhad et al., Diagnostics 10(5):329, 2020.",

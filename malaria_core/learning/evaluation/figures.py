@@ -11,6 +11,7 @@ from malaria_core.films.thin.labels import STAGES
 from malaria_core.films.thin.model import Model
 from malaria_core.learning.datasets.labelled import (
     TEACHING_SOURCE,
+    UNTESTED_SOURCE,
     MarkedField,
     marked_fields,
     require_cells_and_fields,
@@ -41,7 +42,6 @@ INFECTED_SOURCES = (*MICROSCOPES, "nlm")
 PHONES = ("chittagong", "nlm")
 MATURE = "gambia"
 CLEAN_SOURCES = ("txl", "chula")
-UNTESTED = "uganda"
 _WITH_PARASITES = (*MICROSCOPES, MATURE, *PHONES)
 _ASEXUAL = ("ring", "trophozoite", "schizont")
 
@@ -117,8 +117,8 @@ def _false_call_figures(scored: list[Scored]) -> dict[str, Figure]:
     figures = {f"False alarms: {source}": called(source) for source in ("nlm", *CLEAN_SOURCES)}
     figures[f"False alarms: {' and '.join(CLEAN_SOURCES)}"] = called(*CLEAN_SOURCES)
     # Nobody tested these films, so a call there is not known to be false.
-    figures[f"Cells called: {UNTESTED}"] = called(UNTESTED)
-    for source in (*CLEAN_SOURCES, UNTESTED):
+    figures[f"Cells called: {UNTESTED_SOURCE}"] = called(UNTESTED_SOURCE)
+    for source in (*CLEAN_SOURCES, UNTESTED_SOURCE):
         pooled = total(_counts(scored, [source]))
         figures[f"Cells flagged: {source}"] = share(pooled.needless, pooled.red_cells)
     return figures

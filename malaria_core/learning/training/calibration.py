@@ -19,6 +19,8 @@ PALE_STAIN = PaleStain(below=0.3, slope=4, most=3)
 SCREEN_PASSES = 0.06
 UNFAMILIAR_SHARE = 0.002
 STAND_IN_SHARE = 0.03
+STAND_INS_FOR_CALL = 1.5
+"""For each real parasite. Fewer lose small rings; more add false calls and no hits."""
 REVIEW_BUDGET = 0.018
 """Needless reviews on `val`. Parasites shown rise with it, so the threshold spends all of it."""
 _CURVE = np.geomspace(1e-4, 0.99, 60)
@@ -101,8 +103,8 @@ def _pooled(groups: list[Examples]) -> tuple[np.ndarray, np.ndarray]:
 def _falciparum_stand_ins(groups: dict[str, Examples], count: int, cell_px: float) -> np.ndarray:
     """Single cells' parasites on the fields' healthy cells.
 
-    The fields of `val` hold only P. vivax, which is larger and plainer. A threshold chosen on
-    that alone is too high for small rings, and for another laboratory's stain.
+    Most parasites in the fields of `val` are large and plain. A threshold chosen on those
+    alone is too high for small rings, and for another laboratory's stain.
     """
     rng = np.random.default_rng(0)
     donors = groups["cells/parasite"]
@@ -161,7 +163,8 @@ def choose(
     rarest = float(np.quantile(rare[healthy], 1 - UNFAMILIAR_SHARE))
     passed = doubted(first_look, screen_limit) | (rare > rarest)
     p = parasitized(second_look) * passed
-    call = call_threshold(p, parasite)
+    balanced = slice(real.stop + round(STAND_INS_FOR_CALL * parasite[real].sum()))
+    call = call_threshold(p[balanced], parasite[balanced])
     thresholds = Thresholds(
         call=call,
         review=min(float(np.quantile(p[~parasite], 1 - REVIEW_BUDGET)), call),

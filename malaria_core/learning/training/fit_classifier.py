@@ -19,8 +19,6 @@ from malaria_core.learning.training.sampler import Sampler
 BATCH = 64
 MINING_ROUNDS = 5
 SMOOTHING = 0.004
-FIRST_RATE = 4e-3
-SECOND_RATE = 1.5e-3
 _MINING_SCREEN = 0.04
 _USUAL_CELLS = 12_000
 """How many training examples describe the usual features and colours."""
@@ -73,7 +71,9 @@ def fit_side_by_side(
     return fit(both, batch, steps=steps, seed=seed, checkpoints=checkpoints, before_round=mine)
 
 
-def fit_classifiers(sampler: Sampler, *, steps: int, seed: int, checkpoints: Path) -> Fitted:
+def fit_classifiers(
+    sampler: Sampler, *, steps: int, rate: float, seed: int, checkpoints: Path
+) -> Fitted:
     """Fit a new screen and a new classifier."""
     screen = _for_fitting(architectures.screen(sampler.size))
     classifier = _for_fitting(architectures.classifier(sampler.size))
@@ -82,7 +82,7 @@ def fit_classifiers(sampler: Sampler, *, steps: int, seed: int, checkpoints: Pat
         classifier,
         sampler,
         steps=steps,
-        rate=FIRST_RATE,
+        rate=rate,
         seed=seed,
         checkpoints=checkpoints,
     )
@@ -90,7 +90,7 @@ def fit_classifiers(sampler: Sampler, *, steps: int, seed: int, checkpoints: Pat
 
 
 def fit_further(
-    start: Path, sampler: Sampler, *, steps: int, seed: int, checkpoints: Path
+    start: Path, sampler: Sampler, *, steps: int, rate: float, seed: int, checkpoints: Path
 ) -> Fitted:
     """Go on fitting the screen and the classifier that lie in the folder `start`."""
     screen = _for_fitting(load_network(start / "screen.keras"))
@@ -101,7 +101,7 @@ def fit_further(
         classifier,
         sampler,
         steps=steps,
-        rate=SECOND_RATE,
+        rate=rate,
         seed=seed,
         checkpoints=checkpoints,
     )

@@ -55,8 +55,17 @@ def several(stock: list[Graft], host: np.ndarray, rng: np.random.Generator) -> G
 def next_door(stock: list[Graft], host: np.ndarray, rng: np.random.Generator) -> Graft:
     """One spot on a neighbouring cell, which leaves the host healthy."""
     away = _depth(255 - host[..., 3])
-    neighbours = (away > 6) & (away < 14) & (host[..., 1] > _CELL_CODE)
-    spot = _scattered(stock, neighbours, int(neighbours.any()), rng)
+    return _outside(stock, (away > 6) & (away < 14) & (host[..., 1] > _CELL_CODE), rng)
+
+
+def beside(stock: list[Graft], host: np.ndarray, rng: np.random.Generator) -> Graft:
+    """One spot on the glass, which at most touches the host and leaves it healthy."""
+    away = _depth(255 - host[..., 3])
+    return _outside(stock, (away > 2.5) & (away < 7) & (host[..., 1] < _CELL_CODE), rng)
+
+
+def _outside(stock: list[Graft], allowed: np.ndarray, rng: np.random.Generator) -> Graft:
+    spot = _scattered(stock, allowed, int(allowed.any()), rng)
     return Graft(spot.added, spot.kept, KNOWN["uninfected"])
 
 
@@ -146,6 +155,7 @@ def graftings(
             "lifted rim ring": at_rim,
             "lifted rings": several,
             "ring next door": next_door,
+            "ring beside": beside,
         },
         partial(drawn, drawn_speck, 0.25): {"rim speck": at_rim, "specks": several},
         partial(plainest, "cells/healthy", 0.25): {

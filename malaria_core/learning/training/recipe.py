@@ -18,6 +18,7 @@ from malaria_core.inference.runtimes import LiteNetwork
 from malaria_core.learning.datasets.labelled import (
     SOURCE_TERMS,
     TEACHING_SOURCE,
+    UNTESTED_SOURCE,
     MarkedField,
     marked_fields,
     require_cells_and_fields,
@@ -30,7 +31,7 @@ from malaria_core.learning.training.export import export
 from malaria_core.learning.training.finder.fit import fit_finder
 from malaria_core.learning.training.fit_classifier import Fitted, fit_classifiers, fit_further
 from malaria_core.learning.training.sampler import Sampler
-from malaria_core.learning.training.stages import FIRST_STAGE, SECOND_STAGE, Stage
+from malaria_core.learning.training.stages import FIRST_STAGE, LATER_STAGES, Stage
 from malaria_core.system.disk import sha256_of
 
 CELL_PX = 44
@@ -38,7 +39,7 @@ FINDER_CELL_PX = 16
 INPUT_SIZE = 64
 NOT_VALIDATED = (
     "Any clinical use: the model is for research, and supports a person's decision.",
-    "Stages of any species but P. vivax; the others were learnt from simulation alone.",
+    "Stages of any species but P. vivax; others were learnt from model-labelled or drawn cells.",
     "The line between trophozoite and gametocyte, which the two staged sources draw differently.",
     "Species, which the model does not name, and Babesia, which it has never seen.",
     "Thick films, and stains other than Giemsa.",
@@ -54,17 +55,16 @@ class Recipe:
     finder_steps: int = 4000
     classifier_steps: int = 20_000
     """Of the first stage, which starts from random weights."""
-    second_stage: float = 0.4
-    """Its length beside the first. It adds P. falciparum in fields, and more kinds of graft."""
+    later_stages: int = len(LATER_STAGES)
+    """How many of the later stages follow it."""
     without: str | None = None
     """A source of fields that is used neither to fit nor to calibrate."""
     data_share: float = 1.0
     """Below 1, a quick trial on a part of the data."""
 
-    @property
-    def second_steps(self) -> int:
-        """The steps of the second stage."""
-        return round(self.second_stage * self.classifier_steps)
+    def steps(self, stage: Stage) -> int:
+        """The steps of one stage."""
+        return max(1, round(stage.length * self.classifier_steps))
 
     def scaled(self, count: int) -> int:
         """A number of films or grafts, cut down with the data."""
@@ -74,9 +74,9 @@ class Recipe:
 RECIPES = {
     "shipped": Recipe(),
     # These only gauge how the recipe fares in a new laboratory, so they are trained for less long.
-    "without-iml": Recipe(finder_steps=1500, classifier_steps=5000, second_stage=0, without="iml"),
+    "without-iml": Recipe(finder_steps=1500, classifier_steps=5000, later_stages=0, without="iml"),
     "without-bbbc041": Recipe(
-        finder_steps=1500, classifier_steps=5000, second_stage=0, without="bbbc041"
+        finder_steps=1500, classifier_steps=5000, later_stages=0, without="bbbc041"
     ),
 }
 
@@ -121,45 +121,53 @@ def build(folder: Path, recipe: Recipe, output: Path, work: Path) -> Card:
     export(network, own_work)
     groups = _training_examples(folder, recipe, own_work)
     fitted = fit_classifiers(
-        _sampler(groups, FIRST_STAGE, recipe),
-        steps=recipe.classifier_steps,
+        _sampler(groups, FIRST_STAGE, recipe, recipe.seed),
+        steps=recipe.steps(FIRST_STAGE),
+        rate=FIRST_STAGE.rate,
         seed=recipe.seed,
         checkpoints=own_work,
     )
     training = asdict(recipe) | {"finder_loss": [round(loss, 4) for loss in finder_losses]}
     training = _keep(fitted, groups, FIRST_STAGE, training, own_work)
-    if recipe.second_steps:
-        second_work = own_work / f"second-{recipe.second_steps}"
-        training = _second_stage(groups, recipe, training, own_work, second_work)
-        own_work = second_work
-    return _publish(folder, recipe, training, own_work, output)
+    training, networks = _later_stages(groups, recipe, training, own_work, own_work)
+    return _publish(folder, recipe, training, networks, output)
 
 
 def build_from(first_stage: Path, folder: Path, recipe: Recipe, output: Path, work: Path) -> Card:
-    """As `build`, but only the second stage, from a model that has had the first."""
+    """As `build`, but only the later stages, from a model that has had the first."""
     require_cells_and_fields(folder, "train")
     keras.utils.set_random_seed(recipe.seed)
     first = read_card(first_stage)
-    own_work = work / first.weights_identity / f"second-{recipe.seed}-{recipe.second_steps}"
+    own_work = work / f"{first.weights_identity}-{recipe.seed}-{recipe.classifier_steps}"
     groups = _training_examples(folder, recipe, first_stage)
-    training = first.training | {"second_stage": recipe.second_stage, "from": first.identity}
-    training = _second_stage(groups, recipe, training, first_stage, own_work)
-    return _publish(folder, recipe, training, own_work, output)
+    training = first.training | {"later_stages": recipe.later_stages, "from": first.identity}
+    training, networks = _later_stages(groups, recipe, training, first_stage, own_work)
+    return _publish(folder, recipe, training, networks, output)
 
 
-def _second_stage(
-    groups: dict[str, Examples], recipe: Recipe, training: dict[str, Any], start: Path, work: Path
-) -> dict[str, Any]:
-    fitted = fit_further(
-        start,
-        _sampler(groups, SECOND_STAGE, recipe),
-        steps=recipe.second_steps,
-        seed=recipe.seed + 1,
-        checkpoints=work,
-    )
-    for name in ("finder.keras", "finder.tflite"):
-        shutil.copyfile(start / name, work / name)
-    return _keep(fitted, groups, SECOND_STAGE, training, work)
+def _later_stages(
+    groups: dict[str, Examples],
+    recipe: Recipe,
+    training: dict[str, Any],
+    networks: Path,
+    work: Path,
+) -> tuple[dict[str, Any], Path]:
+    """Returns the record of training, and the folder of the last stage's networks."""
+    for index, stage in enumerate(LATER_STAGES[: recipe.later_stages]):
+        own_work = work / f"stage-{index + 2}"
+        fitted = fit_further(
+            networks,
+            _sampler(groups, stage, recipe, recipe.seed + index),
+            steps=recipe.steps(stage),
+            rate=stage.rate,
+            seed=recipe.seed + index + 1,
+            checkpoints=own_work,
+        )
+        for name in ("finder.keras", "finder.tflite"):
+            shutil.copyfile(networks / name, own_work / name)
+        training = _keep(fitted, groups, stage, training, own_work)
+        networks = own_work
+    return training, networks
 
 
 def _training_examples(folder: Path, recipe: Recipe, networks: Path) -> dict[str, Examples]:
@@ -170,14 +178,14 @@ def _training_examples(folder: Path, recipe: Recipe, networks: Path) -> dict[str
     )
 
 
-def _sampler(groups: dict[str, Examples], stage: Stage, recipe: Recipe) -> Sampler:
+def _sampler(groups: dict[str, Examples], stage: Stage, recipe: Recipe, seed: int) -> Sampler:
     return Sampler(
         groups,
         stage.shares,
         cell_px=CELL_PX,
         size=INPUT_SIZE,
         grafts=recipe.scaled(stage.grafts),
-        seed=recipe.seed,
+        seed=seed,
         overlaps=stage.overlaps,
         emphasis=stage.emphasis,
     )
@@ -207,8 +215,11 @@ def _publish(
     folder: Path, recipe: Recipe, training: dict[str, Any], work: Path, output: Path
 ) -> Card:
     finder, screen, classifier = (LiteNetwork(work / f"{name}.tflite") for name in NETWORKS)
+    fields, singles = _data(folder, "val", recipe)
     validation = gather(
-        *_data(folder, "val", recipe),
+        # Its dirt is what should count as unfamiliar, so it must not set the thresholds.
+        [field for field in fields if field.source != UNTESTED_SOURCE],
+        singles,
         Finder(finder, FINDER_CELL_PX),
         cell_px=CELL_PX,
         films=0,

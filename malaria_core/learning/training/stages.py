@@ -1,13 +1,17 @@
-"""What the batches are made of, in each stage of the recipe."""
+"""The stages of the recipe: how long each is, and what its batches are made of."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 
 @dataclass(frozen=True)
 class Stage:
-    """The settings of one stage's sampler."""
+    """The settings of one stage of fitting the screen and the classifier."""
 
+    length: float
+    """Its steps, as a share of the first stage's."""
+    rate: float
+    """The highest learning rate."""
     shares: dict[str, float]
     """How much of a batch each group of examples gets."""
     grafts: int
@@ -51,12 +55,35 @@ _SECOND_SHARES: dict[str, float] = _FIRST_SHARES | {
     "graft/rim speck": 2, "graft/specks": 0.6,
 }  # fmt: skip
 
-FIRST_STAGE = Stage(_FIRST_SHARES, grafts=8000)
+_THIRD_SHARES: dict[str, float] = _SECOND_SHARES | {
+    "graft/ring beside": 1.5, "graft/lifted rim ring": 2, "graft/lifted mature": 3,
+    "chittagong/healthy": 7, "gambia/healthy": 7, "gambia/unmarked": 1.5,
+    "iml/unmarked": 2.5, "txl/healthy": 4, "uganda/unmarked": 4,
+}  # fmt: skip
+
+FIRST_STAGE = Stage(length=1, rate=4e-3, shares=_FIRST_SHARES, grafts=8000)
+"""From random weights."""
 SECOND_STAGE = Stage(
-    _SECOND_SHARES,
+    length=0.4,
+    rate=1.5e-3,
+    shares=_SECOND_SHARES,
     grafts=4000,
     overlaps=0.1,
     # `iml` calls many large trophozoites gametocytes; a missed schizont is the costliest error.
     emphasis={("iml/parasite", "gametocyte"): 0.5, ("gambia/parasite", "schizont"): 2},
 )
 """Adds P. falciparum in whole fields, dirty films, and grafts for what the first stage misses."""
+THIRD_STAGE = replace(
+    SECOND_STAGE,
+    length=0.3,
+    rate=1.2e-3,
+    shares=_THIRD_SHARES,
+    emphasis={
+        ("iml/parasite", "gametocyte"): 0.7,
+        ("iml/parasite", "schizont"): 2,
+        ("bbbc041/parasite", "schizont"): 2,
+        ("gambia/parasite", "schizont"): 3,
+    },
+)
+"""Teaches that a spot which only touches a cell is no ring at its rim, and stresses schizonts."""
+LATER_STAGES = (SECOND_STAGE, THIRD_STAGE)
