@@ -5,12 +5,23 @@ import pytest
 
 from malaria_core.errors import ModelError
 from malaria_core.films.thin.analyser import analyse_field
+from malaria_core.films.thin.card import read_card
 from malaria_core.films.thin.cutting import cut_field
-from malaria_core.films.thin.labels import LABELS
+from malaria_core.films.thin.labels import LABELS, STAGES
 from malaria_core.films.thin.model import Model
 from malaria_core.films.thin.triage import triage
 from malaria_core.inference.runtimes import KERAS, LITERT
 from malaria_core.learning.simulation.film import Scene, simulate
+from malaria_core.learning.training.cell_data import STORED_SIZE, centred
+from malaria_core.learning.training.grafting import as_it_is, at_rim
+from malaria_core.learning.training.grafts import (
+    drained,
+    drawn_mature_graft,
+    drawn_ring,
+    drawn_speck,
+    whole_cell,
+    with_graft,
+)
 from malaria_core.records import Flag
 from malaria_core.system.paths import SHIPPED_MODEL
 
@@ -27,8 +38,10 @@ from malaria_core.system.paths import SHIPPED_MODEL
 )
 def test_triage(model, probabilities, novelty, label, flag):
     limits = model.card.thresholds.model_copy(update={"call": 0.5, "review": 0.1, "novelty": 3})
-    (said,) = triage(np.array([probabilities], float), np.array([novelty]), np.zeros(1), limits)
-    assert (said.label, said.flag) == (label, flag)
+    (prediction,) = triage(
+        np.array([probabilities], float), np.array([novelty]), np.zeros(1), limits
+    )
+    assert (prediction.label, prediction.flag) == (label, flag)
 
 
 def test_the_two_runtimes_agree(film):
@@ -57,6 +70,44 @@ def test_weights_that_do_not_match_their_card_are_refused(tmp_path):
 def test_other_thresholds_give_another_identity(model):
     assert model.with_thresholds(call=None, review=None).card.identity == model.card.identity
     assert model.with_thresholds(call=0.9, review=None).card.identity != model.card.identity
+
+
+def test_a_card_of_an_earlier_version_keeps_its_identity():
+    assert read_card(SHIPPED_MODEL / "without-iml").identity == "without-iml-32d712d5/66cf9c5b"
+
+
+@pytest.fixture(scope="module")
+def labels_with(film, model):
+    """The model's labels for 60 healthy cells, each with a graft on it."""
+    cell_px, size = model.card.cell_px, model.card.input_size
+    crops = cut_field(film.jpeg(), model.finder, cell_px, STORED_SIZE).crops
+    stain = (1, 1, 1)
+    healthy = crops[[not one.review for one in model.classify(centred(crops, size), stain)]]
+
+    def labels(draw, lay):
+        rng = np.random.default_rng(12_345)
+        stock = [draw(rng, cell_px) for _ in range(60)]
+        hosts = [whole_cell(healthy, rng) for _ in stock]
+        grafts = [lay(stock, host, rng) for host in hosts]
+        cells = [
+            with_graft(drained(host, graft, rng), graft, rng)
+            for host, graft in zip(hosts, grafts, strict=True)
+        ]
+        predictions = model.classify(centred(np.array(cells), size), stain)
+        return np.array([one.label for one in predictions]), np.array([g.known for g in grafts])
+
+    return labels
+
+
+def test_mature_falciparum_is_called_and_its_schizonts_are_named(labels_with):
+    labels, known = labels_with(drawn_mature_graft, as_it_is)
+    assert np.isin(labels, ["ring", "trophozoite", "schizont"]).mean() >= 0.95
+    assert np.mean(labels[known[:, LABELS.index("schizont")]] == "schizont") >= 0.9
+
+
+def test_fine_rings_at_the_rim_are_called_and_specks_there_are_not(labels_with):
+    assert np.isin(labels_with(drawn_ring, at_rim)[0], STAGES).mean() >= 0.5
+    assert np.isin(labels_with(drawn_speck, at_rim)[0], STAGES).mean() <= 0.1
 
 
 def test_gradcams_peak_lies_on_the_parasite(model):

@@ -10,7 +10,15 @@ from malaria_core.learning.evaluation.scoring import total
 from malaria_core.pipeline import classify
 
 # Hits, misses and false alarms in each source's first few fields of `test`.
-PINNED = {"iml": (13, 0, 4), "bbbc041": (9, 2, 4), "nlm": (2, 0, 3), "txl": (0, 0, 0)}
+PINNED = {
+    "iml": (13, 0, 3),
+    "bbbc041": (10, 1, 3),
+    "nlm": (2, 0, 2),
+    "txl": (0, 0, 0),
+    "gambia": (44, 0, 3),
+    "chittagong": (15, 4, 5),
+    "uganda": (0, 0, 0),
+}
 
 
 @pytest.mark.parametrize("source", PINNED)
@@ -23,5 +31,5 @@ def test_hits_misses_and_false_alarms(data, model, source):
 
 def test_single_cells_of_both_kinds(data, model):
     cells = single_cells(data, "test").query("not disputed")[::20]
-    said = classify([PictureFile("", path) for path in cells["path"]], model)
-    assert ([one.label in STAGES for one in said] == cells["parasitized"]).mean() >= 0.98
+    predictions = classify([PictureFile("", path) for path in cells["path"]], model)
+    assert ([one.label in STAGES for one in predictions] == cells["parasitized"]).mean() >= 0.98
