@@ -34,7 +34,7 @@ def cells_around(
         distances = np.linalg.norm(cells - mark, axis=1) / diameter
         depths = {
             cell: cv2.pointPolygonTest(outlines[cell].astype(np.float32), mark, measureDist=True)
-            for cell in np.flatnonzero(distances <= 2 * REACH)
+            for cell in np.flatnonzero(distances <= 2 * REACH).tolist()
         }
         reached = [cell for cell, depth in depths.items() if depth >= 0 or distances[cell] <= REACH]
         hosts[index] = max(reached, key=depths.__getitem__, default=-1)

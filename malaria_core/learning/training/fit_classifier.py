@@ -77,16 +77,7 @@ def fit_classifiers(
     """Fit a new screen and a new classifier."""
     screen = _for_fitting(architectures.screen(sampler.size))
     classifier = _for_fitting(architectures.classifier(sampler.size))
-    losses = fit_side_by_side(
-        screen,
-        classifier,
-        sampler,
-        steps=steps,
-        rate=rate,
-        seed=seed,
-        checkpoints=checkpoints,
-    )
-    return _finished(screen, classifier, sampler, losses, steps=steps, seed=seed)
+    return _fit(screen, classifier, sampler, steps, rate, seed, checkpoints)
 
 
 def fit_further(
@@ -96,16 +87,7 @@ def fit_further(
     screen = _for_fitting(load_network(start / "screen.keras"))
     classifier = _for_fitting(load_network(start / "classifier.keras"))
     sampler.mine(partial(_probabilities, screen, classifier))
-    losses = fit_side_by_side(
-        screen,
-        classifier,
-        sampler,
-        steps=steps,
-        rate=rate,
-        seed=seed,
-        checkpoints=checkpoints,
-    )
-    return _finished(screen, classifier, sampler, losses, steps=steps, seed=seed)
+    return _fit(screen, classifier, sampler, steps, rate, seed, checkpoints)
 
 
 def _for_fitting(network: keras.Model) -> keras.Model:
@@ -115,15 +97,24 @@ def _for_fitting(network: keras.Model) -> keras.Model:
     return keras.Model(network.input, outputs, name=network.name)
 
 
-def _finished(
+def _fit(
     screen: keras.Model,
     classifier: keras.Model,
     sampler: Sampler,
-    losses: list[float],
-    *,
     steps: int,
+    rate: float,
     seed: int,
+    checkpoints: Path,
 ) -> Fitted:
+    losses = fit_side_by_side(
+        screen,
+        classifier,
+        sampler,
+        steps=steps,
+        rate=rate,
+        seed=seed,
+        checkpoints=checkpoints,
+    )
     usual, known = sampler.batch(min(_USUAL_CELLS, steps * BATCH), np.random.default_rng(seed))
     return Fitted(
         screen=screen,

@@ -163,7 +163,7 @@ def graftings(
             "blemishes": several,
         },
     }
-    found = {}
+    found: dict[str, Grafting] = {}
     for make, kinds in makers.items():
         lays = {f"graft/{kind}": lay for kind, lay in kinds.items() if f"graft/{kind}" in wanted}
         if lays and (stock := make()):
