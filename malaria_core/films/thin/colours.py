@@ -6,6 +6,8 @@ whether a cell is strange. This simple table can.
 
 import numpy as np
 
+from malaria_core.imaging.crops import every_other_pixel
+
 COLOURS_FILE = "colours.npy"
 _BINS = 16**3
 _SPOT = 12
@@ -14,7 +16,7 @@ _SPOT = 12
 
 def _bins(crops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each sampled pixel's colour bin, and whether it lies in the cell."""
-    pixels = crops[:, ::2, ::2].reshape(len(crops), -1, 4)
+    pixels = every_other_pixel(crops)
     red, green, blue = (pixels[..., channel].astype(np.uint16) >> 4 for channel in range(3))
     return red << 8 | green << 4 | blue, pixels[..., 3] > 0
 
@@ -30,4 +32,4 @@ def rarity_table(crops: np.ndarray) -> np.ndarray:
 def rarity(crops: np.ndarray, table: np.ndarray) -> np.ndarray:
     """For crops of shape (cells, size, size, 4), the mean rarity of each cell's rarest pixels."""
     bins, inside = _bins(crops)
-    return np.partition(table.take(bins) * inside, -_SPOT, axis=1)[:, -_SPOT:].mean(axis=1)
+    return np.sort(table.take(bins) * inside, axis=1)[:, -_SPOT:].mean(axis=1)

@@ -11,6 +11,7 @@ from malaria_core.films.thin.card import Calibration, read_card
 from malaria_core.films.thin.colours import COLOURS_FILE, rarity
 from malaria_core.films.thin.finder import Finder
 from malaria_core.films.thin.triage import calibrated, cleared, doubted, triage
+from malaria_core.imaging.crops import whole_pixels
 from malaria_core.inference.runtimes import Network, Runtime, best_runtime
 from malaria_core.records import Prediction
 from malaria_core.system.paths import SHIPPED_MODEL
@@ -20,9 +21,11 @@ NETWORKS = ("finder", "screen", "classifier")
 
 def from_four_sides(network: Network, crops: np.ndarray) -> np.ndarray:
     """The mean output over four views, so that a verdict depends less on how the slide lay."""
-    mirrored = crops.transpose(0, 2, 1, 3)
-    views = [crops, crops[:, ::-1, ::-1], mirrored[:, ::-1], mirrored[:, :, ::-1]]
-    return network(np.concatenate(views)).reshape(len(views), len(crops), -1).mean(axis=0)
+    pixels = whole_pixels(crops)
+    mirrored = pixels.transpose(0, 2, 1)
+    views = np.array([pixels, pixels[:, ::-1, ::-1], mirrored[:, ::-1], mirrored[:, :, ::-1]])
+    outputs = network(views.view(np.uint8).reshape(-1, *crops.shape[1:]))
+    return outputs.reshape(len(views), len(crops), -1).mean(axis=0)
 
 
 class Model:

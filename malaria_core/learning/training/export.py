@@ -4,8 +4,10 @@ import contextlib
 import io
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 
@@ -15,6 +17,34 @@ def export(model: keras.Model, folder: Path) -> None:
     bare = keras.Model(model.input, model.output, name=model.name)
     bare.save(folder / f"{model.name}.keras")
     with tempfile.TemporaryDirectory() as scratch, contextlib.redirect_stdout(io.StringIO()):
-        bare.export(scratch, format="tf_saved_model", verbose=False)
+        lite = keras.models.clone_model(
+            bare, clone_function=lambda layer: layer, call_function=_call_for_litert
+        )
+        lite.export(scratch, format="tf_saved_model", verbose=False)
         converted = tf.lite.TFLiteConverter.from_saved_model(scratch).convert()
     (folder / f"{model.name}.tflite").write_bytes(converted)
+
+
+def _call_for_litert(layer: keras.Layer, *args: Any, **kwargs: Any) -> Any:
+    """LiteRT's quick kernels take no transposed convolution of a picture whose size varies."""
+    if isinstance(layer, keras.layers.Conv2DTranspose):
+        return _doubled_by_convolution(layer, *args)
+    return layer(*args, **kwargs)
+
+
+def _doubled_by_convolution(layer: keras.layers.Conv2DTranspose, x: keras.KerasTensor) -> Any:
+    """The same output as a layer of stride 2: each pixel gives four, which are then spread out."""
+    kernel, bias = layer.get_weights()
+    size, _, outputs, inputs = kernel.shape
+    if layer.strides != (2, 2) or (size, layer.padding) not in ((2, "valid"), (4, "same")):
+        return layer(x)
+    padded = np.pad(kernel, [(size // 2 - 1,) * 2] * 2 + [(0, 0)] * 2)
+    window = size - 1
+    taps = padded.reshape(window, 2, window, 2, outputs, inputs)[::-1, :, ::-1]
+    weights = taps.transpose(0, 2, 5, 1, 3, 4).reshape(window, window, inputs, 4 * outputs)
+    plain = keras.layers.Conv2D(
+        4 * outputs, window, padding="same", activation=layer.activation, name=layer.name
+    )
+    quartets = plain(x)
+    plain.set_weights([weights, np.tile(bias, 4)])
+    return keras.layers.Lambda(lambda y: tf.nn.depth_to_space(y, 2))(quartets)
