@@ -144,7 +144,10 @@ def test_nothing_is_signed_or_reverted_behind_a_colleagues_back(page_of, store):
 
     choose(mine, "Thick film", "positive")
     expect(banner(mine)).to_contain_text("P-right")
-    expect(mine.get_by_role("combobox", name="Thick film")).not_to_have_value("positive")
+    see(mine, "specimen corrected, by first")
+    box = mine.get_by_role("combobox", name="Thick film")
+    expect(box).to_have_count(1)  # the refused one stays until the page is drawn
+    expect(box).not_to_have_value("positive")
     specimen = entry(store, specimen_id).specimen
     assert (specimen.patient, specimen.thick_film, specimen.locked) == ("P-right", None, False)
 

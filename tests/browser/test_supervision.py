@@ -139,7 +139,7 @@ def test_a_supervisor_promotes_and_rolls_back(page_of, store, model):
 def test_no_page_names_an_erased_patient(page_of, store):
     specimen_id = specimen_with(store, "<i>gone", uninfected=9)
     page = page_of(BOSS, f"/result?specimen={specimen_id}")
-    assert "gone" in page.content()
+    see(page, "<i>gone")
     erase_patient(store, BOSS, "<i>gone", "Asked for")
     for name in ("Analyse", "Review", "Species", "Result", "Patient", "Decision log", "Quality"):
         open_page(page, name)

@@ -17,6 +17,7 @@ from malaria_core.learning.datasets.labelled import (
     require_cells_and_fields,
     single_cells,
 )
+from malaria_core.learning.evaluation.ranked_review import rank_figures
 from malaria_core.learning.evaluation.robustness import flip_figures, graft_figures
 from malaria_core.learning.evaluation.scoring import (
     Counts,
@@ -139,6 +140,7 @@ def field_figures(scored: list[Scored]) -> dict[str, Figure]:
     figures |= _detection(" and ".join(PHONES), _counts(scored, PHONES))
     figures |= _detection(MATURE, _counts(scored, [MATURE]))
     figures |= _detection("all", _counts(scored, _WITH_PARASITES))
+    figures |= rank_figures(scored, _WITH_PARASITES)
     figures |= _mature_figures(scored) | _false_call_figures(scored)
     # These pictures have no marks, so every flagged cell is counted as needless or false.
     teaching = _counts(scored, [TEACHING_SOURCE])
