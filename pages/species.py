@@ -38,6 +38,8 @@ with side:
     if st.button("Go to the result", type="primary"):
         context.go_to("result", entry.specimen.id)
 with main:
+    if any(row.field.simulated for row in decided):
+        st.caption("Simulated pictures.")
     if decided:
         show_board(entry, THIN, decided)
     else:

@@ -35,7 +35,8 @@ def row_of(entry: Entry) -> dict[str, object]:
     }
 
 
-store, user = context.store(), context.user()
+store = context.store()
+user = context.user()
 with st.form("register"):
     description_boxes("new")
     if st.form_submit_button("Register specimen", type="primary"):

@@ -85,10 +85,18 @@ def data():
     return paths.labelled_data()
 
 
+def group_of(item):
+    """Tests that share a costly start go to one worker. Any other file is a group of its own."""
+    folder, name = item.path.parent.name, item.path.stem
+    if folder == "browser":
+        at_bench = name in ("test_analyse", "test_review", "test_species", "test_result")
+        return "1 the bench" if at_bench else "0 the other pages"
+    return "2 tensorflow" if folder in ("papers", "learning") else f"3 {folder} {name}"
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Only one worker starts the browser and its server, and only one trains networks."""
-    shared = {"browser": "browser", "papers": "tensorflow", "learning": "tensorflow"}
+    """The longest groups come first, so that both workers end together."""
+    items.sort(key=group_of)
     for item in items:
-        group = shared.get(item.path.parent.name, item.path.stem)
-        item.add_marker(pytest.mark.xdist_group(group))
+        item.add_marker(pytest.mark.xdist_group(group_of(item)))

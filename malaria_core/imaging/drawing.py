@@ -56,7 +56,8 @@ def annotated(photo: Photo, cells: tuple[Cell, ...], colours: Mapping[str, str])
     picture = photo.pixels.copy()
     thin = max(1, round(min(picture.shape[:2]) / 900))
     for cell in sorted(cells, key=lambda cell: cell.prediction.review):
-        label, flagged = cell.prediction.label, cell.prediction.review
+        label = cell.prediction.label
+        flagged = cell.prediction.review
         colour = tuple(bytes.fromhex(colours[label][1:]))
         outline = np.rint(cell.outline / photo.reduction).astype(np.int32)
         cv2.polylines(picture, [outline], True, colour, 3 * thin if flagged else thin, cv2.LINE_AA)

@@ -59,7 +59,7 @@ class Action(StrEnum):
 def log_event(
     session: Session,
     user: str,
-    action: str,
+    action: Action,
     specimen_id: int | None = None,
     reason: str = "",
     **detail: Any,

@@ -112,7 +112,8 @@ class Mosaic:
         sightings = [
             Sighting(key, n) for key in keys for n in np.flatnonzero(reached[key]).tolist()
         ]
-        index, start = {}, 0
+        index = {}
+        start = 0
         for key in keys:
             index[key] = start + np.cumsum(reached[key]) - 1
             start += reached[key].sum()

@@ -62,7 +62,8 @@ class Entry:
     @property
     def state(self) -> State:
         """What the specimen waits for."""
-        specimen, result = self.specimen, self.result
+        specimen = self.specimen
+        result = self.result
         if specimen.void:
             return State.VOID
         if specimen.locked:

@@ -122,7 +122,8 @@ def _samples(plane: Plane) -> np.ndarray:
 
 
 def _page_samples(series: Any, number: int) -> np.ndarray:
-    file, first = series.parent, series.keyframe
+    file = series.parent
+    first = series.keyframe
     if series.is_truncated:  # ImageJ may describe only the first page, and append the others
         file.filehandle.seek(series.dataoffset + number * first.nbytes)
         return file.filehandle.read_array(file.byteorder + series.dtype.char, first.size)

@@ -136,7 +136,9 @@ class FilmResult:
         return []
 
     def _remarks(self) -> list[str]:
-        tally, rule, lines = self.tally, self.rule, []
+        tally = self.tally
+        rule = self.rule
+        lines = []
         if tally.reviewed and not self.provisional:
             lines.append(f"Cells reviewed by a person: {tally.reviewed:,}.")
         if tally.passed_over and not self.provisional:

@@ -102,7 +102,8 @@ def correct(
     """Change what was given at registration. Naming an unlabelled specimen needs no reason."""
     with store.write() as session:
         specimen = changeable_as_seen(session, seen)
-        before, patient_before = _description(specimen), specimen.patient_key
+        before = _description(specimen)
+        patient_before = specimen.patient_key
         taken_at = taken_at or specimen.taken_at
         _describe(session, specimen, accession, patient, taken_at, red_cells_per_ul)
         after = _description(specimen)
@@ -171,7 +172,8 @@ def join_spellings(store: Store, user: User, patient: str, reason: str) -> None:
             Specimen.patient.in_(spellings), Specimen.patient != patient
         )
         for specimen in session.scalars(others).all():
-            was, specimen.patient = {"patient": specimen.patient}, patient
+            was = {"patient": specimen.patient}
+            specimen.patient = patient
             revise(
                 session,
                 specimen,

@@ -43,7 +43,8 @@ class FolderWatch:
 
     def arrivals(self) -> list[PictureFile]:
         """New pictures that have not changed since the last call, and so are fully written."""
-        previous, self._previous = self._previous, self._look()
+        previous = self._previous
+        self._previous = self._look()
         ready = {
             path: state
             for path, state in self._previous.items()

@@ -7,7 +7,7 @@ from malaria_core.laboratory.reports.calls import call_is_due, calls_about
 from malaria_core.laboratory.reports.files.downloads import Standing, signed_versions
 from malaria_core.laboratory.reports.report import Call, Conclusion, Report
 from malaria_core.laboratory.reports.signing import parasite_portraits
-from malaria_core.laboratory.specimens.fields import specimen_warnings
+from malaria_core.laboratory.specimens.fields import included_fields, specimen_warnings
 from malaria_core.laboratory.worklist import Entry
 from malaria_core.ui import context
 from malaria_core.ui.text import headline, local_time, notice
@@ -16,7 +16,8 @@ from malaria_core.ui.widgets.cell_view import thumbnails
 
 def open_result(entry: Entry) -> list[Call]:
     """For a specimen that can still change. Returns the calls made about it."""
-    specimen, result = entry.specimen, entry.result
+    specimen = entry.specimen
+    result = entry.result
     with context.store().read() as session:
         calls = calls_about(session, specimen)
         is_due = call_is_due(session, specimen, result)
@@ -80,7 +81,11 @@ def _remarks(entry: Entry, warnings: list[str], calls: list[Call]) -> None:
 def parasites(entry: Entry) -> None:
     """Those that the report shows."""
     with context.store().read() as session:
-        thumbnails(parasite_portraits(context.store(), session, entry.specimen.id))
+        portraits = parasite_portraits(context.store(), session, entry.specimen.id)
+        simulated = any(field.simulated for field in included_fields(session, entry.specimen.id))
+    thumbnails(portraits)
+    if portraits and simulated:
+        st.caption("Simulated pictures.")
 
 
 def reports(entry: Entry) -> None:

@@ -41,7 +41,8 @@ def _tile(row: CellRow) -> dict[str, Any]:
 @context.action
 def _relabel(chosen: dict[str, Any]) -> str:
     given = [decisions.Verdict(*verdict) for verdict in chosen["verdicts"]]
-    store, user = context.store(), context.user()
+    store = context.store()
+    user = context.user()
     if decisions.decide(store, user, chosen["specimen"], given, singly=False):
         raise RuleError(
             "Nothing was saved, because a first parasite is confirmed singly. Select the cell, "

@@ -10,7 +10,8 @@ from malaria_core.ui.text import notice
 
 def show_finished(entry: Entry) -> None:
     """The way to the result, back to the decided cells, and on to less suspicious ones."""
-    specimen_id, result = entry.specimen.id, entry.result
+    specimen_id = entry.specimen.id
+    result = entry.result
     passed_over = sum(film.tally.passed_over for film in result.films.values())
 
     @context.action
