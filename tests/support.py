@@ -26,7 +26,7 @@ from malaria_core.laboratory.settings import change_settings
 from malaria_core.laboratory.specimens import registration
 from malaria_core.laboratory.specimens.intake import insert_field
 from malaria_core.laboratory.specimens.tallies import tallies_of
-from malaria_core.laboratory.worklist import entries
+from malaria_core.laboratory.worklist import entry_of
 from malaria_core.records import Appearance, Cell, Field, Flag, Prediction
 from malaria_core.store.tables import CellRow, Row, Specimen, User
 
@@ -128,7 +128,7 @@ def specimen_with(store, patient="P1", accession=None, **kinds):
 
 def entry(store, specimen_id):
     with store.read() as session:
-        return entries(session, Specimen.id == specimen_id)[0]
+        return entry_of(session, specimen_id)
 
 
 def seen(store, specimen_id):

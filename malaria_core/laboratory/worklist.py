@@ -108,6 +108,11 @@ def entries(
     ]
 
 
+def entry_of(session: Session, specimen_id: int) -> Entry:
+    """Of a specimen that is known to exist."""
+    return entries(session, Specimen.id == specimen_id)[0]
+
+
 def worklist(session: Session, search: str = "") -> list[Entry]:
     """Open specimens, urgent and then longest waiting first; then the latest closed ones."""
     keys = (Specimen.accession_key, Specimen.patient_key)

@@ -14,7 +14,7 @@ from malaria_core.laboratory.reports.signing import sign
 from malaria_core.laboratory.review import decisions, queue
 from malaria_core.laboratory.specimens.intake import add_fields
 from malaria_core.laboratory.specimens.registration import record_findings, register
-from malaria_core.laboratory.worklist import Entry, entries
+from malaria_core.laboratory.worklist import Entry, entry_of
 from malaria_core.learning.simulation.film import Scene, simulate
 from malaria_core.store import chain
 from malaria_core.store.database import Store
@@ -81,7 +81,7 @@ def _reviewed_specimen(store: Store, user: User, files: list[PictureFile]) -> in
 def _sign(store: Store, user: User, specimen_id: int) -> None:
     def entry() -> Entry:
         with store.read() as session:
-            return entries(session, Specimen.id == specimen_id)[0]
+            return entry_of(session, specimen_id)
 
     record_findings(store, user, entry().seen, species="vivax")
     record_call(store, user, entry().seen, "the ward")

@@ -20,7 +20,7 @@ from malaria_core.laboratory.settings import Settings, change_settings
 from malaria_core.laboratory.specimens import registration
 from malaria_core.laboratory.specimens.fields import cells_of, fields_of
 from malaria_core.laboratory.specimens.intake import add_fields
-from malaria_core.laboratory.worklist import Entry, entries
+from malaria_core.laboratory.worklist import Entry, entry_of
 from malaria_core.learning.simulation.film import Scene, Truth, simulate
 from malaria_core.store.database import Store
 from malaria_core.store.tables import FieldRow, Specimen, User, now
@@ -112,7 +112,7 @@ class Demo:
 
     def _entry(self, specimen_id: int) -> Entry:
         with self._store.read() as session:
-            return entries(session, Specimen.id == specimen_id)[0]
+            return entry_of(session, specimen_id)
 
     def _true_verdict(self, field: FieldRow, x: int, y: int) -> str:
         distance, label = min(

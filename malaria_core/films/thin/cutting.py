@@ -16,6 +16,8 @@ from malaria_core.records import Appearance
 _ENOUGH_PIXELS = 2_500_000
 _MOST_CELLS_IN_SINGLE = 12
 _WIDEST_CELL = 300
+_CELL_SHARE = 0.7
+"""How much of a picture of one cell the cell is taken to span, until the finder corrects it."""
 
 
 @dataclass(frozen=True)
@@ -87,13 +89,18 @@ def cut_single(data: bytes, finder: Finder, cell_px: float, size: int) -> np.nda
     check_photo(film)
     check_colours(film)
     _refuse_if_field(film, finder)
-    guess = Appearance(0.7 * float(film.extent.min()), film.first_appearance().stain)
+    found, middle = find_middle_cell(film, finder)
+    check_outlined_cell(film, found.outlines[middle])
+    density = film.density(found.appearance, cell_px)
+    return cut_cells(density, found.centres[[middle]], found.outlines[[middle]], size)[0]
+
+
+def find_middle_cell(film: Film, finder: Finder) -> tuple[Found, int]:
+    """The cells in a picture of one cell on its glass, and the index of the one that is meant."""
+    guess = Appearance(_CELL_SHARE * float(film.extent.min()), film.first_appearance().stain)
     found = finder.find(film, guess)
     off_centre = np.linalg.norm(found.centres - (film.origin + film.extent / 2), axis=1)
-    middle = [int((off_centre / np.sqrt(found.regions.areas)).argmin())]
-    check_outlined_cell(film, found.outlines[middle[0]])
-    density = film.density(found.appearance, cell_px)
-    return cut_cells(density, found.centres[middle], found.outlines[middle], size)[0]
+    return found, int((off_centre / np.sqrt(found.regions.areas)).argmin())
 
 
 def _refuse_if_field(film: Film, finder: Finder) -> None:

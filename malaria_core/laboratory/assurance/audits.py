@@ -13,8 +13,8 @@ from malaria_core.films.registry import film_kind, parasite_verdicts
 from malaria_core.laboratory.events import Action, log_event
 from malaria_core.laboratory.reports.queries import refresh_alert
 from malaria_core.laboratory.review import misses
-from malaria_core.laboratory.review.picking import row_at
-from malaria_core.laboratory.review.pointing import Place, cells_seen, require_inside
+from malaria_core.laboratory.review.picking import require_inside, row_at
+from malaria_core.laboratory.review.pointing import Place, cells_seen
 from malaria_core.laboratory.specimens.fields import cell_rows_of, cells_of
 from malaria_core.store.database import Store
 from malaria_core.store.tables import Audit, AuditMark, CellRow, FieldRow, Specimen, User, now

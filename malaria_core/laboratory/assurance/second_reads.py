@@ -17,7 +17,8 @@ from malaria_core.laboratory.reports import queries
 from malaria_core.laboratory.reports.agreement import Reading, disagreement
 from malaria_core.laboratory.reports.report import Report
 from malaria_core.laboratory.reports.stored import latest_report, latest_reports
-from malaria_core.laboratory.review.pointing import Place, cells_seen, require_inside
+from malaria_core.laboratory.review.picking import require_inside
+from malaria_core.laboratory.review.pointing import Place, cells_seen
 from malaria_core.laboratory.settings import Settings, current_settings
 from malaria_core.laboratory.specimens.fields import included_fields
 from malaria_core.laboratory.specimens.registration import SPECIES

@@ -1,6 +1,6 @@
 """From a click on a field to a cell that can be given a verdict."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import cv2
 import numpy as np
@@ -17,6 +17,12 @@ from malaria_core.store.tables import CellRow, FieldRow
 _JUST_BESIDE = 0.1  # diameters
 
 
+def require_inside(field: FieldRow, places: Iterable[tuple[int, int]]) -> None:
+    """Refuse a place that is not on the picture."""
+    if not all(0 <= x < field.width and 0 <= y < field.height for x, y in places):
+        raise RuleError("That place is outside the picture.")
+
+
 def cell_at(cells: Sequence[Cell], x: float, y: float, diameter: float) -> int | None:
     """The number of the cell that a click lands in, or just beside."""
     depths = [cv2.pointPolygonTest(cell.outline.astype(np.int32), (x, y), True) for cell in cells]
@@ -28,8 +34,7 @@ def row_at(session: Session, field: FieldRow, x: int, y: int) -> CellRow:
     specimen = changeable(session, field.specimen_id)
     if field.excluded:
         raise RuleError("This field is excluded from the count.")
-    if not (0 <= x < field.width and 0 <= y < field.height):
-        raise RuleError("That place is outside the picture.")
+    require_inside(field, [(x, y)])
     cells = cells_as_analysed(session, field)
     number = cell_at(cells, x, y, field.diameter)
     for row in cell_rows_of(session, field):

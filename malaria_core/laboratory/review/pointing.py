@@ -1,13 +1,12 @@
 """Which cells a blind reader saw and pointed at. Nothing is written, so it suits a signed film."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from math import dist
 
 from sqlalchemy.orm import Session
 
-from malaria_core.errors import RuleError
 from malaria_core.laboratory.review.picking import cell_at
 from malaria_core.laboratory.sightings import Comparisons, Mosaic, Sighting, View
 from malaria_core.laboratory.specimens.fields import (
@@ -15,7 +14,7 @@ from malaria_core.laboratory.specimens.fields import (
     cells_as_analysed,
     included_fields,
 )
-from malaria_core.store.tables import CellRow, FieldRow
+from malaria_core.store.tables import CellRow
 
 Place = tuple[int, int]
 
@@ -32,12 +31,6 @@ class SeenCell:
     """The row that holds its verdict, if it was ever flagged or picked out."""
     pointed: list[tuple[int, Place]]
     """Each field's id and place at which the reader pointed at it."""
-
-
-def require_inside(field: FieldRow, places: Iterable[Place]) -> None:
-    """Refuse a place that is not on the picture."""
-    if not all(0 <= x < field.width and 0 <= y < field.height for x, y in places):
-        raise RuleError("That place is outside the picture.")
 
 
 def cells_seen(

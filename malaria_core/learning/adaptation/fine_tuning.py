@@ -27,7 +27,12 @@ from malaria_core.learning.training.cell_data import (
     simulated_examples,
 )
 from malaria_core.learning.training.export import export
-from malaria_core.learning.training.fit_classifier import BATCH, fit_side_by_side, with_novelty
+from malaria_core.learning.training.fit_classifier import (
+    BATCH,
+    fit_side_by_side,
+    for_fitting,
+    with_novelty,
+)
 from malaria_core.learning.training.sampler import Sampler
 from malaria_core.system.disk import sha256_of
 
@@ -113,8 +118,7 @@ def _tunable(base: Model, name: str) -> keras.Model:
     for layer in network.layers:
         if isinstance(layer, keras.layers.BatchNormalization):
             layer.trainable = False  # one laboratory's averages would replace everyone's
-    outputs = [network.get_layer(part).output for part in ("logits", "features")]
-    return keras.Model(network.input, outputs[0] if name == "screen" else outputs, name=name)
+    return for_fitting(network)
 
 
 def _thresholds(card: Card, folder: Path, healthy: Examples) -> Thresholds:

@@ -75,8 +75,8 @@ def fit_classifiers(
     sampler: Sampler, *, steps: int, rate: float, seed: int, checkpoints: Path
 ) -> Fitted:
     """Fit a new screen and a new classifier."""
-    screen = _for_fitting(architectures.screen(sampler.size))
-    classifier = _for_fitting(architectures.classifier(sampler.size))
+    screen = for_fitting(architectures.screen(sampler.size))
+    classifier = for_fitting(architectures.classifier(sampler.size))
     return _fit(screen, classifier, sampler, steps, rate, seed, checkpoints)
 
 
@@ -84,13 +84,13 @@ def fit_further(
     start: Path, sampler: Sampler, *, steps: int, rate: float, seed: int, checkpoints: Path
 ) -> Fitted:
     """Go on fitting the screen and the classifier that lie in the folder `start`."""
-    screen = _for_fitting(load_network(start / "screen.keras"))
-    classifier = _for_fitting(load_network(start / "classifier.keras"))
+    screen = for_fitting(load_network(start / "screen.keras"))
+    classifier = for_fitting(load_network(start / "classifier.keras"))
     sampler.mine(partial(_probabilities, screen, classifier))
     return _fit(screen, classifier, sampler, steps, rate, seed, checkpoints)
 
 
-def _for_fitting(network: keras.Model) -> keras.Model:
+def for_fitting(network: keras.Model) -> keras.Model:
     """The screen with its logits alone, or the classifier with its logits and its features."""
     logits, features = (network.get_layer(part).output for part in ("logits", "features"))
     outputs = logits if network.name == "screen" else [logits, features]

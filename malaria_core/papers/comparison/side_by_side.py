@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from scipy.special import softmax
 
-from malaria_core.films.thin.cutting import cut_single
+from malaria_core.films.thin.cutting import cut_single, find_middle_cell
 from malaria_core.films.thin.labels import LABELS, STAGES
 from malaria_core.films.thin.model import shipped_model
 from malaria_core.imaging.crops import cutout_mask
@@ -21,11 +21,7 @@ from malaria_core.learning.datasets.labelled import undisputed_cells
 from malaria_core.papers.cells import CELL_PIXELS, cut_out, prepared
 from malaria_core.papers.comparison.results import COMPARISON_FOLDER, read_comparison
 from malaria_core.papers.registry import CALL, SHIPPED, Settings
-from malaria_core.records import Appearance
 from malaria_core.system.parallel import in_parallel
-
-_CELL_SHARE = 0.7
-"""How much of a picture of one cell the cell is taken to span, until the finder corrects it."""
 
 
 class Call(NamedTuple):
@@ -45,11 +41,8 @@ def on_black(picture: bytes) -> np.ndarray:
     photo = decode(picture, enough_pixels=CELL_PIXELS)
     if cutout_mask(photo.pixels) is not None:
         return photo.pixels
-    film = Film(photo)
-    guess = Appearance(_CELL_SHARE * float(film.extent.min()), film.first_appearance().stain)
-    found = shipped_model().finder.find(film, guess)
-    off_centre = np.linalg.norm(found.centres - (film.origin + film.extent / 2), axis=1)
-    return cut_out(photo, found.outlines[(off_centre / np.sqrt(found.regions.areas)).argmin()])
+    found, middle = find_middle_cell(Film(photo), shipped_model().finder)
+    return cut_out(photo, found.outlines[middle])
 
 
 def call_of(name: str, picture: bytes) -> Call:

@@ -88,12 +88,7 @@ def mount_verdicts(
     mount(name, name, common | data, given=answer, **others)
 
 
-def verdict_buttons(
-    subject: str,
-    give: Callable[[str], None],
-    highlighted: str | None = None,
-    kind: FilmKind = THIN,
-) -> None:
+def verdict_buttons(subject: str, give: Callable[[str], None]) -> None:
     """`subject` names what is being decided, so that a late press cannot reach the next cell."""
 
     @context.action
@@ -102,7 +97,7 @@ def verdict_buttons(
             raise ConflictError("That cell is no longer shown. Nothing was saved.")
         give(given["verdict"])
 
-    mount_verdicts("cell", kind, {"subject": subject, "highlighted": highlighted}, give_if_shown)
+    mount_verdicts("cell", THIN, {"subject": subject}, give_if_shown)
 
 
 def heat_png(heat: np.ndarray) -> bytes:

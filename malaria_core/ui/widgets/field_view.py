@@ -5,7 +5,7 @@ Every click comes back with the id of the field that was on screen.
 
 from collections.abc import Callable, Sequence
 from html import escape
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import streamlit as st
@@ -42,9 +42,9 @@ def outlined_field(field: FieldRow, on_pick: Callable[[int, int, int], None] | N
     )
 
 
-def bare_field(field: FieldRow, key: str, mode: Literal["view", "mark"]) -> list[Place] | None:
+def bare_field(field: FieldRow, key: str) -> list[Place] | None:
     """Nothing of the model's answer is sent. Returns this field's marks once they are submitted."""
-    submitted = mount("field", key, _bare(field, mode), submitted=lambda _: None).submitted
+    submitted = mount("field", key, _bare(field, "mark"), submitted=lambda _: None).submitted
     if submitted is None or submitted["field"] != field.id:
         return None
     return _places(submitted["marks"])

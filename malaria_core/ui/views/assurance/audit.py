@@ -49,6 +49,6 @@ def audit_field() -> None:
         notice(_NOTHING_TO_AUDIT)
         return
     _ask(audit, "click every parasitized cell, then submit. A second click removes a mark.")
-    if (marks := bare_field(audit.field, f"audit_{audit.id}", "mark")) is not None:
+    if (marks := bare_field(audit.field, f"audit_{audit.id}")) is not None:
         audits.audit_field(context.store(), context.user(), audit.id, marks)
         context.done("The audit is recorded.")

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-import streamlit as st
-
 from malaria_core.errors import RuleError
 from malaria_core.films.kind import FilmKind
 from malaria_core.laboratory.review import decisions
@@ -27,11 +25,9 @@ def show_board(entry: Entry, kind: FilmKind, decided: Sequence[CellRow]) -> None
     }
 
     def look_closer(cell_id: int) -> None:
-        st.session_state["board_opened"] = cell_id
+        context.go_to("review", entry.specimen.id, cell=cell_id)
 
     mount_verdicts("board", kind, data, _relabel, opened=look_closer)
-    if cell_id := st.session_state.pop("board_opened", None):  # a callback cannot change the page
-        context.go_to("review", entry.specimen.id, cell=cell_id)
 
 
 def _tile(row: CellRow) -> dict[str, Any]:
