@@ -103,6 +103,8 @@ def test_correcting_the_older_of_two_specimens_never_leads_to_the_other(page_of,
     page = page_of(FIRST, f"/result?specimen={newer}")
     choose(page, "Specimen", "OLDER · no patient yet")
     expect(banner(page)).to_contain_text("OLDER")
+    # The other specimen's form stays in the page until the redraw ends.
+    expect(page.locator('input[value="P-newer"]')).to_have_count(0)
     page.get_by_label("Patient identifier").fill("P-older")
     press(page, "Save the correction")
     see(page, "The correction is logged")
