@@ -73,11 +73,8 @@ class Recipe:
 
 RECIPES = {
     "shipped": Recipe(),
-    # These only gauge how the recipe fares in a new laboratory, so they are trained for less long.
-    "without-iml": Recipe(finder_steps=1500, classifier_steps=5000, later_stages=0, without="iml"),
-    "without-bbbc041": Recipe(
-        finder_steps=1500, classifier_steps=5000, later_stages=0, without="bbbc041"
-    ),
+    "without-iml": Recipe(without="iml"),
+    "without-bbbc041": Recipe(without="bbbc041"),
 }
 
 
