@@ -14,6 +14,7 @@ def main() -> None:
     daily = [
         st.Page("pages/worklist.py", title="Worklist", default=True),
         st.Page("pages/analyse.py", title="Analyse"),
+        st.Page("pages/counter.py", title="Counter"),
         st.Page("pages/review.py", title="Review"),
         st.Page("pages/species.py", title="Species"),
         st.Page("pages/result.py", title="Result"),

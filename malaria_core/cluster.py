@@ -10,15 +10,17 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict
 
 from malaria_core.errors import MalariaError, ModelError, PictureError
-from malaria_core.films.thin.analyser import analyse_field
+from malaria_core.films.recognising import Known, Models, analyse_field
+from malaria_core.films.thick.model import Model as ThickModel
 from malaria_core.films.thin.card import Thresholds
 from malaria_core.films.thin.model import Model
 from malaria_core.pipeline import Engine
 from malaria_core.records import Field
 from malaria_core.store.packing import pack, unpack
 from malaria_core.system.disk import write_whole
-from malaria_core.system.paths import SHIPPED_MODEL, cache_folder
+from malaria_core.system.paths import SHIPPED_MODEL, SHIPPED_THICK_MODEL, cache_folder
 
+_SHIPPED = (SHIPPED_MODEL, SHIPPED_THICK_MODEL)
 _WAIT_SECONDS = 30
 _MOST_IN_HAND = 128
 
@@ -53,12 +55,15 @@ def cluster(address: str) -> Iterator[Engine]:
     waiting_room = cache_folder() / "unfinished"
     used: set[str] = set()
 
-    def analyse(data: bytes, name: str, model: Model) -> Field:
-        key = hashlib.sha256(model.card.identity.encode() + data).hexdigest()
+    def analyse(data: bytes, name: str, models: Models, known: Known) -> Field:
+        key = hashlib.sha256(f"{_identity(models)} {known}".encode() + data).hexdigest()
         kept = waiting_room / f"{key}.json"
         if not kept.exists():
-            folder = None if model.folder == SHIPPED_MODEL else model.folder.resolve()
-            arguments = (data, folder, model.card.thresholds, model.card.identity)
+            thin, thick = (
+                None if model.folder in _SHIPPED else model.folder.resolve()
+                for model in (models.thin, models.thick)
+            )
+            arguments = (data, known, thin, thick, models.thin.card.thresholds, _identity(models))
             try:
                 write_whole(kept, client.submit(_on_worker, *arguments, pure=False).result())
             except KilledWorker as error:
@@ -84,16 +89,30 @@ def cluster(address: str) -> Iterator[Engine]:
             path.unlink(missing_ok=True)
 
 
+def _identity(models: Models) -> str:
+    return f"{models.thin.card.identity} {models.thick.card.identity}"
+
+
 @cache
-def _model(folder: Path | None) -> Model:
-    return Model(folder or SHIPPED_MODEL)
+def _models(thin: Path | None, thick: Path | None) -> Models:
+    return Models(Model(thin or SHIPPED_MODEL), ThickModel(thick or SHIPPED_THICK_MODEL))
 
 
-def _on_worker(data: bytes, folder: Path | None, thresholds: Thresholds, identity: str) -> bytes:
-    model = _model(folder).with_thresholds(call=thresholds.call, review=thresholds.review)
-    if model.card.identity != identity:
+def _on_worker(
+    data: bytes,
+    known: Known,
+    thin: Path | None,
+    thick: Path | None,
+    thresholds: Thresholds,
+    identity: str,
+) -> bytes:
+    own = _models(thin, thick)
+    models = replace(
+        own, thin=own.thin.with_thresholds(call=thresholds.call, review=thresholds.review)
+    )
+    if _identity(models) != identity:
         raise ModelError("A worker has another model. Install the same version on every machine.")
-    field = analyse_field(data, "", model)
+    field = analyse_field(data, "", models, known)
     finished = _Finished(field=replace(field, cells=()), cells=pack(field.cells))
     return finished.model_dump_json().encode()
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from malaria_core.errors import PictureError
 from malaria_core.files import PictureFile
-from malaria_core.films.kind import FilmKind
+from malaria_core.films.analysers import AnyModel
+from malaria_core.films.recognising import Known, Models, analyse_field
+from malaria_core.films.thick.borrowing import Frame, with_borrowed_scales
 from malaria_core.films.thin.analyser import classify_cell
-from malaria_core.films.thin.kind import THIN
 from malaria_core.films.thin.model import Model, shipped_model
 from malaria_core.records import Field, Prediction, Rejection
 from malaria_core.system.parallel import WORKERS, in_parallel
@@ -20,33 +21,36 @@ Outcome = TypeVar("Outcome")
 class Engine:
     """Where fields are analysed, and how many at a time."""
 
-    analyse_field: Callable[[bytes, str, Any], Field] | None
-    """In place of the film's own function, which runs in this process."""
+    analyse_field: Callable[[bytes, str, Models, Known], Field]
     workers: int
 
 
-LOCAL = Engine(None, WORKERS)
+LOCAL = Engine(analyse_field, WORKERS)
 
 
 def analyse(
     files: Iterable[PictureFile],
-    model: Any = None,
+    model: AnyModel | Models | None = None,
     *,
-    film: FilmKind = THIN,
+    film: str | None = None,
     engine: Engine = LOCAL,
+    scales: Iterable[tuple[Frame, float]] = (),
 ) -> Iterator[Field | Rejection]:
     """Find and classify the cells of photographed fields.
 
     Parameters
     ----------
     files : iterable of PictureFile
-        The photographs, at any magnification, as `find_pictures` gives them.
+        One specimen's photographs, of either film and at any magnification, as `find_pictures`
+        gives them. A thick field with hardly a white cell takes the scale of the others.
     model : optional
-        A model of that kind of film. By default, the shipped one.
-    film : FilmKind, optional
-        What the pictures show. By default, a thin film.
+        A model for one kind of film, or `Models` for both. By default, the shipped ones.
+    film : {"thin", "thick"}, optional
+        What every picture shows. By default, each one's film is recognised.
     engine : Engine, optional
         Where the work is done. By default, on this machine's cores.
+    scales : optional
+        The frames and diameters of the specimen's earlier thick fields that have white cells.
 
     Yields
     ------
@@ -59,9 +63,15 @@ def analyse(
     >>> for result in analyse(find_pictures(["slide"])):
     ...     print(result.file, len(result.cells) if isinstance(result, Field) else result.reason)
     """
-    ready = model or film.load_model()
-    analyse_field = engine.analyse_field or film.analyse_field
-    return _each(files, lambda file: analyse_field(file.read(), file.name, ready), engine.workers)
+    models = model if isinstance(model, Models) else Models.of(model)
+
+    def analysed(file: PictureFile, known: Known) -> Field | Rejection:
+        return _attempt(file, lambda data: engine.analyse_field(data, file.name, models, known))
+
+    first = in_parallel(lambda file: (file, analysed(file, Known(film))), files, engine.workers)
+    return with_borrowed_scales(
+        first, lambda file, diameter: analysed(file, Known("thick", diameter)), scales
+    )
 
 
 def classify(
@@ -88,16 +98,11 @@ def classify(
     'ring'
     """
     ready = model or shipped_model()
-    return _each(files, lambda file: classify_cell(file.read(), ready), WORKERS)
+    return in_parallel(lambda file: _attempt(file, lambda data: classify_cell(data, ready)), files)
 
 
-def _each(
-    files: Iterable[PictureFile], work: Callable[[PictureFile], Outcome], workers: int
-) -> Iterator[Outcome | Rejection]:
-    def attempt(file: PictureFile) -> Outcome | Rejection:
-        try:
-            return work(file)
-        except PictureError as error:
-            return Rejection(file.name, str(error))
-
-    return in_parallel(attempt, files, workers)
+def _attempt(file: PictureFile, work: Callable[[bytes], Outcome]) -> Outcome | Rejection:
+    try:
+        return work(file.read())
+    except PictureError as error:
+        return Rejection(file.name, str(error))

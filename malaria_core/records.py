@@ -71,7 +71,10 @@ class Cell:
 
 @dataclass(frozen=True, slots=True)
 class Appearance:
-    """A field's typical red cell, against which its other cells are measured."""
+    """A thin field's typical red cell, against which its other cells are measured.
+
+    For a thick field: 0.6 of a white cell's nucleus, and the stain of the background.
+    """
 
     diameter: float
     stain: tuple[float, ...]

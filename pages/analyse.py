@@ -34,5 +34,6 @@ else:
         with main:
             notice(
                 "Drop in photographs to start a new specimen, or choose one that is registered. "
-                "Its identifiers can be given later, on the Result page."
+                "Its identifiers can be given later, on the Result page. Thin and thick films may "
+                "come in any order. To read a thick film at the eyepiece, use the Counter page."
             )

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from malaria_core.films.thin.verdicts import VERDICT_NAMES
+from malaria_core.films.registry import KINDS
 from malaria_core.laboratory.admin import accounts, logbook
 from malaria_core.store.tables import Decision, Event
 from malaria_core.system.spreadsheet import csv_bytes
@@ -10,6 +10,9 @@ from malaria_core.ui import context
 from malaria_core.ui.widgets.components import table
 
 SHOWN = 200
+VERDICT_NAMES = {
+    verdict: name for kind in KINDS.values() for verdict, name in kind.verdict_names.items()
+}
 store = context.store()
 
 is_decisions = (

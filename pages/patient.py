@@ -1,4 +1,4 @@
-"""One patient's parasitaemia over the days of treatment."""
+"""One patient's parasites over the days of treatment."""
 
 import streamlit as st
 
@@ -7,7 +7,7 @@ from malaria_core.laboratory.specimens.registration import join_spellings, patie
 from malaria_core.laboratory.worklist import Entry, patient_history, patients
 from malaria_core.ui import context
 from malaria_core.ui.text import local_time, notice
-from malaria_core.ui.widgets import plots
+from malaria_core.ui.widgets import trends
 from malaria_core.ui.widgets.components import table
 from malaria_core.ui.widgets.specimen_bar import chosen_specimen
 
@@ -36,14 +36,19 @@ def offer_joining(patient: str, others: list[str]) -> None:
 
 def row_of(entry: Entry) -> dict[str, object]:
     """A specimen's line in the table."""
-    thin = entry.conclusion.films.get(THIN.name)
+    films = entry.conclusion.films.values()
+    densities = [
+        f"{film.parasites_per_ul:,}" + (f" ({film.title.lower()})" if len(films) > 1 else "")
+        for film in films
+        if film.parasites_per_ul
+    ]
     return {
         "Taken": local_time(entry.specimen.taken_at),
         "Accession": entry.specimen.accession,
         "State": str(entry.state),
         "Result": entry.conclusion.headline,
-        "Parasites per µL": f"{thin.parasites_per_ul:,}" if thin and thin.parasites_per_ul else "",
-        "Gametocytes": thin.gametocytes if thin else "",
+        "Parasites per µL": "; ".join(densities),
+        "Gametocytes": max((film.gametocytes for film in films), default=""),
         "Species": entry.conclusion.species,
     }
 
@@ -70,7 +75,14 @@ with store.read() as session:
     history = patient_history(session, patient)
     if others := [name for name in patient_spellings(session, patient) if name != patient]:
         offer_joining(patient, others)
-plots.parasitaemia_trend(history, history[0].result.settings.severe_share)
+counted = {name for entry in history for name in entry.conclusion.films}
+plots = iter(st.columns(2) if len(counted) > 1 and THIN.name in counted else [st.container()])
+if counted - {THIN.name}:
+    with next(plots):
+        trends.density_trend(history)
+if THIN.name in counted:
+    with next(plots):
+        trends.parasitaemia_trend(history, history[0].result.settings.severe_share)
 rows = [row_of(entry) for entry in history]
 if clicked := table("history", rows, [entry.specimen.id for entry in history]):
     context.go_to("result", clicked)

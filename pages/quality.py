@@ -9,12 +9,14 @@ from malaria_core.store.tables import now
 from malaria_core.ui import context
 from malaria_core.ui.views.assurance import figures
 from malaria_core.ui.views.assurance.queries import waiting_for_rulings
+from malaria_core.ui.widgets.film_switch import film_switch
 
 require_supervisor(context.user())
 context.show_message()
 with st.container():
     waiting_for_rulings()
-days = st.segmented_control(
+choices = st.container(horizontal=True)
+days = choices.segmented_control(
     "Period",
     [7, 30, 90, 365],
     default=30,
@@ -22,10 +24,12 @@ days = st.segmented_control(
     format_func="{} days".format,
     label_visibility="collapsed",
 )
+with choices:
+    film = film_switch("quality_film")
 since = now() - timedelta(days=days)
 with context.store().read() as session:
     figures.flow_of_work(session, since)
-    figures.misses(session, since)
-    figures.overrides(session, since)
-    figures.drift(session, since)
+    figures.misses(session, since, film.name)
+    figures.overrides(session, since, film.name)
+    figures.drift(session, since, film.name)
     figures.blind_reads(session, since)

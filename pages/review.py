@@ -56,7 +56,7 @@ def show_review() -> None:
         with count:
             headline(entry.conclusion.headline)
         notice("The report is signed. Open an amendment on the Result page to change a verdict.")
-    elif not entry.result.films:
+    elif not entry.result.photographed:
         notice("Nothing to review. Add photographs on the Analyse page.")
         follow_analysis(entry)
     else:

@@ -12,6 +12,7 @@ from malaria_core.ui.widgets.specimen_bar import description_boxes, typed_descri
 NEXT_PAGE = {
     State.NEEDS_FIELDS: "analyse",
     State.ANALYSING: "analyse",
+    State.COUNTING: "counter",
     State.TO_REVIEW: "review",
     State.WITH_SUPERVISOR: "review",
 }
@@ -20,7 +21,12 @@ NEXT_PAGE = {
 def row_of(entry: Entry) -> dict[str, object]:
     """A specimen's line in the table."""
     result = "" if entry.specimen.void else entry.conclusion.headline
-    if entry.urgent and entry.changeable and not entry.result.enough_cells:
+    if (
+        entry.urgent
+        and entry.changeable
+        and entry.result.needs_fields
+        and not entry.result.enough_cells
+    ):
         result += "; add fields"
     priority = "▲ Alert" if entry.conclusion.alerts else "▲ Possible alert"
     return {
@@ -39,9 +45,13 @@ store = context.store()
 user = context.user()
 with st.form("register"):
     description_boxes("new")
-    if st.form_submit_button("Register specimen", type="primary"):
+    buttons = st.container(horizontal=True)
+    to_photograph = buttons.form_submit_button("Register specimen", type="primary")
+    to_count = buttons.form_submit_button("Register, and count at the eyepiece")
+    if to_photograph or to_count:
         with context.reported():
-            context.go_to("analyse", register(store, user.name, **typed_description("new")))
+            specimen_id = register(store, user.name, **typed_description("new"))
+            context.go_to("counter" if to_count else "analyse", specimen_id)
 
 search = st.text_input(
     "Search", placeholder="Search by accession number or patient", label_visibility="collapsed"

@@ -89,7 +89,13 @@ def group_of(item):
     """Tests that share a costly start go to one worker. Any other file is a group of its own."""
     folder, name = item.path.parent.name, item.path.stem
     if folder == "browser":
-        at_bench = name in ("test_analyse", "test_review", "test_species", "test_result")
+        at_bench = name in (
+            "test_analyse",
+            "test_review",
+            "test_species",
+            "test_result",
+            "test_thick",
+        )
         return "1 the bench" if at_bench else "0 the other pages"
     return "2 tensorflow" if folder in ("papers", "learning") else f"3 {folder} {name}"
 

@@ -14,6 +14,9 @@ from typer.testing import CliRunner
 
 from malaria_core.cli import app
 from malaria_core.cli.bench.analysis import COMMAND
+from malaria_core.films import recognising
+from malaria_core.films.recognising import Known, Models
+from malaria_core.films.thick.labels import LABELS as THICK_LABELS
 from malaria_core.films.thin.labels import LABELS, STAGES
 from malaria_core.films.thin.model import Model
 from malaria_core.laboratory import models
@@ -23,7 +26,7 @@ from malaria_core.laboratory.reports import signing
 from malaria_core.laboratory.reports.calls import record_call
 from malaria_core.laboratory.review import decisions, queue
 from malaria_core.laboratory.settings import change_settings
-from malaria_core.laboratory.specimens import registration
+from malaria_core.laboratory.specimens import eyepiece, registration
 from malaria_core.laboratory.specimens.intake import insert_field
 from malaria_core.laboratory.specimens.tallies import tallies_of
 from malaria_core.laboratory.worklist import entry_of
@@ -67,6 +70,37 @@ def encoded(pixels, kind="PNG", **options):
         file, kind, **options
     )
     return file.getvalue()
+
+
+def analyse_field(data, name, model):
+    """As a thin film, whatever it looks like."""
+    return recognising.analyse_field(data, name, Models.of(model), Known("thin"))
+
+
+def spot(x, y, kind="other", **others):
+    """An object of a thick film. `kind` is a label, or "unsure" for another that is flagged."""
+    label = "other" if kind == "unsure" else kind
+    flag = {"parasite": Flag.PARASITE, "unsure": Flag.UNSURE}.get(kind)
+    said = Prediction(
+        label, {name: float(name == label) for name in THICK_LABELS}, flag, ("parasite",)
+    )
+    return Cell(int(x), int(y), SQUARE + np.array([int(x), int(y)]), said, **others)
+
+
+def thick_field(seed, **kinds):
+    labels = [kind for kind, total in kinds.items() for _ in range(total)]
+    # Far apart, as in a real film.
+    places = 3 * scattered(len(labels), seed) + np.random.default_rng(seed).integers(
+        -25, 26, (len(labels), 2)
+    )
+    spots = [spot(*place, kind) for place, kind in zip(places, labels, strict=True)]
+    return replace(field_of(spots), film="thick")
+
+
+def thick_specimen(store, patient="P1", **kinds):
+    specimen_id = registration.register(store, FIRST.name, f"A{next(_serial)}", patient)
+    add(store, specimen_id, thick_field(specimen_id, **kinds))
+    return specimen_id
 
 
 def cell(x, y, kind="uninfected", **others):
@@ -146,13 +180,18 @@ def findings(store, specimen_id, user=FIRST, **read):
 
 def correct(store, specimen_id, user=FIRST, reason="a slip", **changes):
     specimen = entry(store, specimen_id).specimen
-    names = ("accession", "patient", "taken_at", "red_cells_per_ul")
+    names = ("accession", "patient", "taken_at", "red_cells_per_ul", "white_cells_per_ul")
     description = {name: getattr(specimen, name) for name in names} | changes
     registration.correct(store, user, seen(store, specimen_id), reason, **description)
 
 
 def call(store, specimen_id, told="the ward", at=None):
     record_call(store, FIRST, seen(store, specimen_id), told, at)
+
+
+def count_at_eyepiece(store, specimen_id, presses, stages=()):
+    eyepiece.add_presses(store, FIRST.name, seen(store, specimen_id), "all", presses)
+    eyepiece.finish(store, FIRST, seen(store, specimen_id), len(presses), stages)
 
 
 def amend(store, specimen_id, reason="PCR", user=FIRST):

@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 
 from malaria_core.files import PictureFile
-from malaria_core.films.thin.analyser import EDGE_MARGIN, analyse_field
+from malaria_core.films.thin.analyser import EDGE_MARGIN
 from malaria_core.films.thin.labels import RED_CELL_LABELS, STAGES
 from malaria_core.learning.datasets.matching import pair
 from malaria_core.learning.simulation.film import Scene, simulate
 from malaria_core.pipeline import classify
 from malaria_core.records import Flag
-from tests.support import encoded
+from tests.support import analyse_field, encoded
 
 
 def paired(film, field, diameter, scale=1):

@@ -7,14 +7,22 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from malaria_core.cli.common import AsJson, ModelFolder, Paths, announce, load_model, pictures_in
+from malaria_core.cli.common import (
+    AsJson,
+    Film,
+    ModelFolder,
+    Paths,
+    announce,
+    load_models,
+    pictures_in,
+)
 from malaria_core.errors import MalariaError
 from malaria_core.system.progress import track
 
 if TYPE_CHECKING:
     from malaria_core.cli.field_output import Results
     from malaria_core.files import PictureFile
-    from malaria_core.films.thin.model import Model
+    from malaria_core.films.recognising import Models
     from malaria_core.pipeline import Engine
     from malaria_core.records import Field, Rejection
 
@@ -37,12 +45,15 @@ def analyze(
         bool,
         typer.Option("--one-specimen", help="Count pictures in several subfolders together."),
     ] = False,
+    film: Annotated[
+        Film | None, typer.Option(help="What every picture shows. By default, each is recognised.")
+    ] = None,
     model: ModelFolder = None,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Spread the work over a Dask cluster.")
     ] = None,
 ) -> None:
-    """Analyse photographs of a thin film as one specimen."""
+    """Analyse photographs of thin and thick films as one specimen."""
     from malaria_core.cli import field_files, field_output
 
     if specimen is not None and model:
@@ -55,12 +66,12 @@ def analyze(
         _require_one_folder(files)
     if annotated:
         field_files.check_drawings(files, annotated)
-    loaded = load_model(model) if specimen is None else None
+    loaded = load_models(model) if specimen is None else None
     with _engine(scheduler) as engine:
         results = (
-            _unstored(files, loaded, engine)
+            _unstored(files, loaded, film, engine)
             if specimen is None
-            else _stored(specimen, files, engine)
+            else _stored(specimen, files, film, engine)
         )
         if csv:
             results = field_files.also_to_csv(results, csv)
@@ -86,11 +97,13 @@ def _require_one_folder(files: list["PictureFile"]) -> None:
         )
 
 
-def _unstored(files: list["PictureFile"], model: "Model | None", engine: "Engine") -> "Results":
+def _unstored(
+    files: list["PictureFile"], models: "Models | None", film: str | None, engine: "Engine"
+) -> "Results":
     from malaria_core.laboratory.overlap import as_one_specimen
     from malaria_core.pipeline import analyse
 
-    results = track(analyse(files, model, engine=engine), "Analysing", len(files))
+    results = track(analyse(files, models, film=film, engine=engine), "Analysing", len(files))
     return as_one_specimen(map(_without_portraits, results))
 
 
@@ -114,7 +127,9 @@ def _engine(scheduler: str | None) -> AbstractContextManager["Engine"]:
     return cluster(scheduler)
 
 
-def _stored(accession: str, files: list["PictureFile"], engine: "Engine") -> "Results":
+def _stored(
+    accession: str, files: list["PictureFile"], film: str | None, engine: "Engine"
+) -> "Results":
     from malaria_core.laboratory.admin.accounts import MACHINE
     from malaria_core.laboratory.models import current_model
     from malaria_core.laboratory.specimens import registration
@@ -126,4 +141,4 @@ def _stored(accession: str, files: list["PictureFile"], engine: "Engine") -> "Re
     with store.read() as session:
         known = registration.by_accession(session, accession)
     specimen_id = known.id if known else registration.register(store, MACHINE.name, accession)
-    return add_fields(store, MACHINE.name, specimen_id, files, engine)
+    return add_fields(store, MACHINE.name, specimen_id, files, engine, film)

@@ -72,17 +72,19 @@ def _gpu() -> Iterator[Finding]:
 
 
 def _models() -> Iterator[Finding]:
-    from malaria_core.films.thin.model import Model
+    from malaria_core.films.analysers import ANALYSERS
 
-    for folder in (paths.SHIPPED_MODEL, *sorted((paths.home() / "models").glob("adapted-*"))):
+    shipped = (paths.SHIPPED_MODEL, paths.SHIPPED_THICK_MODEL)
+    for folder in (*shipped, *sorted((paths.home() / "models").glob("adapted-*"))):
+        film = "thick" if "thick" in folder.name.split("-") else "thin"
         try:
-            card = Model(folder).card
+            card = ANALYSERS[film].load_model(folder).card
             for name in card.sha256:
                 card.checked_file(folder, name)
             yield Finding("Model", f"{card.identity}: its files match its card")
         except MalariaError as error:
-            own = "Restore a backup, or run: malaria adapt --roll-back --reason TEXT"
-            yield Finding("Model", str(error), _REINSTALL if folder == paths.SHIPPED_MODEL else own)
+            own = f"Restore a backup, or run: malaria adapt --film {film} --roll-back --reason TEXT"
+            yield Finding("Model", str(error), _REINSTALL if folder in shipped else own)
 
 
 def _store() -> Iterator[Finding]:

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -11,12 +11,14 @@ from malaria_core.errors import MalariaError
 
 if TYPE_CHECKING:
     from malaria_core.files import Gathered
+    from malaria_core.films.recognising import Models
     from malaria_core.films.thin.model import Model
 
 Paths = Annotated[
     list[str],
     typer.Argument(metavar="PATH...", help="Pictures, or folders or ZIP archives of them."),
 ]
+Film = Literal["thin", "thick"]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 ModelFolder = Annotated[
     Path | None,
@@ -56,6 +58,17 @@ def load_model(folder: Path | None) -> "Model":
     from malaria_core.films.thin.model import Model, shipped_model
 
     return announce(Model(folder) if folder else shipped_model())
+
+
+def load_models(folder: Path | None) -> "Models":
+    """As `load_model`, with the thick film's from the subfolder `thick` if there is one."""
+    from malaria_core.films.recognising import Models
+    from malaria_core.films.thick.model import Model
+
+    has_thick = folder is not None and (folder / "thick").is_dir()
+    thick = Model(folder / "thick") if folder and has_thick else None
+    is_thick_alone = has_thick and folder is not None and not (folder / "card.json").exists()
+    return Models.of(load_model(None if is_thick_alone else folder), thick)
 
 
 def announce(model: "Model") -> "Model":

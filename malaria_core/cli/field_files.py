@@ -9,7 +9,8 @@ from pathlib import Path
 from malaria_core.cli.field_output import Results
 from malaria_core.errors import MalariaError
 from malaria_core.files import PictureFile
-from malaria_core.films.thin.labels import LABEL_COLOURS, LABELS
+from malaria_core.films.registry import film_kind
+from malaria_core.films.thin.labels import LABELS
 from malaria_core.imaging import drawing
 from malaria_core.imaging.decode import decode, is_drawing
 from malaria_core.records import Cell, Field, Rejection
@@ -18,7 +19,7 @@ from malaria_core.system.spreadsheet import ENCODING, as_text
 _COLUMNS = (
     *("file", "x", "y", "x0", "y0", "x1", "y1", "label", "p_parasitized"),
     *(f"p_{label}" for label in LABELS),
-    *("review", "edge", "duplicate"),
+    *("review", "edge", "duplicate", "film"),
 )
 _BYTES_TO_RECOGNISE = 1000
 _DRAWING_PIXELS = 3_000_000
@@ -47,7 +48,7 @@ def also_to_csv(results: Results, path: Path) -> Iterator[Field | Rejection]:
         writer.writerow(_COLUMNS)
         for result in results:
             if isinstance(result, Field):
-                writer.writerows(_row(result.file, cell) for cell in result.cells)
+                writer.writerows(_row(result, cell) for cell in result.cells)
             yield result
 
 
@@ -58,26 +59,27 @@ def also_annotated(
     for result, file, path in zip(results, files, _drawing_paths(files, folder), strict=True):
         if isinstance(result, Field):
             photo = decode(file.read(), enough_pixels=_DRAWING_PIXELS)
-            picture = drawing.annotated(photo, result.cells, LABEL_COLOURS)
+            picture = drawing.annotated(photo, result.cells, film_kind(result.film).label_colours)
             with _writing(folder):
                 folder.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(drawing.drawing_jpeg(picture))
         yield result
 
 
-def _row(file: str, cell: Cell) -> list[object]:
+def _row(field: Field, cell: Cell) -> list[object]:
     prediction = cell.prediction
     return [
-        as_text(file),
+        as_text(field.file),
         cell.x,
         cell.y,
         *cell.box,
         prediction.label,
         round(prediction.p_parasitized, 6),
-        *prediction.probabilities.values(),
+        *map(prediction.probabilities.get, LABELS),
         prediction.review,
         cell.edge,
         cell.duplicate,
+        field.film,
     ]
 
 
@@ -90,7 +92,8 @@ def _drawing_paths(files: list[PictureFile], folder: Path) -> list[Path]:
 
 
 def _is_our_table(start: bytes) -> bool:
-    return start.startswith(f"{','.join(_COLUMNS)}\r\n".encode(ENCODING))
+    """Tables from before thick films lack the last column."""
+    return start.startswith(",".join(_COLUMNS[:-1]).encode(ENCODING))
 
 
 def _require_replaceable(path: Path, is_ours: Callable[[bytes], bool], remedy: str) -> None:

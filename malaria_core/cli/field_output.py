@@ -2,16 +2,20 @@
 
 import json
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from malaria_core.cli.common import print_table, say
+from malaria_core.films.thick.kind import THICK_RULE
 from malaria_core.films.thin.kind import THIN
 from malaria_core.laboratory.counts import ModelCount
-from malaria_core.laboratory.wording import RESEARCH_USE, percent
+from malaria_core.laboratory.wording import RESEARCH_USE, density_range, percent
 from malaria_core.records import Cell, Field, Prediction, Rejection
 
 Results = Iterable[Field | Rejection]
+_Summary = dict[str, Any]
+_THIN_COLUMNS = ("red_cells", "parasitized", "gametocytes", "to_review")
+_THICK_COLUMNS = ("white_cells", "parasites", "to_review")
 
 
 def prediction_json(prediction: Prediction) -> dict[str, Any]:
@@ -43,6 +47,7 @@ def _field_json(result: Field | Rejection) -> dict[str, Any]:
             "file": result.file,
             "status": "rejected",
             "reason": result.reason,
+            "film": None,
             "warnings": [],
             "cells": [],
         }
@@ -50,6 +55,7 @@ def _field_json(result: Field | Rejection) -> dict[str, Any]:
         "file": result.file,
         "status": "ok",
         "reason": None,
+        "film": result.film,
         "warnings": result.warnings,
         "simulated": result.simulated,
         "cell_diameter": round(result.appearance.diameter, 1),
@@ -86,24 +92,43 @@ def _remarks(field: Field) -> str:
 
 
 def print_summary(results: Results) -> int:
-    """Print a table of the fields, and the parasitaemia. Returns how many were rejected."""
+    """Print a table and a count for each film. Returns how many pictures were rejected."""
+    read = list(results)
+    thick = [one for one in read if isinstance(one, Field) and one.film == "thick"]
+    others = [one for one in read if isinstance(one, Rejection) or one.film != "thick"]
+    rejected = [one for one in others if isinstance(one, Rejection)]
+    has_thin = len(others) > len(rejected)
+    if has_thin or not thick:
+        _say_parasitaemia(_print_fields(others, _THIN_COLUMNS, lambda summary: summary))
+    if thick:
+        rows: Results = [*thick, *([] if has_thin else rejected)]
+        _say_density(_print_fields(rows, _THICK_COLUMNS, lambda summary: summary["thick"]))
+    print(f"This is the model's own count, which no person has reviewed. {RESEARCH_USE}")
+    return len(rejected)
+
+
+def _print_fields(
+    results: Results, columns: tuple[str, ...], part: Callable[[_Summary], _Summary]
+) -> _Summary:
+    """Of one film, whose `part` of a summary holds the columns. Returns that part of the total."""
     count = ModelCount()
-    rejected = 0
     rows: list[list[object]] = []
-    columns = ("red_cells", "parasitized", "gametocytes", "to_review")
     for result in results:
         if isinstance(result, Rejection):
-            rejected += 1
             rows.append([result.file, *[""] * len(columns), f"Rejected: {result.reason}"])
             continue
         count.add(result.cells)
-        own = ModelCount().add(result.cells).summary()
+        own = part(ModelCount().add(result.cells).summary())
         rows.append([result.file, *(own[name] for name in columns), _remarks(result)])
-    total = count.summary()
+    total = part(count.summary())
     print_table(
-        ["Field", "Red cells", "Parasitized", "Gametocytes", "To review", "Remarks"],
+        ["Field", *(name.replace("_", " ").capitalize() for name in columns), "Remarks"],
         [*rows, ["Total", *(total[name] for name in columns), ""]],
     )
+    return total
+
+
+def _say_parasitaemia(total: _Summary) -> None:
     if total["interval"]:
         low, high = map(percent, total["interval"])
         print(
@@ -112,5 +137,17 @@ def print_summary(results: Results) -> int:
         )
     else:
         print(f"Under {THIN.rule.fewest} red cells give no percentage. Add more fields.")
-    print(f"This is the model's own count, which no person has reviewed. {RESEARCH_USE}")
-    return rejected
+
+
+def _say_density(total: _Summary) -> None:
+    if total["interval"]:
+        print(
+            f"Thick film: provisionally {total['per_ul']:,.0f} parasites per µL (95% interval "
+            f"{density_range(*total['interval'])}), at an assumed "
+            f"{THICK_RULE.assumed_per_ul:,} white cells per µL."
+        )
+    counts = total["parasites"], total["white_cells"]
+    if THICK_RULE.is_too_heavy(*counts, THICK_RULE.assumed_per_ul):
+        print("There are too many parasites for a thick film. Count them on the thin film.")
+    elif counts[1] < (wanted := THICK_RULE.cells_wanted(counts[0])):
+        print(f"The thick film's count needs {wanted:,} white cells. Add more fields.")

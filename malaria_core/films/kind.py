@@ -1,10 +1,9 @@
-"""What a kind of film owns: its labels and verdicts, its analyser, and its counting rule."""
+"""What a kind of film owns: its labels, its verdicts and its counting rule."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
 
-from malaria_core.records import Field
 from malaria_core.system.statistics import bound_when_none_seen, exact_interval
 
 UNSURE = "unsure"
@@ -24,11 +23,12 @@ class CountingRule:
     """The denominator."""
     parasitized_labels: tuple[str, ...]
     """The numerator. Any other parasite is reported apart."""
+    parasites_inside: bool
+    """Whether a parasite lies in a reference cell, and so stands for one."""
     fewest: int
     """Fewer reference cells give no share, and cannot be signed as clear."""
     fewest_when_light: int
-    """A report says so when a share under `light_share` rests on fewer reference cells."""
-    light_share: float
+    """A report says so when a light infection's count rests on fewer reference cells."""
     target: int
     assumed_per_ul: int
     enough_parasites: int = 200
@@ -58,11 +58,15 @@ class CountingRule:
         """Whether an infection is so heavy that no more fields need to be counted."""
         return parasitized >= self.enough_parasites and reference_cells >= self.fewest
 
+    def cells_wanted(self, parasitized: int) -> int:
+        """How many reference cells should be counted, with so many parasites found so far."""
+        return self.target
+
     def progress(self, parasitized: int, reference_cells: int) -> float:
         """From 0 to 1, at which counting can stop."""
         if self.is_enough(parasitized, reference_cells):
             return 1.0
-        return min(1.0, reference_cells / self.target)
+        return min(1.0, reference_cells / self.cells_wanted(parasitized))
 
 
 @dataclass(frozen=True)
@@ -82,11 +86,16 @@ class FilmKind:
     label_of_verdict: Mapping[str, str]
     """The label that a right model would have given, for each verdict but UNSURE."""
     rule: CountingRule
-    load_model: Callable[[], Any]
-    """Gives the shipped networks with their `card`, whose `identity` is stored with each field."""
-    analyse_field: Callable[[bytes, str, Any], Field]
-    """From a picture's bytes, its name and a model. Raises PictureError for an unusable one."""
+    shipped_folder: Path
+    """Of the model that comes with the program."""
+    is_sparse: bool = False
+    """Its cells are few. So pictures are matched by every speck, and dust can pass for one."""
 
     def proposed_verdict(self, label: str) -> str:
         """The first verdict that agrees with the model's label."""
         return next(verdict for verdict, meant in self.label_of_verdict.items() if meant == label)
+
+    def agrees(self, verdict: str, label: str | None) -> bool:
+        """Whether the model gave the label that suits a verdict, as far as its labels go."""
+        meant = self.label_of_verdict[verdict]
+        return meant == label or (meant not in self.label_names and label in self.parasite_labels)

@@ -1,6 +1,7 @@
 """A decoded photograph made ready for the networks: cropped, evenly lit, of known scale."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -79,6 +80,7 @@ class Film:
         evened = self.evened(cell_px / appearance.diameter)
         return self.view(normalise_stain(evened.pixels, appearance.stain))
 
+    @cached_property
     def evened_overview(self) -> np.ndarray:
         """A small picture of the film in even, white light."""
         return even_light(self.overview, self.glass, self.lit)
@@ -92,7 +94,7 @@ class Film:
 
     def first_appearance(self) -> Appearance:
         """The red cells' size and stain by thresholding: near enough for the finder to refine."""
-        evened = self.evened_overview()
+        evened = self.evened_overview
         foreground = self.preprocessed(evened).cleaned
         diameter = estimate_diameter(foreground)
         if diameter is None or foreground.all():

@@ -34,8 +34,13 @@ _MOST_FRAME_CONTACT = 0.6
 
 def check_colours(film: Film) -> None:
     """Refuse a picture in which much has a colour that no stained film has."""
-    if _foreign_share(_densities(film.evened_overview(), film.lit > 0)) > _MOST_FOREIGN_SHARE:
+    if foreign_share(film) > _MOST_FOREIGN_SHARE:
         raise PictureError(_NO_CELL)
+
+
+def foreign_share(film: Film) -> float:
+    """How much of a picture has such a colour."""
+    return _foreign_share(_densities(film.evened_overview, film.lit > 0))
 
 
 def check_outlined_cell(film: Film, outline: np.ndarray) -> None:
@@ -47,7 +52,7 @@ def check_outlined_cell(film: Film, outline: np.ndarray) -> None:
         cv2.fillPoly(np.zeros_like(film.lit), [np.rint(polygon).astype(np.int32)], 1) > 0
         for polygon in (corners, wider)
     )
-    evened = film.evened_overview()
+    evened = film.evened_overview
     if all(_is_foreign_body(_densities(evened, body)) for body in bodies):
         raise PictureError(_NO_CELL)
 

@@ -9,11 +9,14 @@ from malaria_core.errors import PictureError
 from malaria_core.imaging.crops import every_other_pixel
 from malaria_core.imaging.film import Film
 from malaria_core.imaging.levels import quantiles
+from malaria_core.imaging.likeness import foreign_share
 from malaria_core.records import Appearance
 
 ONE_CELL = "This is one cell, or too few for a field. Classify it as a single cell."
-NO_SMEAR = "This does not look like a blood smear. Photograph a stained thin film, in focus."
-_TOO_BRIGHT = "The picture is too bright. Turn down the lamp and photograph it again."
+NO_SMEAR = "This does not look like a blood smear. Photograph a stained film, in focus."
+TOO_BRIGHT = "The picture is too bright. Turn down the lamp and photograph it again."
+OUT_OF_FOCUS = "The picture is out of focus. Focus and photograph it again."
+DIM = "The picture is dim: parasites may be missed."
 _NO_COLOUR = (
     "The picture has no colour: it is grey, or the film is unstained. Photograph a "
     "Giemsa-stained film in colour."
@@ -61,6 +64,9 @@ _PILED_COVERAGE = 0.82
 _SOLID_COVERAGE = 0.92
 _MOST_COVERAGE_NEARBY = 0.85
 
+_MOST_FOREIGN_SHARE = 0.15
+_FEW_CELLS = 30
+
 _SMALL_CELL_PX = 28
 _NEARBY = 0.75
 """The reach (σ) of a cell's neighbourhood, in red-cell diameters."""
@@ -101,7 +107,7 @@ def check_photo(film: Film) -> None:
     if _brightest(film) < _DARK_LEVEL:
         raise PictureError("The picture is too dark. Turn up the lamp and photograph it again.")
     if film.levels(0.04).min() >= _WHITE_LEVEL:
-        raise PictureError(_TOO_BRIGHT)
+        raise PictureError(TOO_BRIGHT)
     if _colourfulness(film.overview, film.lit > 0) < _GREY_COLOURFULNESS:
         raise PictureError(_NO_COLOUR)
     # No lens gives neighbouring pixels that have nothing to do with each other.
@@ -121,8 +127,8 @@ def judge_field(film: Film, signs: Signs) -> tuple[str, ...]:
         warnings.append("The stain is very pale: parasites may be missed.")
     if signs.sharpness < _SOFT_SHARPNESS:
         warnings.append("The focus is soft: small rings may be missed.")
-    if _brightest(film) < _DIM_LEVEL:
-        warnings.append("The picture is dim: parasites may be missed.")
+    if is_dim(film):
+        warnings.append(DIM)
     if signs.piled:
         warnings.append("The cells are crowded: only the parts where they lie apart are counted.")
     elif signs.coverage > _CROWDED_COVERAGE and signs.certainty < _GOOD_CERTAINTY:
@@ -130,8 +136,16 @@ def judge_field(film: Film, signs: Signs) -> tuple[str, ...]:
     return tuple(warnings)
 
 
-def measure_sharpness(crops: np.ndarray) -> float:
-    """The share of the steepness of the cells' edges that a slight blur removes: 0 is no focus."""
+def is_dim(film: Film) -> bool:
+    """Whether the lamp is so low that faint parasites are lost."""
+    return bool(_brightest(film) < _DIM_LEVEL)
+
+
+def measure_sharpness(crops: np.ndarray, share: float = 0.5) -> float:
+    """The share of the steepness of the cells' edges that a slight blur removes: 0 is no focus.
+
+    It is that of the crop which is sharper than this `share` of them.
+    """
     sample = crops[:: 1 + len(crops) // 24, :, :, 1]
     strip = np.concatenate(sample).astype(np.float32)
     steep, gentle = (
@@ -140,7 +154,7 @@ def measure_sharpness(crops: np.ndarray) -> float:
         .sum(axis=1)
         for sigma in (0.7, 2.0)
     )
-    return float(1 - np.median(gentle / (steep + 1e-6)) ** 0.25)
+    return float(1 - np.quantile(gentle / (steep + 1e-6), 1 - share) ** 0.25)
 
 
 def measure_colour_spread(crops: np.ndarray) -> float:
@@ -176,10 +190,10 @@ def _refusal(film: Film, signs: Signs) -> str | None:
     _, green, blue = signs.appearance.stain
     no_red_cells = _lacks_red_cells(signs)
     if _is_washed_out(film, signs):
-        return _TOO_BRIGHT
+        return TOO_BRIGHT
     if signs.sharpness < _BLURRED_SHARPNESS:
-        return "The picture is out of focus. Focus and photograph it again."
-    if signs.colour_spread > _MOST_COLOUR_SPREAD:
+        return OUT_OF_FOCUS
+    if signs.colour_spread > _MOST_COLOUR_SPREAD or _is_mostly_foreign(film, signs):
         return NO_SMEAR
     # Giemsa absorbs green most; bare haemoglobin, and much of the world outside, absorb blue.
     if no_red_cells and (blue > green + _STAIN_TOLERANCE or signs.coverage > _SOLID_COVERAGE):
@@ -198,6 +212,12 @@ def _refusal(film: Film, signs: Signs) -> str | None:
     if _is_poorly_stained(signs):
         return "The film is almost unstained, so a parasite would not show. Stain another film."
     return None
+
+
+def _is_mostly_foreign(film: Film, signs: Signs) -> bool:
+    """A few round things among colours that no stain gives, such as the eyes of a face."""
+    few = len(signs.coverage_nearby) < _FEW_CELLS
+    return few and foreign_share(film) > _MOST_FOREIGN_SHARE
 
 
 def _lacks_red_cells(signs: Signs) -> bool:
@@ -230,7 +250,7 @@ def _is_grey(film: Film, signs: Signs) -> bool:
     stain = signs.appearance.stain
     return (
         min(stain) > _GREY_STAIN_RATIO * max(stain)
-        and _colourfulness(film.evened_overview(), film.lit > 0) < _GREY_COLOURFULNESS_WHEN_EVENED
+        and _colourfulness(film.evened_overview, film.lit > 0) < _GREY_COLOURFULNESS_WHEN_EVENED
     )
 
 

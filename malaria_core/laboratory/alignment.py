@@ -7,7 +7,8 @@ Places are complex numbers.
 """
 
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
@@ -20,7 +21,9 @@ FEWEST_SHARED = 12
 _ARMS = 5
 _LIKE_SHAPE = 0.09
 _MOST_ZOOM = 1.25
-"""Between two pictures, after each is scaled to its own cells."""
+_MOST_ZOOM_WHEN_SPARSE = 1.7
+"""Between two pictures, after each is scaled to its own cells. A few cells give a rough scale."""
+_ANCHOR_PLACE = 0.7  # diameters
 _PROPOSALS_TESTED = 6
 _LEAF_SIZE = 32
 _SAME_PLACE = 0.22  # diameters
@@ -52,6 +55,7 @@ class _Pattern:
     digest: str
     places: np.ndarray
     diameter: float
+    anchors: np.ndarray
 
     @cached_property
     def tree(self) -> KDTree:
@@ -96,7 +100,8 @@ class _Proposal(NamedTuple):
 class Atlas:
     """Pictures, by digest, and which of them show the same place."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, sparse: bool = False) -> None:
+        self.sparse = sparse
         self._patterns: list[_Pattern] = []
         self._indexes: list[tuple[_Constellations, KDTree]] = []
         self._overlaps: dict[str, dict[str, Transform]] = {}
@@ -111,12 +116,20 @@ class Atlas:
         """
         return self._overlaps[digest]
 
-    def add(self, digest: str, landmarks: np.ndarray, diameter: float) -> None:
-        """`landmarks` are the places of the cells that every picture would show, in pixels."""
+    def add(
+        self, digest: str, landmarks: np.ndarray, diameter: float, anchors: Sequence[complex] = ()
+    ) -> None:
+        """`landmarks` are the places of the cells that every picture would show, in pixels.
+
+        `anchors` are those of them that are surely on the slide. Dust on the lens agrees between
+        any two pictures, so a match that leaves the anchors without a twin is none.
+        """
         self._overlaps[digest] = {digest: Transform()}
         if len(landmarks) < FEWEST_SHARED:
             return
-        new = _Pattern(digest, landmarks / diameter, diameter)
+        new = _Pattern(
+            digest, landmarks / diameter, diameter, np.array(anchors, complex) / diameter
+        )
         own = _constellations(new, len(self._patterns))
         for number, proposals in self._proposals(own).items():
             old = self._patterns[number]
@@ -145,7 +158,8 @@ class Atlas:
         old = _together([twins for _, twins in matches])
         factors = old.pose / new.pose
         unlikeness = np.linalg.norm(old.shape - new.shape, axis=1)
-        rows = np.flatnonzero(abs(np.log(abs(factors))) < np.log(_MOST_ZOOM))
+        most_zoom = _MOST_ZOOM_WHEN_SPARSE if self.sparse else _MOST_ZOOM
+        rows = np.flatnonzero(abs(np.log(abs(factors))) < np.log(most_zoom))
         rows = rows[np.lexsort((unlikeness[rows], old.picture[rows]))]
         rank = np.arange(len(rows)) - np.searchsorted(old.picture[rows], old.picture[rows])
         best = rows[rank < _PROPOSALS_TESTED]
@@ -226,8 +240,10 @@ def _fitted(
     arms = Transform(mirrored=mirrored)(moving.places - moving_middle)
     lengths = abs(arms)
     middle = fixed_middle
-    for reach in (3.2, 6, 12, np.inf):
-        within = arms[lengths < reach]
+    # Where cells are few, each round reaches as far as it must to take in some more of them.
+    least = np.sort(lengths).take([_ARMS, 2 * _ARMS, 4 * _ARMS, len(lengths)], mode="clip")
+    for reach in np.maximum((3.2, 6, 12, np.inf), least):
+        within = arms[lengths <= reach]
         shared = within[fixed.covers(factor * within + middle)]
         distances, twins = fixed.tree.query(
             as_xy(factor * shared + middle), distance_upper_bound=_SAME_PLACE
@@ -241,11 +257,27 @@ def _fitted(
     if len(errors) < FEWEST_SHARED or _chance(errors, len(shared), fixed.density) > _MOST_CHANCE:
         return None
     turned = Transform(factor, mirrored=mirrored)(np.array(moving_middle))
+    if not _anchors_agree(fixed, moving, Transform(factor, complex(middle - turned), mirrored)):
+        return None
     return Transform(
         factor * fixed.diameter / moving.diameter,
         complex(middle - turned) * fixed.diameter,
         mirrored,
     )
+
+
+def _anchors_agree(fixed: _Pattern, moving: _Pattern, transform: Transform) -> bool:
+    """Whether at least half of the anchors in the shared part have a landmark for a twin."""
+    if not len(fixed.anchors) + len(moving.anchors):
+        return True
+    moved = replace(moving, places=transform(moving.places), anchors=transform(moving.anchors))
+    gaps = np.concatenate(
+        [
+            other.tree.query(as_xy(own.anchors[other.covers(own.anchors)]))[0]
+            for own, other in ((fixed, moved), (moved, fixed))
+        ]
+    )
+    return bool(2 * np.count_nonzero(gaps < _ANCHOR_PLACE) >= len(gaps))
 
 
 def _least_squares(sources: np.ndarray, targets: np.ndarray) -> tuple[complex, complex]:

@@ -1,11 +1,13 @@
 """Counting: from labels and verdicts to a tally, for any kind of film."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 from malaria_core.films.kind import UNSURE, FilmKind
+from malaria_core.films.registry import kind_that_says
+from malaria_core.films.thick.kind import THICK
 from malaria_core.films.thin.kind import THIN
 from malaria_core.records import Cell
 
@@ -62,8 +64,8 @@ def count(kind: FilmKind, cells: Iterable[CellState], fields: int = 0, cleared: 
     for cell in cells:
         decided = kind.label_of_verdict.get(cell.verdict or UNSURE)
         is_parasite = decided in kind.parasite_labels
-        # A click on bare glass must add no cell, so a place with no outline needs a parasite.
-        exists = cell.label is not None or is_parasite
+        # A click on bare glass must add no red cell, so a place with no outline needs a parasite.
+        exists = cell.label is not None or is_parasite or not kind.rule.parasites_inside
         if cell.counted and exists and (decided or cell.label) in kind.rule.reference_labels:
             totals["reference_cells"] += 1
         if decided and is_parasite:
@@ -90,12 +92,7 @@ def count(kind: FilmKind, cells: Iterable[CellState], fields: int = 0, cleared: 
 
 
 class ModelCount:
-    """The model's own count of a film, before any review.
-
-    Parameters
-    ----------
-    kind : FilmKind, optional
-        Whose counting rule applies. By default, the thin film's.
+    """The model's own count of a specimen's films, before any review.
 
     Examples
     --------
@@ -106,35 +103,52 @@ class ModelCount:
     0.00619
     """
 
-    def __init__(self, kind: FilmKind = THIN) -> None:
-        self.kind = kind
-        self._cells = Counter[CellState]()
+    def __init__(self) -> None:
+        self._cells: defaultdict[str, Counter[CellState]] = defaultdict(Counter)
+        self._fields = Counter[str]()
 
     def add(self, cells: Iterable[Cell]) -> Self:
-        """Count a field's cells, but for those at its edge and those seen before."""
-        self._cells.update(
-            CellState(cell.prediction.label, None, True, cell.prediction.review)
-            for cell in cells
-            if cell.counted
-        )
+        """Count one field's cells, of either film, but for those at its edge or seen before."""
+        if cells := list(cells):
+            film = kind_that_says(cells[0].prediction).name
+            self._fields[film] += 1
+            self._cells[film].update(
+                CellState(cell.prediction.label, None, True, cell.prediction.review)
+                for cell in cells
+                if cell.counted
+            )
         return self
 
     def summary(self) -> dict[str, Any]:
         """The `summary` of `malaria analyze --json`.
 
-        `parasitaemia` is a share from 0 to 1, and `interval` its exact 95% interval. Both are None
-        where the cells are too few.
+        `parasitaemia` is the thin film's, from 0 to 1, and `interval` its exact 95% interval. Both
+        are None where the cells are too few. `thick` is None without a thick field.
         """
-        rule = self.kind.rule
-        tally = count(self.kind, self._cells.elements())
-        parasitized = rule.parasitized(tally.called)
-        interval = rule.interval(parasitized, tally.reference_cells)
+        tally = count(THIN, self._cells[THIN.name].elements())
+        counts = THIN.rule.parasitized(tally.called), tally.reference_cells
+        interval = THIN.rule.interval(*counts)
         return {
             "provisional": True,
-            rule.reference_name.replace(" ", "_"): tally.reference_cells,
-            "parasitized": parasitized,
+            "red_cells": tally.reference_cells,
+            "parasitized": counts[0],
             "gametocytes": tally.called.get("gametocyte", 0),
             "to_review": tally.undecided,
-            "parasitaemia": rule.share(parasitized, tally.reference_cells),
+            "parasitaemia": THIN.rule.share(*counts),
             "interval": interval and list(interval),
+            "thick": self._thick_summary() if self._fields[THICK.name] else None,
+        }
+
+    def _thick_summary(self) -> dict[str, Any]:
+        rule = THICK.rule
+        tally = count(THICK, self._cells[THICK.name].elements())
+        counts = rule.parasitized(tally.called), tally.reference_cells
+        share, interval = rule.share(*counts), rule.interval(*counts)
+        return {
+            "fields": self._fields[THICK.name],
+            "white_cells": tally.reference_cells,
+            "parasites": counts[0],
+            "to_review": tally.undecided,
+            "per_ul": None if share is None else share * rule.assumed_per_ul,
+            "interval": interval and [end * rule.assumed_per_ul for end in interval],
         }

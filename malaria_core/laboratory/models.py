@@ -2,18 +2,23 @@
 
 from functools import lru_cache
 from pathlib import Path
+from typing import TypeVar, cast
 
 from pydantic import BaseModel
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from malaria_core.errors import ConflictError, RuleError
-from malaria_core.films.thin.model import Model, shipped_model
+from malaria_core.films.analysers import ANALYSERS, AnyModel
+from malaria_core.films.recognising import Models
+from malaria_core.films.thin.model import Model
 from malaria_core.laboratory.events import Action, log_event, require_supervisor, required
 from malaria_core.laboratory.promotions import promotions
 from malaria_core.laboratory.settings import Settings, current_settings
 from malaria_core.store.database import Store
-from malaria_core.store.tables import Event, User
+from malaria_core.store.tables import Event, FieldRow, User
+
+Either = TypeVar("Either", bound=AnyModel)
 
 
 class Score(BaseModel, frozen=True):
@@ -39,6 +44,7 @@ class Candidate(BaseModel, frozen=True):
     """An adapted model, and how it compared with the model in use. The log holds these."""
 
     name: str
+    film: str = "thin"
     fitted_parasites: int
     held_out_specimens: int
     held_out_cells: int
@@ -85,31 +91,42 @@ def candidates(session: Session) -> list[Candidate]:
 
 
 @lru_cache(maxsize=4)
-def _loaded(folder: Path) -> Model:
-    return Model(folder)
+def _loaded(folder: Path, film: str) -> AnyModel:
+    return ANALYSERS[film].load_model(folder)
 
 
-def _in_use(store: Store, session: Session) -> Model:
-    standing = promotions(session)
-    return _loaded(store.models / standing[-1]) if standing else shipped_model()
+def _in_use(store: Store, session: Session, film: str) -> AnyModel:
+    standing = promotions(session, film)
+    return (
+        _loaded(store.models / standing[-1], film) if standing else ANALYSERS[film].shipped_model()
+    )
 
 
-def under_settings(model: Model, settings: Settings) -> Model:
-    """A model with the laboratory's thresholds, where it has set any."""
-    return model.with_thresholds(call=settings.call_threshold, review=settings.review_threshold)
+def under_settings(model: Either, settings: Settings) -> Either:
+    """A model with the laboratory's thresholds, where it has set any. Those are the thin film's."""
+    if isinstance(model, Model):
+        limits = {"call": settings.call_threshold, "review": settings.review_threshold}
+        return cast(Either, model.with_thresholds(**limits))
+    return model
+
+
+def current_models(store: Store, *, own_thresholds: bool = False) -> Models:
+    """Those that analyse new fields: with the laboratory's thresholds, or with their own."""
+    with store.read() as session:
+        settings = Settings() if own_thresholds else current_settings(session)
+        in_use = [_in_use(store, session, film) for film in ANALYSERS]
+    return Models.of(*(under_settings(model, settings) for model in in_use))
 
 
 def current_model(store: Store, *, own_thresholds: bool = False) -> Model:
-    """The one that analyses new fields: with the laboratory's thresholds, or with its own."""
-    with store.read() as session:
-        model = _in_use(store, session)
-        return model if own_thresholds else under_settings(model, current_settings(session))
+    """The thin film's."""
+    return current_models(store, own_thresholds=own_thresholds).thin
 
 
-def folder_of(store: Store, identity: str) -> Path | None:
-    """Where the weights that made a stored result are, unless an update has replaced them."""
-    name = identity.partition("/")[0]
-    shipped = shipped_model()
+def folder_of(store: Store, field: FieldRow) -> Path | None:
+    """Where the weights that analysed a field are, unless an update has replaced them."""
+    name = field.model.partition("/")[0]
+    shipped = ANALYSERS[field.film].shipped_model()
     if name == shipped.card.weights_identity:
         return shipped.folder
     return store.models / name if (store.models / name).is_dir() else None
@@ -117,11 +134,11 @@ def folder_of(store: Store, identity: str) -> Path | None:
 
 def obstacle(store: Store, session: Session, candidate: Candidate) -> str | None:
     """Why a candidate cannot be promoted."""
-    if candidate.name in promotions(session)[-1:]:
+    if candidate.name in promotions(session, candidate.film)[-1:]:
         return "It is in use."
     if candidate.misses_more:
         return "It misses more parasites than the model in use, so it cannot be promoted."
-    current = under_settings(_in_use(store, session), current_settings(session))
+    current = under_settings(_in_use(store, session, candidate.film), current_settings(session))
     if candidate.current.identity != current.card.identity:
         return "It was compared with a model or thresholds that are no longer in use. Adapt again."
     return None
@@ -136,21 +153,33 @@ def promote(store: Store, user: User, name: str, reason: str) -> None:
             raise RuleError(f"There is no candidate named {name}.")
         if refusal := obstacle(store, session, candidate):
             raise RuleError(refusal)
-        loaded = under_settings(Model(store.models / name), current_settings(session))
+        loaded = ANALYSERS[candidate.film].load_model(store.models / name)
+        loaded = under_settings(loaded, current_settings(session))
         if loaded.card.identity != candidate.candidate.identity:
             raise RuleError("The candidate's files have changed since it was compared.")
         reason = required(reason, "a reason")
-        log_event(session, user.name, Action.MODEL_PROMOTED, reason=reason, name=name)
+        log_event(
+            session, user.name, Action.MODEL_PROMOTED, reason=reason, name=name, film=candidate.film
+        )
 
 
-def roll_back(store: Store, user: User, reason: str, *, seen: str | None = None) -> None:
+def roll_back(
+    store: Store, user: User, reason: str, *, seen: str | None = None, film: str = "thin"
+) -> None:
     """Return to the model before the last promotion. `seen` is the one that a page showed."""
     require_supervisor(user)
     with store.write() as session:
-        standing = promotions(session)
+        standing = promotions(session, film)
         if not standing:
             raise RuleError("The shipped model is in use, so there is nothing to roll back.")
         if seen not in (None, standing[-1]):
             raise ConflictError(f"The model in use is now {standing[-1]}. Nothing was rolled back.")
         reason = required(reason, "a reason")
-        log_event(session, user.name, Action.MODEL_ROLLED_BACK, reason=reason, name=standing[-1])
+        log_event(
+            session,
+            user.name,
+            Action.MODEL_ROLLED_BACK,
+            reason=reason,
+            name=standing[-1],
+            film=film,
+        )

@@ -1,9 +1,9 @@
 """Analysed fields as one specimen, in which each cell counts once."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from malaria_core.laboratory.dust import Specks, dust_in, without_dust
 from malaria_core.laboratory.ranking import suspicion
 from malaria_core.laboratory.sightings import Comparisons, Mosaic, View
 from malaria_core.records import Cell, Field, Rejection
@@ -26,7 +26,8 @@ def as_one_specimen(results: Iterable[Field | Rejection]) -> Iterator[Field | Re
     ------
     result : Field or Rejection
         The same results in the same order, with `duplicate` set on each cell that an earlier field
-        counts, and `rank` on each flagged cell.
+        counts, and `rank` on each flagged cell. On a thick film, an object that stays at one place
+        in the frame while the slide moves is dust, and is labelled "other".
 
     Examples
     --------
@@ -35,30 +36,50 @@ def as_one_specimen(results: Iterable[Field | Rejection]) -> Iterator[Field | Re
     0
     """
     read = []
-    known: defaultdict[str, Comparisons] = defaultdict(Comparisons)
-    originals: dict[str, int] = {}
-    keys_of_film: dict[str, list[int]] = {}
-    cells: dict[int, list[Cell]] = {}
-    views: dict[str, dict[int, View]] = {}
+    films: dict[str, _Film] = {}
     for key, field in enumerate(results):
         read.append(field)
-        if not isinstance(field, Field):
-            continue
-        keys_of_film.setdefault(field.film, []).append(key)
-        if originals.setdefault(field.digest, key) == key:
-            cells[key] = list(field.cells)
-            view = View(field.digest, field.appearance.diameter, field.sharpness, field.cells)
-            views.setdefault(field.film, {})[key] = view
-            # Now, while the next pictures are still being analysed.
-            known[field.film].atlas.add(view.digest, view.landmarks, view.diameter)
-        else:  # a copy of a file adds nothing, and many copies would be slow to compare
-            cells[key] = [replace(cell, duplicate=True) for cell in field.cells]
-    for film, of_one_film in views.items():
-        _mark_repeats(of_one_film, cells, known[film])
-    for keys in keys_of_film.values():
-        _rank([cells[key] for key in keys])
+        if isinstance(field, Field):
+            films.setdefault(field.film, _Film(field.film)).add(key, field)
+    cells = {key: own for film in films.values() for key, own in film.settled().items()}
     for key, result in enumerate(read):
         yield replace(result, cells=tuple(cells[key])) if isinstance(result, Field) else result
+
+
+class _Film:
+    """The fields of one kind, by their place among the results."""
+
+    def __init__(self, name: str) -> None:
+        self._known = Comparisons.of(name)
+        self._fields: dict[int, Field] = {}
+        self._originals: dict[int, Field] = {}
+
+    def add(self, key: int, field: Field) -> None:
+        self._fields[key] = field
+        # A copy of a file adds nothing, and many copies would be slow to compare.
+        if field.digest not in self._known.atlas:
+            self._originals[key] = field
+            # Now, while the next pictures are still being analysed.
+            _view(field, field.cells).enter_in(self._known.atlas)
+
+    def settled(self) -> dict[int, list[Cell]]:
+        atlas = self._known.atlas
+        dust = dust_in(map(Specks.of, self._originals.values()), atlas) if atlas.sparse else {}
+        cells = {
+            key: [
+                cell if key in self._originals else replace(cell, duplicate=True)
+                for cell in without_dust(field.cells, dust.get(field.digest, ()))
+            ]
+            for key, field in self._fields.items()
+        }
+        views = {key: _view(field, tuple(cells[key])) for key, field in self._originals.items()}
+        _mark_repeats(views, cells, self._known)
+        _rank(list(cells.values()))
+        return cells
+
+
+def _view(field: Field, cells: tuple[Cell, ...]) -> View:
+    return View(field.digest, field.appearance.diameter, field.sharpness, cells)
 
 
 def _mark_repeats(views: dict[int, View], cells: dict[int, list[Cell]], known: Comparisons) -> None:

@@ -5,19 +5,21 @@ from pathlib import Path
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from malaria_core.films.registry import film_kind
 from malaria_core.laboratory.events import Action
 from malaria_core.store.database import Store
 from malaria_core.store.tables import Event
-from malaria_core.system.paths import SHIPPED_MODEL
 
 
-def promotions(session: Session) -> list[str]:
-    """The promoted models that still stand. The last is in use."""
+def promotions(session: Session, film: str = "thin") -> list[str]:
+    """A film's promoted models that still stand. The last is in use."""
     standing: list[str] = []
     changes = select(Event).where(
         Event.action.in_((Action.MODEL_PROMOTED, Action.MODEL_ROLLED_BACK))
     )
     for change in session.scalars(changes.order_by(Event.id)):
+        if change.detail.get("film", "thin") != film:
+            continue
         if change.action == Action.MODEL_PROMOTED:
             standing.append(change.detail["name"])
         else:
@@ -25,7 +27,7 @@ def promotions(session: Session) -> list[str]:
     return standing
 
 
-def folder_in_use(store: Store, session: Session) -> Path:
-    """That of the model which analyses new thin-film fields."""
-    standing = promotions(session)
-    return store.models / standing[-1] if standing else SHIPPED_MODEL
+def folder_in_use(store: Store, session: Session, film: str = "thin") -> Path:
+    """That of the model which analyses new fields of a film."""
+    standing = promotions(session, film)
+    return store.models / standing[-1] if standing else film_kind(film).shipped_folder

@@ -11,8 +11,10 @@ from sqlalchemy.orm import Session
 
 from malaria_core.errors import ConflictError, RuleError
 from malaria_core.films.kind import CountingRule, FilmKind
-from malaria_core.films.thin.card import Thresholds, read_card
-from malaria_core.films.thin.kind import THIN
+from malaria_core.films.thick.kind import THICK, THICK_RULE
+from malaria_core.films.thick.rule import ThickRule
+from malaria_core.films.thin.card import Card, Thresholds
+from malaria_core.films.thin.kind import LIGHT_SHARE, THIN
 from malaria_core.laboratory.events import Action, log_event, require_supervisor, required, tidy
 from malaria_core.laboratory.promotions import folder_in_use
 from malaria_core.store.database import Store
@@ -43,10 +45,27 @@ class Settings(BaseModel, frozen=True, extra="forbid"):
     fewest_red_cells_when_light: int = Field(
         default=THIN.rule.fewest_when_light,
         gt=0,
-        title=f"Fewest red cells under {THIN.rule.light_share:.0%}",
+        title=f"Fewest red cells under {LIGHT_SHARE:.0%}",
     )
     assumed_red_cells_per_ul: int = Field(
         default=THIN.rule.assumed_per_ul, gt=0, title="Assumed red cells per µL"
+    )
+    target_white_cells: int = Field(
+        default=THICK_RULE.target, ge=100, title="White cells to examine without a parasite"
+    )
+    fewest_white_cells: int = Field(
+        default=THICK_RULE.fewest, gt=0, title="Fewest white cells for a result"
+    )
+    fewest_white_cells_when_light: int = Field(
+        default=THICK_RULE.fewest_when_light,
+        gt=0,
+        title=f"White cells to count under {THICK_RULE.enough_parasites} parasites",
+    )
+    assumed_white_cells_per_ul: int = Field(
+        default=THICK_RULE.assumed_per_ul, gt=0, title="Assumed white cells per µL"
+    )
+    thin_film_from_per_ul: int = Field(
+        default=THICK_RULE.heavy_per_ul, gt=0, title="Count on the thin film from, per µL"
     )
     call_threshold: float | None = Field(
         default=None, ge=0.1, le=0.99, title="Call a parasite from"
@@ -57,10 +76,22 @@ class Settings(BaseModel, frozen=True, extra="forbid"):
     idle_minutes: int = Field(default=15, ge=1, le=720, title="Sign out after idle minutes")
     watched_folder: str = Field(default="", title="Watched folder")
 
+    @property
+    def thick_rule(self) -> ThickRule:
+        """For photographs and for the eyepiece."""
+        return replace(
+            THICK_RULE,
+            fewest=self.fewest_white_cells,
+            fewest_when_light=self.fewest_white_cells_when_light,
+            target=self.target_white_cells,
+            assumed_per_ul=self.assumed_white_cells_per_ul,
+            heavy_per_ul=self.thin_film_from_per_ul,
+        )
+
     def rule_of(self, kind: FilmKind) -> CountingRule:
         """A film's counting rule, with this laboratory's numbers."""
-        if kind is not THIN:
-            return kind.rule
+        if kind is THICK:
+            return self.thick_rule
         return replace(
             kind.rule,
             fewest=self.fewest_red_cells,
@@ -120,7 +151,7 @@ def proposed_settings(
     # Only what changes is checked, so that an older value cannot bar every other change.
     changed = _changed(before, after)
     if {"call_threshold", "review_threshold"} & changed:
-        _check_thresholds(after, read_card(folder_in_use(store, session)).thresholds)
+        _check_thresholds(after, Card.read(folder_in_use(store, session)).thresholds)
     if "watched_folder" in changed and after.watched_folder:
         _check_folder(after.watched_folder)
     return after

@@ -14,7 +14,9 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
+from malaria_core.films.registry import film_kind
 from malaria_core.laboratory.alignment import Atlas, Transform, as_xy
+from malaria_core.laboratory.dust import Specks
 from malaria_core.records import Cell
 
 _SAME_CELL = 0.7
@@ -59,11 +61,15 @@ class View:
         """Changes when a place is picked."""
         return hash((self.digest, self.places.tobytes()))
 
-    @property
-    def landmarks(self) -> np.ndarray:
-        """Platelets and specks come and go between two photographs, so they are left out."""
-        lasting = [cell.prediction.label != "other" and not cell.edge for cell in self.cells]
-        return self.places[np.flatnonzero(lasting)]
+    def enter_in(self, atlas: Atlas) -> None:
+        """By the places that another photograph would show too."""
+        whole = [
+            (complex(cell.x, cell.y), cell.prediction.label) for cell in self.cells if not cell.edge
+        ]
+        # Among red cells, platelets and specks come and go. A sparse film has little else.
+        landmarks = [place for place, label in whole if atlas.sparse or label != "other"]
+        anchors = [place for place, label in whole if atlas.sparse and label == "leukocyte"]
+        atlas.add(self.digest, np.array(landmarks, complex), self.diameter, anchors)
 
 
 def is_blurrier(sharpness: float, than: float) -> bool:
@@ -87,6 +93,13 @@ class Comparisons:
     atlas: Atlas = field(default_factory=Atlas)
     pairs: dict[tuple[int, int], _Pairs] = field(default_factory=dict)
     """By the fingerprints of two views."""
+    specks: dict[str, Specks] = field(default_factory=dict)
+    """By digest, for a film on which dust is looked for."""
+
+    @classmethod
+    def of(cls, film: str) -> "Comparisons":
+        """None yet, for a kind of film."""
+        return cls(Atlas(sparse=film_kind(film).is_sparse))
 
 
 class Mosaic:
@@ -102,7 +115,7 @@ class Mosaic:
         for key, digest in digests.items():
             self._views_of[digest].append(key)
             if digest not in known.atlas:
-                known.atlas.add(digest, self.view(key).landmarks, self.view(key).diameter)
+                self.view(key).enter_in(known.atlas)
 
     def cells_in(self, views: Iterable[int]) -> list[list[Sighting]]:
         """Each cell that these views could change, as all of its sightings, the best first."""

@@ -15,6 +15,16 @@ def percent_range(low: float, high: float) -> str:
     return " to ".join(dict.fromkeys(map(percent, (low, high))))
 
 
+def density_range(low: float, high: float) -> str:
+    """Whole numbers, and one where both ends would read alike."""
+    return " to ".join(dict.fromkeys(f"{end:,.0f}" for end in (low, high)))
+
+
+def counted(number: int, noun: str) -> str:
+    """Such as "1 field" or "1,250 white cells"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def organism(species: str | None, mixed_species: Sequence[str] = ()) -> str:
     """Plasmodium, with as much of its species as is known."""
     if species is None:

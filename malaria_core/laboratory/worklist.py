@@ -25,6 +25,7 @@ class State(StrEnum):
 
     NEEDS_FIELDS = "Needs fields"
     ANALYSING = "Being analysed"
+    COUNTING = "Being counted"
     TO_REVIEW = "To review"
     WITH_SUPERVISOR = "With a supervisor"
     TO_SIGN = "Ready to sign"
@@ -72,9 +73,12 @@ class Entry:
             return State.ANALYSING
         if result.undecided:
             return State.WITH_SUPERVISOR if result.unsure == result.undecided else State.TO_REVIEW
+        if result.is_being_counted:
+            return State.COUNTING
         if specimen.signed_at:
             return State.AMENDING
-        return State.TO_SIGN if result.enough_cells else State.NEEDS_FIELDS
+        on_thick_film = result.thick_film_reading == "positive"
+        return State.TO_SIGN if result.enough_cells or on_thick_film else State.NEEDS_FIELDS
 
     @property
     def is_open(self) -> bool:

@@ -97,10 +97,14 @@ class Specimen(Row):
     taken_at: Mapped[datetime]
     received_at: Mapped[datetime] = mapped_column(default=now)
     red_cells_per_ul: Mapped[int | None]
+    white_cells_per_ul: Mapped[int | None]
     species: Mapped[str | None]
     mixed_species: Mapped[list[Any]] = mapped_column(default=list, server_default="[]")
     """Where the species is "mixed", those in the mixture."""
     thick_film: Mapped[str | None]
+    """As a person read it, without counting."""
+    eyepiece: Mapped[dict[str, Any]] = mapped_column(default=dict, server_default="{}")
+    """The thick film's count at the eyepiece, if one was begun."""
     rapid_test: Mapped[str | None]
     signed_at: Mapped[datetime | None]
     """When it was first signed."""
@@ -155,6 +159,8 @@ class FieldRow(Row):
     excluded: Mapped[bool] = mapped_column(default=False)
     duplicates: Mapped[list[Any]] = mapped_column(default=list)
     """The numbers of the cells that another field shows better."""
+    dust: Mapped[list[Any]] = mapped_column(default=list, server_default="[]")
+    """The numbers of the cells that stay in place from field to field, and so are none."""
     cleared_cells: Mapped[int] = mapped_column(default=0)
     """Counted reference cells that have no row in `cells`."""
     shares_until: Mapped[int] = mapped_column(default=0, server_default="0")
@@ -174,6 +180,7 @@ class Arrival(Row):
     file: Mapped[str]
     digest: Mapped[str]
     film: Mapped[str] = mapped_column(server_default="thin")
+    """Empty where it is to be recognised."""
     attempts: Mapped[int] = mapped_column(default=0)
 
 
@@ -298,7 +305,8 @@ class Read(Row):
     at: Mapped[datetime] = mapped_column(default=now)
     user: Mapped[str]
     third: Mapped[bool]
-    red_cells: Mapped[int]
+    film: Mapped[str] = mapped_column(server_default="thin")
+    reference_cells: Mapped[int]
     parasitized: Mapped[int]
     present: Mapped[bool]
     species: Mapped[str | None]

@@ -13,6 +13,7 @@ _PACKAGE = Path(__file__).parents[1]
 # A wheel carries app.py, pages/ and models/ inside the package; a checkout has them beside it.
 APP_ROOT = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent
 SHIPPED_MODEL = APP_ROOT / "models"
+SHIPPED_THICK_MODEL = SHIPPED_MODEL / "thick"
 
 
 def home() -> Path:

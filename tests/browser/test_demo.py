@@ -37,6 +37,8 @@ def test_the_demo_fills_every_page(new_page, demo):
     visit(page, "/")
     for state in set(State) - {State.ANALYSING}:
         expect(page.get_by_role("cell", name=state, exact=True).first).to_be_attached()
+    for result in ("20,000 parasites per µL", "No malaria parasites seen in 100 fields"):
+        expect(page.get_by_role("cell", name=result).first).to_be_attached()
     page.get_by_role("cell", name="Possible alert").click()
     see(page, "to decide")
     visit(page, "/result?specimen=1")

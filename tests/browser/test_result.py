@@ -2,9 +2,11 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 from pypdf import PdfReader
 
+from malaria_core.cli.bench.browser import settle
 from malaria_core.laboratory.admin.erasure import erase_patient
 from malaria_core.store.tables import now
 from tests.browser.actions import MARKUP, choose, download, press, see, specimen_in, visit
@@ -103,8 +105,7 @@ def test_correcting_the_older_of_two_specimens_never_leads_to_the_other(page_of,
     page = page_of(FIRST, f"/result?specimen={newer}")
     choose(page, "Specimen", "OLDER · no patient yet")
     expect(banner(page)).to_contain_text("OLDER")
-    # The other specimen's form stays in the page until the redraw ends.
-    expect(page.locator('input[value="P-newer"]')).to_have_count(0)
+    settle(page)
     page.get_by_label("Patient identifier").fill("P-older")
     press(page, "Save the correction")
     see(page, "The correction is logged")
@@ -114,6 +115,41 @@ def test_correcting_the_older_of_two_specimens_never_leads_to_the_other(page_of,
     see(page, "The report is signed")
     expect(banner(page)).to_contain_text("OLDERPatient P-older")
     assert [entry(store, number).state for number in (older, newer)] == ["Signed", "Ready to sign"]
+
+
+@pytest.mark.parametrize("name", ["result", "review"])
+def test_a_slow_redraw_leaves_nothing_of_one_specimen_under_anothers_name(page_of, store, name):
+    before = specimen_with(store, "P-before", uninfected=500, unsure=2 * (name == "review"))
+    specimen_with(store, "P-after", f"AFTER-{name}", uninfected=500)
+    page = page_of(FIRST, "/account")
+    held = []
+
+    def slow_after_the_banner(socket):
+        def pass_on(message):
+            if held:
+                held.append(message)
+                return
+            socket.send(message)
+            if b'class="banner"' in message and b"P-after" in message:
+                held.append(socket)
+
+        socket.connect_to_server().on_message(pass_on)
+
+    page.route_web_socket("**/stream", slow_after_the_banner)
+    visit(page, f"/{name}?specimen={before}")
+    button = page.get_by_role("button", name=re.compile("Sign the report|Confirm these"))
+    expect(button).to_be_enabled()
+    choose(page, "Specimen", f"AFTER-{name} · P-after")
+    expect(banner(page)).to_contain_text("P-after")
+    expect(button).to_be_hidden()
+    page.evaluate("document.activeElement.blur()")
+    page.keyboard.press("Enter")
+    socket, *messages = held
+    held.clear()
+    for message in messages:
+        socket.send(message)
+    see(page, "No parasites seen in 500 red cells")
+    assert entry(store, before).state == ("To review" if name == "review" else "Ready to sign")
 
 
 def test_a_link_to_no_specimen_opens_none(page_of, store):

@@ -18,7 +18,6 @@ from skimage.draw import random_shapes
 
 from malaria_core.errors import PictureError
 from malaria_core.files import PictureFile, find_pictures, unpacked
-from malaria_core.films.thin.analyser import analyse_field
 from malaria_core.films.thin.labels import STAGES
 from malaria_core.imaging.decode import decode
 from malaria_core.imaging.formats import archives
@@ -29,7 +28,7 @@ from malaria_core.pipeline import analyse, classify
 from malaria_core.records import Rejection
 from tests.imaging.other_pictures import portrait, scene, screenshot
 from tests.saved_forms import JUNK, lossless_forms, lossy_forms, zipped
-from tests.support import encoded, malaria
+from tests.support import analyse_field, encoded, malaria
 
 NOISE = np.random.default_rng(0).integers(0, 256, (600, 800, 3), np.uint8)
 
@@ -302,8 +301,11 @@ def refused_share(data, model, query, step=1):
     return np.mean([isinstance(result, Rejection) for result in results])
 
 
-def test_thick_films_are_refused(data, model):
-    assert refused_share(data, model, "source == 'thick'", step=4) == 1
+def test_a_thick_film_is_never_counted_as_a_thin_one(data, model):
+    files = pd.read_csv(data / "fields.csv").query("source == 'thick'")["file"][::4]
+    pictures = find_pictures(data / file for file in files)
+    assert {field.film for field in analyse(pictures, model)} == {"thick"}
+    assert all(isinstance(one, Rejection) for one in analyse(pictures, model, film="thin"))
 
 
 def test_thin_films_are_not_refused(data, model):

@@ -32,6 +32,7 @@ def test_the_models_summary():
         "to_review": 74,
         "parasitaemia": pytest.approx(0.00619, abs=1e-5),
         "interval": pytest.approx([0.00421, 0.00877], abs=1e-5),
+        "thick": None,
     }
 
 

@@ -337,7 +337,7 @@ def test_an_old_report_with_a_positive_thick_film_is_never_coded_as_not_detected
 def test_another_films_count_is_never_taken_for_the_thin_films():
     report = changed(films={"thick": THICK})
     row = row_of(report_csv(report))
-    assert (row["red_cells"], row["thick_reference_cells"]) == ("0", "200")
+    assert (row["red_cells"], row["thick_white_cells"]) == ("0", "200")
     assert json.loads(report_json(report))["films"]["thick"]["parasites_per_ul"] == 4680
     observed = received(bundle(report)).observations()
     assert "48427-9" not in observed

@@ -7,7 +7,7 @@ import pytest
 
 from malaria_core.errors import RuleError
 from malaria_core.files import PictureFile
-from malaria_core.films.thin import analyser
+from malaria_core.imaging.picture import Picture
 from malaria_core.laboratory.admin.safekeeping import verify_store
 from malaria_core.laboratory.specimens import intake, registration
 from malaria_core.laboratory.specimens.fields import fields_of, rejections_of, specimen_warnings
@@ -61,10 +61,8 @@ def test_analysis_resumes_after_a_crash_and_stores_each_picture_once(store, film
 
 
 def test_a_picture_that_always_crashes_the_analysis_is_set_aside(store, film, monkeypatch):
-    cut_field = analyser.cut_field
-    monkeypatch.setattr(
-        analyser, "cut_field", lambda data, *rest: 1 / 0 if data == b"!" else cut_field(data, *rest)
-    )
+    checked = Picture.checked
+    monkeypatch.setattr(Picture, "checked", lambda data: 1 / 0 if data == b"!" else checked(data))
     specimen_id = registration.register(store, "first", "A")
     files = [PictureFile("crashes", b"!"), PictureFile("good", film.jpeg())]
     intake.submit(store, "first", seen(store, specimen_id), files)

@@ -71,7 +71,7 @@ def test_the_review_stops_at_the_first_page_without_a_parasite(red_cells, parasi
 
 def test_every_flagged_cell_has_a_rank_within_its_film():
     thin = [film(1, 30, doubts=2), film(2, 30, rings=1)]
-    fields = list(as_one_specimen([*thin, replace(film(3, 30, doubts=1), film="other")]))
+    fields = list(as_one_specimen([*thin, replace(film(3, 30, doubts=1), film="thick")]))
     assert [[one.rank for one in field.cells[:3]] for field in fields] == [
         [3, 2, None],
         [1, None, None],

@@ -83,7 +83,13 @@ def stale_actions(store, shown):
         lambda: signing.sign(store, FIRST, shown.seen, shown.conclusion),
         lambda: signing.open_amendment(store, FIRST, shown.seen, "why"),
         lambda: registration.correct(
-            store, FIRST, shown.seen, "why", red_cells_per_ul=4_000_000, **as_drawn
+            store,
+            FIRST,
+            shown.seen,
+            "why",
+            red_cells_per_ul=4_000_000,
+            white_cells_per_ul=None,
+            **as_drawn,
         ),
         lambda: registration.record_findings(store, FIRST, shown.seen, species="vivax"),
         lambda: registration.void(store, FIRST, shown.seen, "why"),

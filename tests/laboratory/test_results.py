@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from malaria_core.films.thin.kind import THIN
 from malaria_core.laboratory.counts import CellState, count
-from malaria_core.laboratory.reports.film_results import FilmResult
 from malaria_core.laboratory.reports.results import Result
+from malaria_core.laboratory.reports.thin_results import ThinResult
 from malaria_core.laboratory.settings import Settings
 from malaria_core.laboratory.specimens.registration import SPECIES, TEST_RESULTS
 
@@ -21,7 +21,7 @@ def confirmed(stage, total=1):
 
 
 def result(cleared, cells=(), measured=None, **findings):
-    film = FilmResult(THIN, THIN.rule, count(THIN, cells, 1, cleared), measured)
+    film = ThinResult(THIN, THIN.rule, count(THIN, cells, 1, cleared), measured)
     return Result({"thin": film}, Settings(), **findings)
 
 

@@ -166,6 +166,7 @@ class TwoUsers(RuleBasedStateMachine):
                 "accession": shown.specimen.accession,
                 "taken_at": None,
                 "red_cells_per_ul": None,
+                "white_cells_per_ul": None,
             }
             registration.correct(self.store, user, shown.seen, "why", patient=patient, **rest)
 

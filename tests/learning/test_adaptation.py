@@ -14,7 +14,7 @@ from scipy.spatial.distance import cdist
 
 from malaria_core.errors import ConflictError, ModelError, RuleError
 from malaria_core.files import PictureFile
-from malaria_core.films.thin.card import read_card
+from malaria_core.films.thin.card import Card
 from malaria_core.films.thin.labels import STAGES
 from malaria_core.films.thin.model import Model
 from malaria_core.inference.runtimes import KERAS
@@ -124,7 +124,7 @@ def test_promotion_and_rollback_are_logged_and_old_results_keep_their_model(stor
     def analysed_by():
         list(add_fields(store, "first", specimen_id, [PictureFile("a", film.jpeg())]))
         with store.read() as session:
-            return [models.folder_of(store, row.model) for row in fields_of(session, specimen_id)]
+            return [models.folder_of(store, row) for row in fields_of(session, specimen_id)]
 
     name = offer(store, model)
     analysed_by()
@@ -172,7 +172,7 @@ def test_a_network_that_holds_code_is_not_loaded_even_if_its_card_matches(model,
 def test_a_model_adapted_by_version_0_2_keeps_its_identity(tmp_path):
     """Stored fields and the log name a model by it, so a change to the card must not move it."""
     shutil.copy(Path(__file__).with_name("released_adapted_card.json"), tmp_path / "card.json")
-    assert read_card(tmp_path).identity == "adapted-189a418c/2be27467"
+    assert Card.read(tmp_path).identity == "adapted-189a418c/2be27467"
 
 
 def with_green_rings(store, seed):

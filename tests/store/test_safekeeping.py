@@ -212,7 +212,7 @@ def test_an_export_is_deidentified_unless_asked(store, film, tmp_path):
         picture = Image.open(archive.open(f"{row['specimen']}/002.jpeg"))
         cells = archive.read(f"{row['specimen']}/002.csv").decode()
     assert (row["day"], row["species"]) == ("0", "vivax")
-    assert cells.count(",ring\r\n") >= int(row["parasitized"]) >= 6
+    assert cells.count(",ring,thin\r\n") >= int(row["parasitized"]) >= 6
     assert not picture.getexif()
     assert np.abs(np.asarray(picture, int) - film.pixels).mean() < 4
     assert [event.detail["identified"] for event in logged(store, Action.EXPORTED)] == [True, False]

@@ -15,7 +15,6 @@ from sqlalchemy.exc import IntegrityError
 
 from malaria_core.errors import RuleError, StoreError
 from malaria_core.files import PictureFile
-from malaria_core.films.thin.analyser import analyse_field
 from malaria_core.films.thin.kind import THIN
 from malaria_core.films.thin.verdicts import VERDICT_NAMES
 from malaria_core.laboratory.admin import accounts, logbook
@@ -36,6 +35,7 @@ from tests.support import (
     BOSS,
     SQUARE,
     amend,
+    analyse_field,
     entry,
     give,
     holding,
@@ -107,11 +107,16 @@ def test_a_store_of_each_format_opens_whole_after_a_backup(version, tmp_path):
     for copy in copies:
         with closing(sqlite3.connect(copy)) as old:
             assert old.execute("SELECT * FROM alembic_version").fetchall() == [(version,)]
-            assert old.execute("SELECT count(*) FROM decisions").fetchall() == [(13,)]
+            assert old.execute(
+                "SELECT count(*) FROM decisions WHERE specimen_id <= 2"
+            ).fetchall() == [(13,)]
     if version >= "0003":  # its third specimen has two pictures of the same cells
         assert entry(store, 3).conclusion.mixed_species == ["falciparum", "vivax"]
         amend(store, 3)
         assert tally(store, 3) == Tally(2, 500, {"ring": 2})
+    if version >= "0004":  # its fourth has a thick film, photographed and counted at the eyepiece
+        films = entry(store, 4).conclusion.films
+        assert (films["eyepiece"].parasites_per_ul, films["thick"].reference_cells) == (3000, 3)
     erase_patient(store, BOSS, "SIM-ONE", "Asked for")
     assert not holding(store, "SIM-ONE")
 

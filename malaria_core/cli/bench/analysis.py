@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -19,13 +20,14 @@ from malaria_core.files import PictureFile, find_pictures
 from malaria_core.laboratory.overlap import as_one_specimen
 from malaria_core.laboratory.specimens.intake import add_fields
 from malaria_core.laboratory.specimens.registration import register
-from malaria_core.pipeline import Engine, analyse
+from malaria_core.pipeline import LOCAL, analyse
 from malaria_core.store.database import Store
 from malaria_core.system.parallel import WORKERS
 
 COMMAND = [sys.executable, "-m", "malaria_core"]
 REPEATS = 3
 COMMAND_PHOTOS = (20, 200)
+THICK_PHOTOS = (10, 100)
 _SAMPLING_SECONDS = 0.01
 
 
@@ -87,7 +89,7 @@ def _by_cores(name: str, files: list[PictureFile]) -> Iterator[Timing]:
 
 def _seconds_on(cores: int, files: list[PictureFile]) -> float:
     """No more threads than `cores` work at once: OpenCV has none, and the alignment comes last."""
-    engine = Engine(None, cores)
+    engine = replace(LOCAL, workers=cores)
     usual_threads = cv2.getNumThreads()
     cv2.setNumThreads(1)
     try:
@@ -96,15 +98,17 @@ def _seconds_on(cores: int, files: list[PictureFile]) -> float:
         cv2.setNumThreads(usual_threads)
 
 
-def whole_command(photos: Samples, scratch: Path) -> Iterator[Timing]:
+def whole_command(photos: Samples, scratch: Path, totals: tuple[int, ...]) -> Iterator[Timing]:
     """`malaria analyze` from typing it to its end, and its memory at two sizes."""
     yield Timing(
         f"{photos.name}: typing the command to one result",
         seconds(lambda: _analyze(photos.paths[0]), REPEATS),
         "s",
     )
-    for total in COMMAND_PHOTOS:
-        folder = copies([path.read_bytes() for path in photos.paths], total, scratch / str(total))
+    for total in totals:
+        folder = copies(
+            [path.read_bytes() for path in photos.paths], total, scratch / f"{total} {photos.name}"
+        )
         start = time.perf_counter()
         peak = _analyze(folder)
         yield Timing(f"{total} {photos.name}: the command", time.perf_counter() - start, "s")
@@ -122,6 +126,6 @@ def _analyze(path: Path) -> int:
         while process.poll() is None:
             peak = max(peak, process.memory_info().rss)
             time.sleep(_SAMPLING_SECONDS)
-    if process.returncode:
+    if process.returncode not in (0, 1):  # 1 says that a picture was refused
         raise subprocess.CalledProcessError(process.returncode, process.args)
     return peak

@@ -13,7 +13,7 @@ from malaria_core.cli.common import AsJson, load_model, print_table, say
 
 def bench(
     only: Annotated[
-        Literal["all", "speed", "command", "growth", "dashboard"],
+        Literal["all", "speed", "command", "thick", "growth", "dashboard"],
         typer.Option(help="Time just this part."),
     ] = "all",
     specimens: Annotated[
@@ -23,7 +23,7 @@ def bench(
 ) -> None:
     """Time the analysis beside the papers' recipe, the command, and the dashboard."""
     from malaria_core.cli.bench import analysis, growth
-    from malaria_core.cli.bench.samples import samples
+    from malaria_core.cli.bench.samples import samples, thick_photos
     from malaria_core.system.progress import track
 
     load_model(None)
@@ -37,7 +37,10 @@ def bench(
                 analysis.against_recipe(photos, scratch),
             ]
         if only in ("all", "command"):
-            parts.append(analysis.whole_command(photos, scratch))
+            parts.append(analysis.whole_command(photos, scratch, analysis.COMMAND_PHOTOS))
+        if only in ("all", "thick"):
+            thick = thick_photos(scratch)
+            parts.append(analysis.whole_command(thick, scratch, analysis.THICK_PHOTOS))
         if only in ("all", "growth"):
             parts.append(growth.commands(fields, scratch))
         if only in ("all", "dashboard") and _has_browser():

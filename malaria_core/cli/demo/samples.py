@@ -37,6 +37,10 @@ class Sample:
     second_read: SecondRead | None = None
     dismisses_one: bool = False
     """The reviewer dismisses a parasite, which an audit then finds."""
+    thick: bool = False
+    """Its pictures are of a thick film."""
+    presses: str = ""
+    """Of a count at the eyepiece."""
 
 
 SAMPLES = (
@@ -65,4 +69,9 @@ SAMPLES = (
         Reaches.ANALYSED,
         fields=3,
     ),
+    Sample("SIM-H", 50, {}, Reaches.SIGNED, fields=0, presses=("pppppww" * 6 + "f") * 17),
+    Sample("SIM-H", 25, {"ring": 3}, Reaches.SIGNED, fields=3, thick=True),
+    Sample("SIM-H", 1, {}, Reaches.SIGNED, fields=0, presses=("w" * 12 + "f") * 100),
+    Sample("SIM-J", 0.5, {"ring": 9, "trophozoite": 1}, Reaches.ANALYSED, thick=True),
+    Sample("SIM-K", 0.1, {}, Reaches.ANALYSED, fields=0, presses="wwpwwwpwfwwwwpwwwf"),
 )

@@ -9,7 +9,7 @@ from pathlib import Path
 from malaria_core.cli.demo.samples import SAMPLES, Reaches, Sample, SecondRead
 from malaria_core.files import PictureFile
 from malaria_core.films.kind import UNSURE
-from malaria_core.films.thin.kind import THIN
+from malaria_core.films.registry import film_kind
 from malaria_core.films.thin.labels import STAGES
 from malaria_core.laboratory.admin import accounts
 from malaria_core.laboratory.assurance import audits, second_reads
@@ -17,11 +17,12 @@ from malaria_core.laboratory.reports import signing
 from malaria_core.laboratory.reports.calls import record_call
 from malaria_core.laboratory.review import decisions, queue
 from malaria_core.laboratory.settings import Settings, change_settings
-from malaria_core.laboratory.specimens import registration
+from malaria_core.laboratory.specimens import eyepiece, registration
 from malaria_core.laboratory.specimens.fields import cells_of, fields_of
 from malaria_core.laboratory.specimens.intake import add_fields
 from malaria_core.laboratory.worklist import Entry, entry_of
 from malaria_core.learning.simulation.film import Scene, Truth, simulate
+from malaria_core.learning.simulation.thick_film import ThickScene, simulate_thick
 from malaria_core.store.database import Store
 from malaria_core.store.tables import FieldRow, Specimen, User, now
 from malaria_core.system.parallel import in_parallel
@@ -77,9 +78,11 @@ class Demo:
         seeds = range(100 * number, 100 * number + sample.fields)
         files = list(in_parallel(lambda seed: self._picture(sample, seed), seeds))
         list(add_fields(store, self._first.name, specimen_id, files))
+        if sample.presses:
+            self._count_at_eyepiece(specimen_id, sample)
         if sample.reaches is Reaches.VOID:
             registration.void(store, self._first, self._entry(specimen_id).seen, "The slide broke")
-        elif sample.reaches is not Reaches.ANALYSED:
+        elif files and sample.reaches is not Reaches.ANALYSED:
             self._review(specimen_id, sample)
         if sample.reaches in (Reaches.SIGNED, Reaches.AMENDING):
             self._sign(specimen_id, "vivax" if "trophozoite" in sample.parasites else "falciparum")
@@ -103,9 +106,20 @@ class Demo:
             for field in fields_of(session, specimen_id):
                 field.added_at = received
 
+    def _count_at_eyepiece(self, specimen_id: int, sample: Sample) -> None:
+        seen = self._entry(specimen_id).seen
+        eyepiece.add_presses(self._store, self._supervisor.name, seen, "demo", sample.presses)
+        if sample.reaches is not Reaches.ANALYSED:
+            stages = ["ring"] if eyepiece.Press.PARASITE in sample.presses else []
+            eyepiece.finish(self._store, self._supervisor, seen, len(sample.presses), stages)
+
     def _picture(self, sample: Sample, seed: int) -> PictureFile:
-        objects = {**sample.parasites, "leukocyte": seed % 2, "other": 7}
-        film = simulate(Scene(1400, 1050, 54, coverage=0.5, objects=objects, dirt=0.03), seed)
+        if sample.thick:
+            objects = {**sample.parasites, "leukocyte": 18, "other": 60}
+            film = simulate_thick(ThickScene(1100, 820, 42, objects, stain=seed // 100), seed)
+        else:
+            objects = {**sample.parasites, "leukocyte": seed % 2, "other": 7}
+            film = simulate(Scene(1400, 1050, 54, coverage=0.5, objects=objects, dirt=0.03), seed)
         name = f"simulated-{seed}.jpg"
         self._truth[name] = film.objects
         return PictureFile(name, film.jpeg())
@@ -118,7 +132,10 @@ class Demo:
         distance, label = min(
             (dist((truth.x, truth.y), (x, y)), truth.label) for truth in self._truth[field.file]
         )
-        return THIN.proposed_verdict(label if distance < field.diameter / 2 else "other")
+        kind = film_kind(field.film)
+        if distance >= field.diameter / 2:
+            label = "other"
+        return kind.proposed_verdict(label if label in kind.label_names else "parasite")
 
     def _true_parasites(self, field: FieldRow) -> list[second_reads.Mark]:
         return [

@@ -5,10 +5,11 @@ from typing import Annotated
 
 import typer
 
-from malaria_core.cli.common import AsJson, print_table, say
+from malaria_core.cli.common import AsJson, Film, print_table, say
 
 
 def adapt(
+    film: Annotated[Film, typer.Option(help="Whose model is adapted, or rolled back.")] = "thin",
     promote: Annotated[
         str | None, typer.Option(metavar="NAME", help="Put this candidate into use.")
     ] = None,
@@ -23,7 +24,7 @@ def adapt(
     as_json: AsJson = False,
 ) -> None:
     """Fit a candidate on this laboratory's verdicts, and compare it with the model in use."""
-    from malaria_core.films.thin.model import Model
+    from malaria_core.films.analysers import ANALYSERS
     from malaria_core.laboratory import models
     from malaria_core.laboratory.admin.accounts import MACHINE
     from malaria_core.learning.adaptation import candidates
@@ -35,10 +36,12 @@ def adapt(
     if promote:
         models.promote(store, MACHINE, promote, reason)
     elif roll_back:
-        models.roll_back(store, MACHINE, reason)
+        models.roll_back(store, MACHINE, reason, film=film)
     else:
-        start = Model(start_from) if start_from else None
-        candidate = candidates.adapt(store, MACHINE.name, start_from=start, steps=steps, say=say)
+        start = ANALYSERS[film].load_model(start_from) if start_from else None
+        candidate = candidates.adapt(
+            store, MACHINE.name, film=film, start_from=start, steps=steps, say=say
+        )
         if as_json:
             print(candidate.model_dump_json())
         else:
@@ -49,4 +52,6 @@ def adapt(
                 models.obstacle(store, session, candidate)
                 or f"To use it: malaria adapt --promote {candidate.name} --reason TEXT"
             )
-    say(f"The model in use is {models.current_model(store).card.identity}.")
+    in_use = models.current_models(store)
+    say(f"The model in use is {in_use.thin.card.identity}.")
+    say(f"For thick films, it is {in_use.thick.card.identity}.")

@@ -10,7 +10,9 @@ import typer
 from malaria_core.cli.common import AsJson, WorkFolder, print_table, say
 from malaria_core.papers.registry import NAMES, SHIPPED, Precision, Settings, Task, architecture
 
-Which = Literal["all", "shipped", "without-iml", "without-bbbc041"]
+Which = Literal[
+    "all", "shipped", "without-iml", "without-bbbc041", "thick", "without-lacuna", "without-rwanda"
+]
 _OWN = "For the shipped model"
 _PAPERS = "For a paper's model (defaults: its paper's settings)"
 
@@ -102,8 +104,24 @@ def _shipped(out: Path, work: Path, only: Which, seed: int, steps: int | None) -
 
     data = labelled_data()
 
+    from malaria_core.learning.datasets.thick import has_thick_films
     from malaria_core.learning.evaluation.figures import describe
     from malaria_core.learning.training.recipe import RECIPES, build
+
+    for name, recipe in RECIPES.items():
+        if only in ("all", name):
+            folder = out / name if recipe.without else out
+            say(f"Building {name} in {folder}.")
+            own = replace(recipe, seed=seed, classifier_steps=steps or recipe.classifier_steps)
+            build(data, own, folder, work)
+            describe(data, folder)
+    if only not in RECIPES and (only != "all" or has_thick_films(data)):
+        _thick(data, out / "thick", work, only, seed, steps)
+
+
+def _thick(data: Path, out: Path, work: Path, only: Which, seed: int, steps: int | None) -> None:
+    from malaria_core.learning.evaluation.thick_figures import describe
+    from malaria_core.learning.training.thick.recipe import RECIPES, build
 
     for name, recipe in RECIPES.items():
         if only in ("all", name):

@@ -1,6 +1,4 @@
-"""From the bytes of a thin film's photograph to its cells."""
-
-import hashlib
+"""From a thin film's photograph to its cells."""
 
 import numpy as np
 
@@ -10,6 +8,7 @@ from malaria_core.films.thin.labels import RED_CELL_LABELS
 from malaria_core.films.thin.model import Model
 from malaria_core.imaging.drawing import portrait
 from malaria_core.imaging.formats.limits import refusing_when_memory_is_short
+from malaria_core.imaging.picture import Picture
 from malaria_core.imaging.quality import (
     FEWEST_CELLS,
     ONE_CELL,
@@ -32,14 +31,13 @@ The rule looks at position alone, so it favours neither large, infected cells no
 """
 
 
-@refusing_when_memory_is_short()
-def analyse_field(data: bytes, name: str, model: Model) -> Field:
+def analyse_field(picture: Picture, name: str, model: Model) -> Field:
     """Find and classify the cells in one photograph.
 
     Parameters
     ----------
-    data : bytes
-        The whole file, at any magnification and in any format that `imaging.decode` reads.
+    picture : Picture
+        At any magnification.
     name : str
         Given back as the field's `file`. Nothing depends on it.
     model : Model
@@ -54,14 +52,8 @@ def analyse_field(data: bytes, name: str, model: Model) -> Field:
     ------
     PictureError
         With the cause and the remedy, if any count from this picture would mislead.
-
-    Examples
-    --------
-    >>> field = analyse_field(photo.read_bytes(), photo.name, shipped_model())  # doctest: +SKIP
-    >>> sum(cell.counted for cell in field.cells)  # doctest: +SKIP
-    112
     """
-    cut = cut_field(data, model.finder, model.card.cell_px, model.card.input_size)
+    cut = cut_field(picture, model.finder, model.card.cell_px, model.card.input_size)
     appearance = cut.found.appearance
     inside = cut.film.distance_inside(cut.found.centres) / appearance.diameter
     narrowest = max(_NARROWEST_PX, _NARROWEST_DIAMETERS * appearance.diameter)
@@ -72,7 +64,7 @@ def analyse_field(data: bytes, name: str, model: Model) -> Field:
     warnings = judge_field(cut.film, signs)
     return Field(
         file=name,
-        digest=hashlib.sha256(data).hexdigest(),
+        digest=picture.digest,
         width=cut.photo.width,
         height=cut.photo.height,
         appearance=appearance,

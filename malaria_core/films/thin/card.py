@@ -1,25 +1,12 @@
-"""The model card: everything that running a model needs, and what was measured of it."""
+"""The card of a thin film's model."""
 
-import hashlib
 import math
-from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
-from malaria_core.errors import ModelError
 from malaria_core.films.thin.labels import LABELS
-from malaria_core.inference.weights import checked_file
-
-CARD_FILE = "card.json"
-
-
-class Calibration(BaseModel, frozen=True):
-    """What turns a network's logits into probabilities."""
-
-    temperature: float
-    parasite_offset: float
-    """Added to the stages' logits: parasites are far rarer in use than in training."""
+from malaria_core.inference.cards import BaseCard, Calibration
 
 
 class PaleStain(BaseModel, frozen=True):
@@ -49,55 +36,16 @@ class Thresholds(BaseModel, frozen=True):
     """From this p_parasitized up, the screen passes a cell on to the classifier."""
 
 
-class Card(BaseModel, frozen=True):
-    """The contents of `card.json`. Sizes are in pixels, and `sha256` is by file name."""
+class Card(BaseCard, frozen=True):
+    """With the scales at which the finder and the classifier work."""
 
-    name: str
-    labels: tuple[str, ...]
-    input_size: int
+    LABELS = LABELS
+    DECIDING = ("calibration", "pale_stain", "thresholds")
+
     cell_px: float
     finder_cell_px: float
     interpolation: Literal["halve, then bilinear"]
     normalisation: Literal["density relative to the field's red cell"]
-    gradcam_layer: str
     calibration: dict[Literal["screen", "field", "cutout"], Calibration]
     pale_stain: PaleStain
     thresholds: Thresholds
-    sha256: dict[str, str]
-    sources: dict[str, str]
-    not_validated: tuple[str, ...]
-    training: dict[str, Any]
-    validation: dict[str, Any]
-    figures: dict[str, Any]
-
-    @property
-    def weights_identity(self) -> str:
-        """Names the weights alone."""
-        return f"{self.name}-{self._digest('sha256')}"
-
-    @property
-    def identity(self) -> str:
-        """Names all that decides a verdict: the weights, then the thresholds."""
-        return f"{self.weights_identity}/{self._digest('calibration', 'pale_stain', 'thresholds')}"
-
-    def _digest(self, *parts: str) -> str:
-        return hashlib.sha256(self.model_dump_json(include=set(parts)).encode()).hexdigest()[:8]
-
-    def checked_file(self, folder: Path, name: str) -> Path:
-        """The path of one of the model's files. Raises ModelError if the file has changed."""
-        return checked_file(folder / name, self.sha256.get(name, ""))
-
-    def write(self, folder: Path) -> None:
-        """Write the card into a model's folder."""
-        (folder / CARD_FILE).write_text(self.model_dump_json(indent=1) + "\n", encoding="utf-8")
-
-
-def read_card(folder: Path) -> Card:
-    """The card in a model's folder. Raises ModelError if it is absent or of another kind."""
-    try:
-        card = Card.model_validate_json((folder / CARD_FILE).read_bytes())
-    except (OSError, ValidationError) as error:
-        raise ModelError(f"{folder} holds no readable model card: {error}") from error
-    if card.labels != LABELS:
-        raise ModelError(f"The model in {folder} has other classes than {', '.join(LABELS)}.")
-    return card

@@ -10,12 +10,11 @@ from malaria_core.imaging.crops import cut_cells, cut_cutout, cutout_mask
 from malaria_core.imaging.decode import Photo, decode
 from malaria_core.imaging.film import Film
 from malaria_core.imaging.likeness import check_colours, check_cutout, check_outlined_cell
-from malaria_core.imaging.quality import ONE_CELL, check_photo
+from malaria_core.imaging.picture import ENOUGH_PIXELS, WIDEST_CELL, Picture
+from malaria_core.imaging.quality import check_photo
 from malaria_core.records import Appearance
 
-_ENOUGH_PIXELS = 2_500_000
 _MOST_CELLS_IN_SINGLE = 12
-_WIDEST_CELL = 300
 _CELL_SHARE = 0.7
 """How much of a picture of one cell the cell is taken to span, until the finder corrects it."""
 
@@ -31,33 +30,15 @@ class CutField:
     """Shape (cells, size, size, 4), as `imaging.crops.cut_cells` gives them."""
 
 
-def read_film(
-    data: bytes, cell_px: float, appearance: Appearance | None = None
-) -> tuple[Photo, Film, Appearance]:
-    """Decode no more of a large photograph than its cells need."""
-    photo = decode(data, enough_pixels=_ENOUGH_PIXELS)
-    small = photo.width * photo.height < _WIDEST_CELL**2
-    if appearance is None and small and cutout_mask(photo.pixels) is not None:
-        raise PictureError(ONE_CELL)
-    film = Film(photo)
-    if appearance is None:
-        check_photo(film)
-        appearance = film.first_appearance()
-    if photo.reduction > 1 and appearance.diameter / photo.reduction < 0.9 * cell_px:
-        share = min(1.0, cell_px / appearance.diameter)
-        photo = decode(data, enough_pixels=int(photo.width * photo.height * share**2))
-        film = Film(photo)
-    return photo, film, appearance
-
-
-def cut_field(data: bytes, finder: Finder, cell_px: float, size: int) -> CutField:
+def cut_field(picture: Picture, finder: Finder, cell_px: float, size: int) -> CutField:
     """Find the cells, and cut crops of `size` pixels in which a red cell is `cell_px` wide."""
-    photo, film, guess = read_film(data, cell_px)
-    found = finder.find(film, guess)
-    if photo.reduction > 1 and found.appearance.diameter / photo.reduction < 0.8 * cell_px:
-        photo, film, _ = read_film(data, cell_px, found.appearance)
-    crops = cut_cells(film.density(found.appearance, cell_px), found.centres, found.outlines, size)
-    return CutField(photo, film, found, crops)
+    guess = picture.film.first_appearance()
+    picture = picture.fine_enough(guess.diameter, cell_px)
+    found = finder.find(picture.film, guess)
+    picture = picture.fine_enough(found.appearance.diameter, cell_px, leeway=0.8)
+    density = picture.film.density(found.appearance, cell_px)
+    crops = cut_cells(density, found.centres, found.outlines, size)
+    return CutField(picture.photo, picture.film, found, crops)
 
 
 def cut_again(
@@ -69,7 +50,7 @@ def cut_again(
     size: int,
 ) -> np.ndarray:
     """The crops of some cells of a photograph that was analysed before."""
-    _, film, _ = read_film(data, cell_px, appearance)
+    film = Picture.read(data).fine_enough(appearance.diameter, cell_px).film
     return cut_cells(film.density(appearance, cell_px), centres, outlines, size)
 
 
@@ -78,10 +59,10 @@ def cut_single(data: bytes, finder: Finder, cell_px: float, size: int) -> np.nda
 
     Raises PictureError for a field of many cells, and for what is no cell.
     """
-    photo = decode(data, enough_pixels=_ENOUGH_PIXELS)
+    photo = decode(data, enough_pixels=ENOUGH_PIXELS)
     mask = cutout_mask(photo.pixels)
     if mask is not None:
-        if np.sqrt(mask.sum()) * photo.reduction > _WIDEST_CELL:  # or an eyepiece's circle?
+        if np.sqrt(mask.sum()) * photo.reduction > WIDEST_CELL:  # or an eyepiece's circle?
             _refuse_if_field(Film(photo), finder)
         check_cutout(photo.pixels, mask)
         return cut_cutout(photo.pixels, mask, cell_px, size)

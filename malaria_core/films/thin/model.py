@@ -7,25 +7,17 @@ from pathlib import Path
 
 import numpy as np
 
-from malaria_core.films.thin.card import Calibration, read_card
+from malaria_core.films.thin.card import Card
 from malaria_core.films.thin.colours import COLOURS_FILE, rarity
 from malaria_core.films.thin.finder import Finder
 from malaria_core.films.thin.triage import calibrated, cleared, doubted, triage
-from malaria_core.imaging.crops import whole_pixels
-from malaria_core.inference.runtimes import Network, Runtime, best_runtime
+from malaria_core.inference.cards import Calibration
+from malaria_core.inference.runtimes import Runtime, best_runtime
+from malaria_core.inference.views import from_four_sides
 from malaria_core.records import Prediction
 from malaria_core.system.paths import SHIPPED_MODEL
 
 NETWORKS = ("finder", "screen", "classifier")
-
-
-def from_four_sides(network: Network, crops: np.ndarray) -> np.ndarray:
-    """The mean output over four views, so that a verdict depends less on how the slide lay."""
-    pixels = whole_pixels(crops)
-    mirrored = pixels.transpose(0, 2, 1)
-    views = np.array([pixels, pixels[:, ::-1, ::-1], mirrored[:, ::-1], mirrored[:, :, ::-1]])
-    outputs = network(views.view(np.uint8).reshape(-1, *crops.shape[1:]))
-    return outputs.reshape(len(views), len(crops), -1).mean(axis=0)
 
 
 class Model:
@@ -48,7 +40,7 @@ class Model:
 
     def __init__(self, folder: Path, runtime: Runtime | None = None) -> None:
         self.folder = folder
-        self.card = read_card(folder)
+        self.card = Card.read(folder)
         self.runtime = runtime or best_runtime()
         finder, self.screen, self.classifier = (
             self.runtime.load(self.card.checked_file(folder, name + self.runtime.suffix))

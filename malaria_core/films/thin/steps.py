@@ -6,12 +6,14 @@ import numpy as np
 from malaria_core.films.thin.cutting import cut_field
 from malaria_core.films.thin.model import Model
 from malaria_core.imaging.density import normalise_stain
+from malaria_core.imaging.picture import Picture
+from malaria_core.records import Appearance
 
 
-def step_pictures(data: bytes, model: Model) -> dict[str, np.ndarray]:
+def step_pictures(data: bytes, appearance: Appearance, model: Model) -> dict[str, np.ndarray]:
     """By caption, in order; grey or RGB, uint8."""
-    cut = cut_field(data, model.finder, model.card.cell_px, model.card.input_size)
-    evened = cut.film.evened_overview()
+    cut = cut_field(Picture.read(data), model.finder, model.card.cell_px, model.card.input_size)
+    evened = cut.film.evened_overview
     found = cut.found
     classical = cut.film.preprocessed(evened)
     colours = np.random.default_rng(0).integers(70, 256, (len(found.centres) + 1, 3), np.uint8)
@@ -23,7 +25,7 @@ def step_pictures(data: bytes, model: Model) -> dict[str, np.ndarray]:
         "CLAHE": classical.equalised,
         "Otsu's threshold": classical.thresholded,
         "Opened and closed: a first cell size": classical.cleaned,
-        "Stain corrected": 255 - normalise_stain(evened, found.appearance.stain),
+        "Stain corrected": 255 - normalise_stain(evened, appearance.stain),
         "Learned foreground": cv2.convertScaleAbs(found.landscape.interior, alpha=255),
         "Learned markers": cv2.convertScaleAbs(found.landscape.centres, alpha=255),
         "Watershed": colours[found.regions.labels],

@@ -2,21 +2,19 @@
 
 import numpy as np
 
-from malaria_core.films.thin.card import Calibration, Thresholds
+from malaria_core.films.thin.card import Thresholds
 from malaria_core.films.thin.labels import LABELS, STAGE_COLUMNS, STAGES
+from malaria_core.inference.cards import Calibration
 from malaria_core.records import Flag, Prediction
 
-_IS_STAGE = np.isin(LABELS, STAGES)
+IS_STAGE = np.isin(LABELS, STAGES)
 
 
 def calibrated(
     logits: np.ndarray, calibration: Calibration, discount: float | np.ndarray = 0
 ) -> np.ndarray:
     """Probabilities of LABELS, shape (cells, labels). `discount` is one number, or one a cell."""
-    offset = calibration.parasite_offset - np.reshape(discount, (-1, 1))
-    scaled = logits.astype(float) / calibration.temperature + offset * _IS_STAGE
-    odds = np.exp(scaled - scaled.max(axis=1, keepdims=True))
-    return odds / odds.sum(axis=1, keepdims=True)
+    return calibration.probabilities(logits, IS_STAGE, discount)
 
 
 def parasitized(probabilities: np.ndarray) -> np.ndarray:
@@ -31,7 +29,7 @@ def doubted(probabilities: np.ndarray, limit: float) -> np.ndarray:
 
 def cleared(probabilities: np.ndarray, thresholds: Thresholds) -> list[Prediction]:
     """For cells that the screen cleared. Their p_parasitized is kept below any flagged cell's."""
-    scaled = probabilities * np.where(_IS_STAGE, min(1, thresholds.review / thresholds.screen), 1)
+    scaled = probabilities * np.where(IS_STAGE, min(1, thresholds.review / thresholds.screen), 1)
     scaled[:, 0] += 1 - scaled.sum(axis=1)
     rows = scaled.round(6).tolist()
     return [
@@ -46,7 +44,7 @@ def triage(
     probabilities = probabilities.round(6)
     p = parasitized(probabilities)
     called = p >= thresholds.call
-    choices = np.where(called[:, None] == _IS_STAGE, probabilities, -1).argmax(axis=1)
+    choices = np.where(called[:, None] == IS_STAGE, probabilities, -1).argmax(axis=1)
     unfamiliar = (novelty > thresholds.novelty) | ((rarity > thresholds.rarity) & (choices == 0))
     reasons = np.select([called, unfamiliar, p >= thresholds.review], [1, 2, 3])
     flags = (None, Flag.PARASITE, Flag.UNFAMILIAR, Flag.UNSURE)

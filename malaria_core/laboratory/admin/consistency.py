@@ -1,7 +1,7 @@
 """Specimens and fields are rows that can be edited. The chain holds what they must say."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from pydantic import ValidationError
@@ -10,8 +10,11 @@ from sqlalchemy.orm import Session
 
 from malaria_core.films.thin.kind import THIN
 from malaria_core.laboratory.events import Action
-from malaria_core.laboratory.reports.report import SCHEMA_VERSION, Report
+from malaria_core.laboratory.reports.report import SCHEMA_VERSION, FilmCount, Report
+from malaria_core.laboratory.reports.results import Result
 from malaria_core.laboratory.reports.stored import reports_of
+from malaria_core.laboratory.settings import Settings
+from malaria_core.laboratory.specimens.eyepiece import EYEPIECE
 from malaria_core.laboratory.specimens.fields import fields_of
 from malaria_core.laboratory.specimens.tallies import count_films, tallies_of
 from malaria_core.store.tables import Decision, Event, Specimen
@@ -131,7 +134,7 @@ def _unlike_its_reports(session: Session, specimen: Specimen, history: _History)
         yield "species"
     if latest.species and specimen.mixed_species != latest.mixed_species:
         yield "species of the mixture"
-    if (specimen.thick_film or _NOT_DONE) != latest.thick_film:
+    if not _thick_film_holds(specimen, latest):
         yield "thick film"
     if (specimen.rapid_test or _NOT_DONE) != latest.rapid_test:
         yield "rapid test"
@@ -139,8 +142,29 @@ def _unlike_its_reports(session: Session, specimen: Specimen, history: _History)
         measured = None if thin.reference_per_ul_assumed else thin.reference_per_ul
         if specimen.red_cells_per_ul != measured:
             yield "red-cell count"
+    for film in (film for name, film in latest.films.items() if name != THIN.name):
+        measured = None if film.reference_per_ul_assumed else film.reference_per_ul
+        if specimen.white_cells_per_ul != measured:
+            yield "white-cell count"
+            break
     if not _counts_hold(session, specimen, latest):
         yield "counts"
+
+
+def _thick_film_holds(specimen: Specimen, report: Report) -> bool:
+    """What a person entered, and their count at the eyepiece."""
+    try:
+        result = Result.of(specimen, Settings())
+    except (ValidationError, AttributeError, TypeError):
+        return (specimen.thick_film or _NOT_DONE) == report.thick_film
+
+    def counts(films: Mapping[str, FilmCount]) -> tuple[object, ...] | None:
+        if (film := films.get(EYEPIECE)) is None:
+            return None
+        return (film.fields, film.reference_cells, film.stages, film.stages_named)
+
+    now = {name: film.count for name, film in result.films.items()}
+    return result.thick_film_reading == report.thick_film and counts(now) == counts(report.films)
 
 
 def _counts_hold(session: Session, specimen: Specimen, report: Report) -> bool:
@@ -160,4 +184,5 @@ def _counts_hold(session: Session, specimen: Specimen, report: Report) -> bool:
     } == {
         film: (count.fields, count.reference_cells, count.stages)
         for film, count in report.films.items()
+        if film != EYEPIECE
     }

@@ -156,7 +156,7 @@ def _erase_rows(session: Session, user: User, traces: Traces, reason: str) -> No
         specimen.accession = f"erased-{secrets.token_hex(6)}"
         specimen.patient = ""
         specimen.taken_at = specimen.received_at
-        specimen.red_cells_per_ul = specimen.alert = None
+        specimen.red_cells_per_ul = specimen.white_cells_per_ul = specimen.alert = None
         specimen.erased = specimen.void = True
         specimen.reads_due = specimen.waiting = 0
     ids = traces.specimen_ids

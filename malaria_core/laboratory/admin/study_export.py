@@ -12,9 +12,12 @@ from PIL import Image
 from sqlalchemy.orm import Session
 
 from malaria_core.errors import StoreError
+from malaria_core.films.thick.kind import THICK
 from malaria_core.films.thin.kind import THIN
 from malaria_core.imaging.decode import SIMULATED_MARK, decode, suffix_of
 from malaria_core.laboratory.events import Action, log_event, require_supervisor
+from malaria_core.laboratory.reports.report import FilmCount
+from malaria_core.laboratory.specimens.eyepiece import EYEPIECE
 from malaria_core.laboratory.specimens.fields import cell_rows_of, cells_of, included_fields
 from malaria_core.laboratory.worklist import Entry, entries
 from malaria_core.store.backups import new_archive
@@ -29,8 +32,13 @@ SPECIMEN_COLUMNS = (
     "specimen", "patient", "day", "state", "result", "species", "red_cells", "parasitized",
     "gametocytes", "thick_film", "rapid_test",
 )  # fmt: skip
+THICK_COLUMNS = tuple(
+    f"{film}_{name}"
+    for film in (THICK.name, EYEPIECE)
+    for name in ("white_cells", "parasites", "gametocytes", "per_ul")
+)
 IDENTIFYING_COLUMNS = ("accession", "patient_identifier", "taken_at")
-CELL_COLUMNS = ("x", "y", "counted", "model", "model_label", "p_parasitized", "verdict")
+CELL_COLUMNS = ("x", "y", "counted", "model", "model_label", "p_parasitized", "verdict", "film")
 
 
 def export_study(store: Store, user: User, file: Path, *, identified: bool = False) -> int:
@@ -60,8 +68,8 @@ def _write_study(store: Store, file: Path, *, identified: bool) -> int:
         coded = sorted(
             ((secrets.token_hex(6), entry) for entry in chosen), key=lambda pair: pair[0]
         )
-        header = (*SPECIMEN_COLUMNS, *(IDENTIFYING_COLUMNS if identified else ()))
-        add("specimens.csv", csv_bytes(header, (row[: len(header)] for row in _rows(coded))))
+        header = (*SPECIMEN_COLUMNS, *(IDENTIFYING_COLUMNS if identified else ()), *THICK_COLUMNS)
+        add("specimens.csv", csv_bytes(header, _rows(coded, identified=identified)))
         fields = [
             (f"{code}/{number:03}", field)
             for code, entry in coded
@@ -85,7 +93,7 @@ def _original(store: Store, session: Session, field: FieldRow) -> bytes:
     return content
 
 
-def _rows(coded: list[tuple[str, Entry]]) -> Iterator[tuple]:
+def _rows(coded: list[tuple[str, Entry]], *, identified: bool) -> Iterator[tuple]:
     """A signed specimen has its report's result, whatever the settings have become."""
     by_patient: dict[str, list[tuple[str, Entry]]] = defaultdict(list)
     for code, entry in coded:
@@ -98,11 +106,25 @@ def _rows(coded: list[tuple[str, Entry]]) -> Iterator[tuple]:
             day = round((specimen.taken_at - first_taken) / timedelta(days=1))
             thin = entry.conclusion.films.get(THIN.name)
             counts = (thin.reference_cells, thin.parasitized, thin.gametocytes) if thin else [0] * 3
+            taken = specimen.taken_at.isoformat("T", "minutes")
             yield (
                 code, patient_code, day, entry.state, entry.conclusion.headline, specimen.species,
-                *counts, specimen.thick_film, specimen.rapid_test,
-                specimen.accession, specimen.patient, specimen.taken_at.isoformat("T", "minutes"),
+                *counts, _thick_film(entry), specimen.rapid_test,
+                *((specimen.accession, specimen.patient, taken) if identified else ()),
+                *_thick_counts(entry.conclusion.films.get(THICK.name)),
+                *_thick_counts(entry.conclusion.films.get(EYEPIECE)),
             )  # fmt: skip
+
+
+def _thick_film(entry: Entry) -> str | None:
+    was_counted = entry.conclusion.films.keys() - {THIN.name}
+    return entry.conclusion.thick_film if was_counted else entry.specimen.thick_film
+
+
+def _thick_counts(film: FilmCount | None) -> tuple[int | None, ...]:
+    if film is None:
+        return (None,) * 4
+    return film.reference_cells, film.parasitized, film.gametocytes, film.parasites_per_ul
 
 
 def _cells(session: Session, field: FieldRow) -> Iterator[tuple]:
@@ -111,10 +133,10 @@ def _cells(session: Session, field: FieldRow) -> Iterator[tuple]:
     for number, cell in enumerate(cells_of(session, field)):
         label = cell.prediction.label
         p = round(cell.prediction.p_parasitized, 6)
-        yield cell.x, cell.y, cell.counted, field.model, label, p, verdicts.get(number)
+        yield cell.x, cell.y, cell.counted, field.model, label, p, verdicts.get(number), field.film
     for row in rows:
         if row.number is None and row.best.verdict:
-            yield row.x, row.y, row.counted, field.model, None, None, row.best.verdict
+            yield row.x, row.y, row.counted, field.model, None, None, row.best.verdict, field.film
 
 
 def _bare(original: bytes) -> bytes:

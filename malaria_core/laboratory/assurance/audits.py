@@ -39,7 +39,7 @@ def next_audit(
 
 
 def _draw(session: Session, user: User, whole_field: bool, rng: random.Random) -> Audit | None:
-    recent = select(FieldRow.id, FieldRow.cleared_cells).join(Specimen)
+    recent = select(FieldRow.id, FieldRow.film, FieldRow.cleared_cells).join(Specimen)
     recent = recent.where(_IN_A_COUNT, FieldRow.cleared_cells > 0)
     if whole_field:
         audited = select(Audit.field_id).where(Audit.number.is_(None))
@@ -47,8 +47,12 @@ def _draw(session: Session, user: User, whole_field: bool, rng: random.Random) -
     candidates = session.execute(recent.order_by(FieldRow.id.desc()).limit(RECENT_FIELDS)).all()
     if not candidates:
         return None
+    # A thick field has far fewer cells, so the film is drawn first, by its number of fields.
+    films = [field.film for field in candidates]
+    film = rng.choice(films) if len(set(films)) > 1 else films[0]
+    candidates = [field for field in candidates if field.film == film]
     # Weighted by their cleared cells, so that every such cell is as likely as any other.
-    field_id, _ = rng.choices(candidates, [cleared for _, cleared in candidates])[0]
+    field_id = rng.choices(candidates, [field.cleared_cells for field in candidates])[0].id
     audit = Audit(user=user.name, field=session.get_one(FieldRow, field_id))
     if not whole_field:
         # A flagged cell of too low a rank was seen by nobody, and is audited like a cleared one.

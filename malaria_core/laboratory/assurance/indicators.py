@@ -10,8 +10,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from malaria_core.films.kind import UNSURE
-from malaria_core.films.registry import parasite_verdicts
-from malaria_core.films.thin.verdicts import MODEL_LABEL_OF
+from malaria_core.films.registry import film_kind, parasite_verdicts
 from malaria_core.laboratory.assurance.second_reads import due_for
 from malaria_core.laboratory.review.misses import reviewers_verdict, ruling_on
 from malaria_core.laboratory.worklist import IS_OPEN, entries
@@ -69,13 +68,14 @@ def turnaround_minutes(session: Session, since: datetime) -> list[float]:
     return [(signed - received).total_seconds() / 60 for received, signed in times if signed]
 
 
-def overrides(session: Session, since: datetime) -> pd.DataFrame:
+def overrides(session: Session, since: datetime, film: str = "thin") -> pd.DataFrame:
     """Standing verdicts, counted by `reader`, `label` and `verdict`, with `overridden`."""
     groups = (Decision.user, Decision.model_label, Decision.verdict)
     rows = session.execute(
         select(*groups, func.count())
         .join(CellRow, (CellRow.id == Decision.cell_id) & (CellRow.revision == Decision.revision))
-        .where(Decision.at >= since, Decision.verdict != UNSURE)
+        .join(FieldRow)
+        .where(Decision.at >= since, Decision.verdict != UNSURE, FieldRow.film == film)
         .group_by(*groups)
     )
     return pd.DataFrame(
@@ -85,7 +85,7 @@ def overrides(session: Session, since: datetime) -> pd.DataFrame:
                 label or "not found",
                 verdict,
                 count,
-                count * (MODEL_LABEL_OF[str(verdict)] != label),
+                count * (not film_kind(film).agrees(str(verdict), label)),
             )
             for user, label, verdict, count in rows
         ],
@@ -93,16 +93,17 @@ def overrides(session: Session, since: datetime) -> pd.DataFrame:
     )
 
 
-def miss_rates(session: Session, since: datetime) -> MissRates:
+def miss_rates(session: Session, since: datetime, film: str = "thin") -> MissRates:
     """From the audits. A supervisor's ruling counts in place of the auditor's opinion."""
-    done = select(Audit.number, Audit.verdict, Audit.parasites, Audit.missed)
-    audits = session.execute(done.where(Audit.done_at >= since, ~Audit.decoy)).all()
+    chosen = (Audit.done_at >= since) & (FieldRow.film == film)
+    done = select(Audit.number, Audit.verdict, Audit.parasites, Audit.missed).join(FieldRow)
+    audits = session.execute(done.where(chosen, ~Audit.decoy)).all()
     cells = [audit for audit in audits if audit.number is not None and audit.verdict != UNSURE]
     fields = [audit for audit in audits if audit.number is None]
     cleared = Rate(sum(audit.missed for audit in cells), len(cells))
     by_model = Rate(sum(audit.missed for audit in fields), sum(audit.parasites for audit in fields))
     by_people = Rate(0, 0)
-    for mark in session.scalars(select(AuditMark).join(Audit).where(Audit.done_at >= since)).all():
+    for mark in session.scalars(select(AuditMark).join(Audit).join(FieldRow).where(chosen)).all():
         ruling = ruling_on(session, mark)
         is_overruled = ruling is not None and ruling not in parasite_verdicts()
         if mark.audit.verdict == UNSURE:
@@ -132,7 +133,7 @@ def presence_kappa(reads: list[Read]) -> float | None:
     return kappa(table)
 
 
-def drift(session: Session, since: datetime) -> pd.DataFrame:
+def drift(session: Session, since: datetime, film: str = "thin") -> pd.DataFrame:
     """By day: the mean stain and sharpness of the fields, and the share of cells flagged."""
     day = func.date(FieldRow.added_at)
     rows = session.execute(
@@ -142,7 +143,7 @@ def drift(session: Session, since: datetime) -> pd.DataFrame:
             func.avg(FieldRow.sharpness),
             1.0 * func.sum(FieldRow.cells_flagged) / func.sum(FieldRow.cells_found),
         )
-        .where(FieldRow.added_at >= since, ~FieldRow.excluded)
+        .where(FieldRow.added_at >= since, FieldRow.film == film, ~FieldRow.excluded)
         .group_by(day)
         .order_by(day)
     )

@@ -1,4 +1,4 @@
-"""Blind second reads of signed thin films, and a third read where two readers disagree.
+"""Blind second reads of signed films, and a third read where two readers disagree.
 
 A reader opens fields and marks parasites. What they are told never depends on the report.
 """
@@ -11,15 +11,16 @@ from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
 from malaria_core.errors import ConflictError, RuleError
-from malaria_core.films.thin.kind import THIN
+from malaria_core.films.kind import CountingRule
+from malaria_core.films.registry import film_kind
 from malaria_core.laboratory.events import Action, log_event, require_supervisor
 from malaria_core.laboratory.reports import queries
 from malaria_core.laboratory.reports.agreement import Reading, disagreement
 from malaria_core.laboratory.reports.report import Report
 from malaria_core.laboratory.reports.stored import latest_report, latest_reports
 from malaria_core.laboratory.review.picking import require_inside
-from malaria_core.laboratory.review.pointing import Place, cells_seen
-from malaria_core.laboratory.settings import Settings, current_settings
+from malaria_core.laboratory.review.pointing import Place, SeenCell, cells_seen
+from malaria_core.laboratory.settings import current_settings
 from malaria_core.laboratory.specimens.fields import included_fields
 from malaria_core.laboratory.specimens.registration import SPECIES
 from malaria_core.laboratory.specimens.revisions import get_specimen
@@ -72,6 +73,13 @@ def marks_of(read: Read | ReadDraft) -> dict[int, list[Mark]]:
     return {int(key): [Mark(*mark) for mark in marks] for key, marks in read.marks.items()}
 
 
+def count_in_words(read: Read) -> str:
+    """Such as "12 parasitized in 5,000 red cells"."""
+    rule = film_kind(read.film).rule
+    found = "parasitized in" if rule.parasites_inside else "parasites against"
+    return f"{read.parasitized} {found} {read.reference_cells:,} {rule.reference_name}"
+
+
 def request_second_read(store: Store, user: User, specimen_id: int) -> None:
     """Send a signed specimen for one, besides those that are drawn at random."""
     require_supervisor(user)
@@ -82,8 +90,8 @@ def request_second_read(store: Store, user: User, specimen_id: int) -> None:
             raise RuleError(
                 "Only a signed specimen that is not waiting for a read can be sent for one."
             )
-        if THIN.name not in report.films:
-            raise RuleError("This report has no thin film, so there are no fields to read again.")
+        if queries.film_to_read(specimen) not in report.films:
+            raise RuleError("This report has no photographs, so there are no fields to read again.")
         specimen.reads_due = _SECOND_DUE
         log_event(session, user.name, Action.READ_REQUESTED, specimen_id)
 
@@ -104,7 +112,7 @@ def due_for(session: Session, user: User) -> list[Specimen]:
     return [
         specimen
         for specimen in session.scalars(waiting.order_by(Specimen.reads_due.desc(), Specimen.id))
-        if specimen.id in reports and THIN.name in reports[specimen.id].films
+        if specimen.id in reports and queries.film_to_read(specimen) in reports[specimen.id].films
     ]
 
 
@@ -162,12 +170,12 @@ def decline_read(store: Store, user: User, draft_id: int) -> None:
 
 
 def submit_read(store: Store, user: User, draft_id: int, version: int, species: str | None) -> None:
-    """Count what was opened and marked, and compare it with the report's thin film."""
+    """Count what was opened and marked, and compare it with that film in the report."""
     with store.write() as session:
         draft = _own_draft(session, user, draft_id)
         specimen = session.get_one(Specimen, draft.specimen_id)
         report = _report(session, draft)
-        signed = queries.thin_film_reading(specimen, report)
+        signed = queries.film_reading(specimen, report, queries.film_to_read(specimen))
         if signed is None or report.version != version:
             raise ConflictError(
                 "This specimen has changed since you saw it. Your marks are kept: check that you "
@@ -176,8 +184,10 @@ def submit_read(store: Store, user: User, draft_id: int, version: int, species: 
         settings = current_settings(session)
         fields = _fields(session, draft)
         marks = _marks(draft, fields)
-        reading = _count(session, specimen, marks, species)
-        _require_complete(reading, len(fields) - len(marks), settings)
+        reading = _count(session, specimen, signed.film, marks, species)
+        _require_complete(
+            reading, len(fields) - len(marks), settings.rule_of(film_kind(signed.film))
+        )
         read = Read(
             specimen_id=specimen.id,
             user=user.name,
@@ -192,9 +202,9 @@ def submit_read(store: Store, user: User, draft_id: int, version: int, species: 
         _record(session, specimen, read)
 
 
-def fewest_cells(settings: Settings) -> int:
-    """After this many red cells, a reader who has found parasites may stop."""
-    return max(settings.fewest_red_cells, settings.fewest_red_cells_when_light)
+def fewest_cells(rule: CountingRule) -> int:
+    """After this many reference cells, a reader who has found parasites may stop."""
+    return max(rule.fewest, rule.fewest_when_light) if rule.parasites_inside else rule.fewest
 
 
 def _own_draft(session: Session, user: User, draft_id: int) -> ReadDraft:
@@ -211,7 +221,8 @@ def _report(session: Session, draft: ReadDraft) -> Report:
 
 def _fields(session: Session, draft: ReadDraft) -> dict[int | None, FieldRow]:
     included = included_fields(session, draft.specimen_id)
-    return {field.id: field for field in included if field.film == THIN.name}
+    film = queries.film_to_read(session.get_one(Specimen, draft.specimen_id))
+    return {field.id: field for field in included if field.film == film}
 
 
 def _field(session: Session, draft: ReadDraft, field_id: int) -> FieldRow:
@@ -232,7 +243,11 @@ def _open(draft: ReadDraft, field: FieldRow) -> None:
 
 
 def _count(
-    session: Session, specimen: Specimen, marks: dict[int, list[Mark]], species: str | None
+    session: Session,
+    specimen: Specimen,
+    film: str,
+    marks: dict[int, list[Mark]],
+    species: str | None,
 ) -> Reading:
     """By the report's rules: each cell once, and none that is cut by an edge."""
     places = {field_id: [mark.place for mark in own] for field_id, own in marks.items()}
@@ -242,25 +257,34 @@ def _count(
         for mark in own
         if not mark.gametocyte
     }
-    examined = [
-        cell
-        for cell in cells_seen(session, specimen.id, THIN.name, places)
-        if cell.whole and (cell.pointed or cell.label in THIN.rule.reference_labels)
-    ]
-    parasitized = sum(not asexual.isdisjoint(cell.pointed) for cell in examined)
-    return Reading(len(examined), parasitized, any(marks.values()), species)
+    rule = film_kind(film).rule
+    whole = [cell for cell in cells_seen(session, specimen.id, film, places) if cell.whole]
+    reference_cells = sum(
+        rule.parasites_inside if cell.pointed else _label_of(cell, film) in rule.reference_labels
+        for cell in whole
+    )
+    parasitized = sum(not asexual.isdisjoint(cell.pointed) for cell in whole)
+    return Reading(film, reference_cells, parasitized, any(marks.values()), species)
 
 
-def _require_complete(reading: Reading, unopened_fields: int, settings: Settings) -> None:
+def _label_of(cell: SeenCell, film: str) -> str | None:
+    """A reader marks parasites alone. The few white cells are taken as they were corrected."""
+    kind = film_kind(film)
+    verdict = cell.row.verdict if cell.row and kind.is_sparse else None
+    return kind.label_of_verdict.get(verdict or "", cell.label)
+
+
+def _require_complete(reading: Reading, unopened_fields: int, rule: CountingRule) -> None:
     if reading.species and not reading.present:
         raise RuleError("You chose a species, but marked no parasite. Mark one, or clear the box.")
     if unopened_fields and not reading.present:
         raise RuleError(
             f"Read every field before you say that there is no parasite: {unopened_fields} left."
         )
-    if unopened_fields and reading.red_cells < fewest_cells(settings):
+    if unopened_fields and reading.reference_cells < fewest_cells(rule):
         raise RuleError(
-            f"Read more fields. A count needs {fewest_cells(settings):,} red cells, or every field."
+            f"Read more fields. A count needs {fewest_cells(rule):,} {rule.reference_name}, or "
+            "every field."
         )
     if reading.present and reading.species not in SPECIES:
         raise RuleError("Enter the species, or undetermined.")

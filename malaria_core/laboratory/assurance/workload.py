@@ -13,6 +13,7 @@ from scipy.spatial import KDTree
 from sqlalchemy import select
 
 from malaria_core.errors import PictureError, StoreError
+from malaria_core.films.recognising import Known, Models, analyse_field
 from malaria_core.films.thin.kind import THIN
 from malaria_core.films.thin.model import Model
 from malaria_core.laboratory.models import current_model
@@ -83,6 +84,8 @@ def _analysed_widely(store: Store, digest: str, model: Model) -> tuple[Cell, ...
     """Nothing is called, and every cell that any threshold could flag is flagged."""
     widest = model.with_thresholds(call=inf, review=_LOWEST_THRESHOLD)
     try:
-        return THIN.analyse_field(store.pictures.original(digest), "", widest).cells
+        return analyse_field(
+            store.pictures.original(digest), "", Models.of(widest), Known(THIN.name)
+        ).cells
     except (PictureError, StoreError):  # a lost picture, or one that today's model refuses
         return ()

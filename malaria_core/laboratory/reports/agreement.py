@@ -1,15 +1,18 @@
-"""Whether two readings of a thin film agree."""
+"""Whether two readings of a film agree."""
 
 from dataclasses import dataclass
 
 from scipy.stats import fisher_exact
 
+from malaria_core.films.registry import film_kind
+
 
 @dataclass(frozen=True)
 class Reading:
-    """What one person made of a thin film."""
+    """What one person made of a film."""
 
-    red_cells: int
+    film: str
+    reference_cells: int
     parasitized: int
     present: bool
     """Whether any parasite was seen, gametocytes included."""
@@ -22,8 +25,9 @@ def disagreement(first: Reading, second: Reading, significance: float) -> str | 
         return "presence"
     if first.present and first.species != second.species:
         return "species"
+    inside = film_kind(first.film).rule.parasites_inside
     table = [
-        [reading.parasitized, reading.red_cells - reading.parasitized]
+        [reading.parasitized, reading.reference_cells - inside * reading.parasitized]
         for reading in (first, second)
     ]
     return "count" if fisher_exact(table).pvalue < significance else None

@@ -1,15 +1,15 @@
-"""What may be said of one film's tally."""
+"""What may be said of one film's tally, whatever its kind."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 from malaria_core.films.kind import CountingRule, FilmKind
 from malaria_core.laboratory.counts import Tally
 from malaria_core.laboratory.reports.report import FilmCount
-from malaria_core.laboratory.wording import percent, percent_range
 
 
 @dataclass(frozen=True)
-class FilmResult:
+class FilmResult(ABC):
     """A tally under a laboratory's counting rule."""
 
     kind: FilmKind
@@ -18,7 +18,12 @@ class FilmResult:
     measured_per_ul: int | None = None
     """The patient's own count of the reference cells."""
     more_to_come: bool = False
-    """Whether pictures wait for analysis."""
+    """Whether pictures wait for analysis, or a person is still counting."""
+
+    @property
+    def title(self) -> str:
+        """Such as "Thin film"."""
+        return self.kind.title
 
     @property
     def provisional(self) -> bool:
@@ -27,8 +32,13 @@ class FilmResult:
 
     @property
     def enough_cells(self) -> bool:
-        """For a share, and for a clear result."""
+        """For a clear result."""
         return self.tally.reference_cells >= self.rule.fewest
+
+    @property
+    def stages_seen(self) -> set[str]:
+        """Every stage that a person has confirmed."""
+        return self.tally.stages_seen
 
     @property
     def parasitized(self) -> int:
@@ -52,12 +62,20 @@ class FilmResult:
         return self.measured_per_ul or self.rule.assumed_per_ul
 
     @property
+    def still_allowed_per_ul(self) -> float | None:
+        """The density that seeing no parasite allows (one-sided 95%). None where one was seen."""
+        if self.stages_seen or self.provisional or not self.tally.reference_cells:
+            return None
+        return self.rule.bound_when_none_seen(self.tally.reference_cells) * self.reference_per_ul
+
+    @property
     def count(self) -> FilmCount:
         """The figures of a report. While provisional, it has no share."""
         counts = (self.parasitized, self.tally.reference_cells)
         share = None if self.provisional else self.rule.share(*counts)
+        allowed = self.still_allowed_per_ul
         return FilmCount(
-            title=self.kind.title,
+            title=self.title,
             reference_name=self.rule.reference_name,
             fields=self.tally.fields,
             reference_cells=self.tally.reference_cells,
@@ -70,6 +88,7 @@ class FilmResult:
             parasites_per_ul=None if share is None else round(share * self.reference_per_ul),
             reference_per_ul=self.reference_per_ul,
             reference_per_ul_assumed=self.measured_per_ul is None,
+            still_allowed_per_ul=None if allowed is None else round(float(f"{allowed:.2g}")),
         )
 
     @property
@@ -78,25 +97,23 @@ class FilmResult:
         return f"{self.tally.reference_cells:,} {self.rule.reference_name}"
 
     @property
+    def basis(self) -> str:
+        """On which count of the reference cells a density rests."""
+        whose = "the patient's" if self.measured_per_ul else "an assumed"
+        return f"at {whose} {self.reference_per_ul:,} {self.rule.reference_name} per µL"
+
+    @property
     def finding(self) -> str:
         """This film's part of the headline, in lower case."""
-        tally = self.tally
-        if self.provisional and self.enough_cells:
-            return f"provisional: {percent_range(*self.share_range)}"
         if self.provisional:
-            up_to = f" to {self.parasitized + self.called}" if self.called else ""
-            return f"provisional: {self.parasitized}{up_to} parasitized in {self.examined}"
-        if not tally.stages_seen:
-            return (
-                f"no {'malaria ' if tally.other_organisms else ''}parasites seen in {self.examined}"
-            )
-        if tally.stages_seen == {"gametocyte"}:
+            return f"provisional: {self._range()}"
+        if not self.stages_seen:
+            return f"no {self._what_is_absent()} seen in {self.examined}"
+        if self.stages_seen == {"gametocyte"}:
             return f"gametocytes only, in {self.examined}"
         if not self.parasitized:
             return f"parasites seen, outside the {self.examined} counted"
-        if not self.enough_cells:
-            return f"parasites seen in {self.parasitized} of {self.examined}"
-        return f"parasitaemia {percent(self.share_range[0])}"
+        return self._amount()
 
     @property
     def details(self) -> list[str]:
@@ -104,40 +121,40 @@ class FilmResult:
         figures = self._range_details() if self.provisional else self._count_details()
         return figures + self._remarks()
 
+    @property
+    @abstractmethod
+    def is_short(self) -> bool:
+        """Whether the count rests on fewer cells than the rule asks for."""
+
+    @abstractmethod
+    def _range(self) -> str:
+        """A provisional count, in a few words."""
+
+    @abstractmethod
+    def _amount(self) -> str:
+        """A final count that has parasites, in a few words."""
+
+    @abstractmethod
+    def _count_details(self) -> list[str]:
+        """Sentences on a final count."""
+
+    def _what_is_absent(self) -> str:
+        return "malaria parasites" if self.tally.other_organisms else "parasites"
+
     def _range_details(self) -> list[str]:
-        lines = [
+        return [
             f"{self.parasitized} confirmed and {self.called} called by the model in "
             f"{self.examined}. Other cells to decide: {self.tally.undecided - self.called}."
         ]
-        at_most = self.rule.interval(self.parasitized + self.called, self.tally.reference_cells)
-        if at_most and self.called:
-            lines.append(
-                f"If the model is right in each, the 95% interval is {percent_range(*at_most)}."
-            )
-        return lines
 
-    def _count_details(self) -> list[str]:
-        count = self.count
-        whose = "the patient's" if self.measured_per_ul else "an assumed"
-        basis = f"at {whose} {self.reference_per_ul:,} {self.rule.reference_name} per µL"
-        if count.interval and count.parasitized:
-            return [
-                f"{count.parasitized} of {self.examined}; exact 95% interval "
-                f"{percent_range(*count.interval)}.",
-                f"{count.parasites_per_ul:,} parasites per µL, {basis}.",
-            ]
-        if count.reference_cells and not self.tally.stages_seen:
-            bound = self.rule.bound_when_none_seen(count.reference_cells) * self.reference_per_ul
-            return [
-                f"Seeing none in {self.examined} still allows up to about "
-                f"{float(f'{bound:.2g}'):,.0f} parasites per µL (one-sided 95%), {basis}. "
-                f"A {self.kind.title.lower()} cannot rule out malaria."
-            ]
-        return []
+    def _bound_sentence(self) -> str:
+        return (
+            f"Seeing none in {self.examined} still allows up to about "
+            f"{self.count.still_allowed_per_ul:,} parasites per µL (one-sided 95%), {self.basis}."
+        )
 
     def _remarks(self) -> list[str]:
         tally = self.tally
-        rule = self.rule
         lines = []
         if tally.reviewed and not self.provisional:
             lines.append(f"Cells reviewed by a person: {tally.reviewed:,}.")
@@ -149,25 +166,12 @@ class FilmResult:
                 f"Later fields, not counted: {tally.spare_fields}."
             )
         if gametocytes := tally.stages.get("gametocyte"):
-            lines.append(f"Gametocytes: {gametocytes}, not in the parasitaemia.")
+            count = "parasitaemia" if self.rule.parasites_inside else "density"
+            lines.append(f"Gametocytes: {gametocytes}, not in the {count}.")
         if outside := sum(tally.stages_outside.values()):
             lines.append(
                 f"Parasites seen in cells that are not counted, such as at an edge: {outside}."
             )
         if tally.other_organisms:
             lines.append(f"Cells with another organism: {tally.other_organisms}.")
-        if not self.enough_cells:
-            lines.append(f"Under {rule.fewest:,} {rule.reference_name} give no percentage.")
-        if self.is_short_for_a_light_infection:
-            lines.append(
-                f"With under {rule.light_share:.0%} infected, {rule.fewest_when_light:,} "
-                f"{rule.reference_name} should be counted. This count is "
-                f"{rule.fewest_when_light - tally.reference_cells:,} short."
-            )
         return lines
-
-    @property
-    def is_short_for_a_light_infection(self) -> bool:
-        """Whether a low share rests on fewer cells than the rule asks for."""
-        is_light = self.share_range[1] < self.rule.light_share
-        return is_light and self.tally.reference_cells < self.rule.fewest_when_light

@@ -3,7 +3,6 @@
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from malaria_core.films.thin.kind import THIN
 from malaria_core.laboratory.events import Action, log_event
 from malaria_core.laboratory.reports.agreement import Reading, disagreement
 from malaria_core.laboratory.reports.report import Report
@@ -19,15 +18,21 @@ _POSSIBLE_MISS = (
 _UPHELD_MISS = "A supervisor has confirmed a parasite that this report does not count. Amend it."
 
 
-def thin_film_reading(specimen: Specimen, report: Report) -> Reading | None:
-    """What the latest report says of the thin film, which is all that a blind reader sees."""
-    film = report.films.get(THIN.name)
-    if film is None:
+def film_to_read(specimen: Specimen) -> str | None:
+    """Which photographed film a blind reader is given. The choice owes nothing to the result."""
+    films = sorted(specimen.tally)
+    return films[specimen.id % len(films)] if films else None
+
+
+def film_reading(specimen: Specimen, report: Report, name: str | None) -> Reading | None:
+    """What the latest report says of one film, which is all that a blind reader sees."""
+    if name is None or name not in report.films:
         return None
+    film = report.films[name]
     # A report does not list the parasites at a picture's edge, but the signed tally does.
-    present = bool(film.stages or tallies_of(specimen)[THIN.name].stages_outside)
+    present = bool(film.stages or tallies_of(specimen)[name].stages_outside)
     species = report.species if present else None
-    return Reading(film.reference_cells, film.parasitized, present, species)
+    return Reading(name, film.reference_cells, film.parasitized, present, species)
 
 
 def query_text(read: Read, differs_on: str) -> str:
@@ -82,18 +87,19 @@ def after_opening_amendment(session: Session, specimen: Specimen) -> None:
 def after_signing(session: Session, specimen: Specimen, report: Report) -> None:
     """Close and log what the new version settles. A read that still differs still queries it."""
     misses.close_marks(session, specimen, report.signed_by)
-    signed = thin_film_reading(specimen, report)
     significance = current_settings(session).disagreement_p
     for query in open_queries(session, specimen.id):
         read = query.read
-        if read and signed:
-            theirs = Reading(read.red_cells, read.parasitized, read.present, read.species)
+        if read and (signed := film_reading(specimen, report, read.film)):
+            theirs = Reading(
+                read.film, read.reference_cells, read.parasitized, read.present, read.species
+            )
             if differs_on := disagreement(signed, theirs, significance):
                 query.text = query_text(read, differs_on)
                 continue
         settle(session, query, report.signed_by, f"amended in version {report.version}")
         if read and not read.third:
             specimen.reads_due = 0
-    if signed is None:
+    if film_to_read(specimen) is None:
         specimen.reads_due = 0
     refresh_alert(session, specimen)

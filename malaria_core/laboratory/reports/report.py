@@ -38,7 +38,17 @@ class FilmCount(BaseModel, frozen=True):
     reference_per_ul: int
     reference_per_ul_assumed: bool
     reviewed: int | None = None
-    """Cells that a person decided. Schema 1 does not say."""
+    """Cells that a person decided. Schema 1 does not say, nor does a count at the eyepiece."""
+    still_allowed_per_ul: int | None = None
+    """Where no parasite was seen, the density that this allows. Schema 1 does not say."""
+    stages_named: list[str] = []
+    """At the eyepiece, the asexual stages that were seen. `stages` counts them together."""
+
+    @property
+    def stages_in_words(self) -> str:
+        """Such as "ring 12, gametocyte 1"."""
+        named = {"parasite": " and ".join(self.stages_named) or "ring or trophozoite"}
+        return ", ".join(f"{named.get(stage, stage)} {n}" for stage, n in self.stages.items())
 
 
 class Conclusion(BaseModel, frozen=True):
@@ -51,7 +61,7 @@ class Conclusion(BaseModel, frozen=True):
     alerts: list[str]
     """Each of the laboratory's alert thresholds that the result reaches, as a sentence."""
     films: dict[str, FilmCount]
-    """By kind of film. Empty for a result that rests on the eyepiece alone."""
+    """By "thin", "thick" or "eyepiece". Empty where nothing was counted."""
     species: str | None
     mixed_species: list[str] = []
     """Where the species is "mixed", those in the mixture. Schema 1 does not say."""

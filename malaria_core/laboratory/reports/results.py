@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass
 
-from malaria_core.films.registry import film_kind
+from malaria_core.films.thick.kind import THICK
 from malaria_core.films.thin.kind import THIN
 from malaria_core.laboratory.reports.film_results import FilmResult
 from malaria_core.laboratory.reports.report import Conclusion
+from malaria_core.laboratory.reports.thick_results import EyepieceResult, ThickResult
+from malaria_core.laboratory.reports.thin_results import ThinResult
 from malaria_core.laboratory.settings import Settings
+from malaria_core.laboratory.specimens.eyepiece import EYEPIECE, count_of
 from malaria_core.laboratory.specimens.tallies import tallies_of
 from malaria_core.laboratory.wording import organism
 from malaria_core.store.tables import Specimen
@@ -26,16 +29,22 @@ class Result:
     thick_film: str | None = None
     rapid_test: str | None = None
     mixed_species: tuple[str, ...] = ()
+    red_cells_per_ul: int = THIN.rule.assumed_per_ul
 
     @classmethod
     def of(cls, specimen: Specimen, settings: Settings) -> "Result":
         """From the specimen's stored tallies."""
-        measured_per_ul = {THIN.name: specimen.red_cells_per_ul}
-        films = {}
-        for name, tally in tallies_of(specimen).items():
-            kind = film_kind(name)
-            films[name] = FilmResult(
-                kind, settings.rule_of(kind), tally, measured_per_ul.get(name), specimen.waiting > 0
+        tallies = tallies_of(specimen)
+        waits = specimen.waiting > 0
+        red, white = specimen.red_cells_per_ul, specimen.white_cells_per_ul
+        films: dict[str, FilmResult] = {}
+        if tally := tallies.get(THIN.name):
+            films[THIN.name] = ThinResult(THIN, settings.rule_of(THIN), tally, red, waits)
+        if tally := tallies.get(THICK.name):
+            films[THICK.name] = ThickResult(THICK, settings.thick_rule, tally, white, waits)
+        if (count := count_of(specimen)) and count.presses:
+            films[EYEPIECE] = EyepieceResult(
+                THICK, settings.thick_rule, count.tally, white, not count.finished, counting=count
             )
         return cls(
             films,
@@ -45,6 +54,7 @@ class Result:
             specimen.thick_film,
             specimen.rapid_test,
             tuple(specimen.mixed_species),
+            red or settings.assumed_red_cells_per_ul,
         )
 
     @property
@@ -59,8 +69,30 @@ class Result:
 
     @property
     def stages_seen(self) -> set[str]:
-        """Confirmed in the photographs of any film."""
-        return {stage for film in self.films.values() for stage in film.tally.stages_seen}
+        """Confirmed in the photographs of any film, or counted at the eyepiece."""
+        return {stage for film in self.films.values() for stage in film.stages_seen}
+
+    @property
+    def photographed(self) -> dict[str, FilmResult]:
+        """The films that have fields."""
+        return {name: film for name, film in self.films.items() if name != EYEPIECE}
+
+    @property
+    def is_being_counted(self) -> bool:
+        """Whether a count at the eyepiece is begun and not finished."""
+        return EYEPIECE in self.films and self.films[EYEPIECE].provisional
+
+    @property
+    def thick_film_reading(self) -> str:
+        """One word for the thick film, from its counts and from what a person entered."""
+        counts = [film for film in self.films.values() if film.kind is THICK]
+        if any(film.stages_seen for film in counts):
+            return "positive"
+        if self.thick_film in (None, "not done"):
+            if any(film.provisional for film in counts):
+                return "provisional"
+            return "no parasites seen" if counts else "not done"
+        return str(self.thick_film)
 
     @property
     def parasites_seen(self) -> bool:
@@ -75,8 +107,8 @@ class Result:
     @property
     def needs_fields(self) -> bool:
         """Whether there are too few cells for the count that is due."""
-        short = any(film.is_short_for_a_light_infection for film in self.films.values())
-        return short or not self.enough_cells
+        films = [film for film in self.films.values() if film.parasitized] or self.films.values()
+        return all(film.is_short or not (film.enough_cells or film.kind is THICK) for film in films)
 
     @property
     def alerts(self) -> list[str]:
@@ -94,11 +126,14 @@ class Result:
         alerts = []
         shares = {name: film.share_range[called_too] for name, film in self.films.items()}
         per_ul = [shares[name] * film.reference_per_ul for name, film in self.films.items()]
+        threshold = f"the laboratory's alert threshold of {100 * settings.severe_share:g}%"
+        on_thick_films = (
+            density for name, density in zip(self.films, per_ul, strict=True) if name != THIN.name
+        )
         if shares.get(THIN.name, 0) >= settings.severe_share:
-            alerts.append(
-                "The parasitaemia reaches the laboratory's alert threshold of "
-                f"{100 * settings.severe_share:g}%."
-            )
+            alerts.append(f"The parasitaemia reaches {threshold}.")
+        elif round(max(on_thick_films, default=0)) >= settings.severe_share * self.red_cells_per_ul:
+            alerts.append(f"The thick film's density reaches {threshold} parasitaemia.")
         if "schizont" in self.stages_seen and species == "falciparum":
             alerts.append("Schizonts of P. falciparum were seen.")
         elif "schizont" in self.stages_seen and present & _MAY_BE_FALCIPARUM:
@@ -116,33 +151,49 @@ class Result:
     @property
     def headline(self) -> str:
         """The one conclusion, in a line."""
+        films = list(self.films.values())
         # A film that shows parasites, or may yet, speaks before one that is clear.
-        film = max(
-            self.films.values(),
-            key=lambda film: (film.provisional, bool(film.tally.stages_seen)),
-            default=None,
-        )
-        finding = film.finding if film else "being analysed" if self.waiting else "no fields yet"
+        telling = [film for film in films if film.provisional or film.stages_seen]
+        is_final = not any(film.provisional for film in films)
+        examined = " and ".join(film.examined for film in films)
+        finding = self._finding(telling, examined)
         name = organism(self.species, self.mixed_species)
-        if film and not film.provisional and film.tally.stages_seen:
+        read_as_positive = self.thick_film == "positive"
+        if any(film.stages_seen and not film.provisional for film in films):
             # The thick film's parasites may be asexual, which "gametocytes only" would deny.
-            beside = self.thick_film == "positive" and not film.parasitized
+            beside = read_as_positive and not any(film.parasitized for film in films)
             return f"{name}: {'thick film positive; ' if beside else ''}{finding}"
-        if self.thick_film == "positive":
-            if film and not film.provisional:
-                return f"{name}: thick film positive; none found in {film.examined}"
-            return f"{name}: thick film positive" + (f"; {finding}" if film else "")
+        if read_as_positive and films and is_final:
+            return f"{name}: thick film positive; none found in {examined}"
+        if read_as_positive:
+            return f"{name}: thick film positive" + (f"; {finding}" if films else "")
         if self.rapid_test == "positive" and not self.stages_seen:
             return f"Rapid test positive; {finding}"
         return finding[0].upper() + finding[1:]
+
+    def _finding(self, telling: list[FilmResult], examined: str) -> str:
+        films = list(self.films.values())
+        if not films:
+            return "being analysed" if self.waiting else "no fields yet"
+        if len(films) == 1:
+            return films[0].finding
+        if telling:
+            return "; ".join(f"{film.finding} ({film.title.lower()})" for film in telling)
+        is_full = any(film.kind is THICK and not film.is_short for film in films)
+        has_others = any(film.tally.other_organisms for film in films)
+        return f"no {'malaria ' if is_full or has_others else ''}parasites seen in {examined}"
 
     @property
     def details(self) -> list[str]:
         """Sentences that explain the headline."""
         lines = [
-            f"{film.kind.title}: {line}" if len(self.films) > 1 else line
+            line
             for film in self.films.values()
-            for line in film.details
+            for line in (
+                [f"{film.title}: {' '.join(film.details)}"]
+                if len(self.films) > 1 and film.details
+                else film.details
+            )
         ]
         if self.thick_film == "positive" and not self.stages_seen:
             lines.insert(0, "Parasites were seen on the thick film, at the eyepiece.")
@@ -166,6 +217,6 @@ class Result:
             films={name: film.count for name, film in self.films.items()},
             species=self.species if self.parasites_seen else None,
             mixed_species=list(self.mixed_species) if self.parasites_seen else [],
-            thick_film=self.thick_film or "not done",
+            thick_film=self.thick_film_reading,
             rapid_test=self.rapid_test or "not done",
         )

@@ -38,12 +38,15 @@ def obstacles(session: Session, specimen: Specimen, result: Result) -> list[str]
     remaining += queries.miss_obstacles(session, specimen)
     if result.waiting:
         remaining.append("Wait until every picture is analysed.")
-    if not result.parasites_seen and not result.enough_cells:
+    if result.is_being_counted:
+        remaining.append("Finish the count at the eyepiece, or discard it.")
+    elif not result.parasites_seen and not result.enough_cells:
         rule = next((film.rule for film in result.films.values()), result.settings.rule_of(THIN))
         remaining.append(
             f"Add fields: under {rule.fewest:,} {rule.reference_name} cannot be cleared."
         )
-    if result.stages_seen and not has_single_confirmation(session, specimen.id):
+    in_photographs = any(film.stages_seen for film in result.photographed.values())
+    if in_photographs and not has_single_confirmation(session, specimen.id):
         remaining.append("Confirm one parasite singly.")
     if result.parasites_seen and not specimen.species:
         remaining.append("Enter the species, or undetermined.")
@@ -100,7 +103,7 @@ def sign(
         if report.version == 1:
             specimen.signed_at = report.signed_at
             drawn = random.random() < result.settings.second_read_share
-            specimen.reads_due = int(drawn and bool(result.films))
+            specimen.reads_due = int(drawn and bool(result.photographed))
         specimen.locked = True
         queries.after_signing(session, specimen, report)
         revise(session, specimen, user.name, Action.SIGNED, version=report.version)

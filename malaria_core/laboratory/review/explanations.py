@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from malaria_core.errors import ModelError
-from malaria_core.films.thin.kind import THIN
-from malaria_core.films.thin.labels import LABELS
+from malaria_core.films.analysers import ANALYSERS
+from malaria_core.films.registry import film_kind
 from malaria_core.laboratory.models import folder_of
 from malaria_core.records import Appearance, Cell
 from malaria_core.store.database import Store
@@ -38,16 +38,10 @@ class _Job(NamedTuple):
     place: int
 
 
-def can_explain(field: FieldRow) -> bool:
-    """Whether its film's model has Grad-CAM."""
-    return field.film == THIN.name
-
-
 class Explainer:
     """Makes maps in the background and remembers them. Its process starts with the first one."""
 
-    def __init__(self, model_folder: Path) -> None:
-        self._folder = model_folder
+    def __init__(self) -> None:
         self._lock = threading.Lock()
         self._jobs: OrderedDict[tuple[int, int, int], _Job] = OrderedDict()
         self._start()
@@ -85,13 +79,14 @@ class Explainer:
                 raise ModelError(
                     "Grad-CAM could not be made. The review works without it."
                 ) from error
-        card = THIN.load_model().card
-        levels = job.batch.result()[job.place, LABELS.index(label)]
+        card = ANALYSERS[field.film].shipped_model().card
+        levels = job.batch.result()[job.place, card.labels.index(label)]
         return HeatMap(levels, card.input_size / card.cell_px)
 
     def _submit(self, store: Store, field: FieldRow, cells: list[Cell]) -> Future[np.ndarray]:
         arguments = (
-            folder_of(store, field.model) or self._folder,
+            folder_of(store, field) or film_kind(field.film).shipped_folder,
+            field.film,
             store.pictures.original(field.digest),
             Appearance(field.diameter, tuple(field.stain)),
             np.array([(cell.x, cell.y) for cell in cells]),
@@ -105,11 +100,11 @@ class Explainer:
 
 
 @cache
-def _gradcam(folder: Path) -> Any:
-    from malaria_core.films.thin.gradcam import GradCam
+def _gradcam(folder: Path, film: str) -> Any:
+    from malaria_core.films.gradcam import GradCam
 
-    return GradCam(folder)
+    return GradCam(folder, film)
 
 
-def _field_maps(folder: Path, *arguments: Any) -> np.ndarray:
-    return _gradcam(folder).field_maps(*arguments)
+def _field_maps(folder: Path, film: str, *arguments: Any) -> np.ndarray:
+    return _gradcam(folder, film).field_maps(*arguments)

@@ -57,7 +57,9 @@ def cells_seen(
             pointed[sighting(cell_at(cells, *place, field.diameter), place)].append(place)
         return View(field.digest, field.diameter, field.sharpness, cells, on_bare_glass)
 
-    mosaic = Mosaic({key: field.digest for key, field in fields.items()}, load, Comparisons())
+    mosaic = Mosaic(
+        {key: field.digest for key, field in fields.items()}, load, Comparisons.of(film)
+    )
     return [
         _describe(mosaic, sightings, opened.keys(), rows, pointed)
         for sightings in mosaic.cells_in(opened)

@@ -8,6 +8,8 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from malaria_core.errors import RuleError
+from malaria_core.films.registry import parasite_verdicts
+from malaria_core.laboratory.dust import without_dust
 from malaria_core.laboratory.events import Action, events_of
 from malaria_core.records import Appearance, Cell, Field, Rejection
 from malaria_core.store.packing import unpack
@@ -37,7 +39,11 @@ def included_fields(session: Session, specimen_id: int) -> list[FieldRow]:
 
 
 def cells_as_analysed(session: Session, field: FieldRow) -> tuple[Cell, ...]:
-    """As the model gave them, with none marked as a duplicate."""
+    """As the model gave them but for dust, with none marked as a duplicate."""
+    return without_dust(_packed_cells(session, field), field.dust)
+
+
+def _packed_cells(session: Session, field: FieldRow) -> tuple[Cell, ...]:
     own = select(PackedCells.arrays).where(PackedCells.field_id == field.id)
     return unpack(session.scalars(own).one())
 
@@ -59,7 +65,7 @@ def as_analysed(session: Session, field: FieldRow) -> Field:
         width=field.width,
         height=field.height,
         appearance=Appearance(field.diameter, tuple(field.stain)),
-        cells=cells_as_analysed(session, field),
+        cells=_packed_cells(session, field),
         sharpness=field.sharpness,
         warnings=tuple(field.warnings),
         simulated=field.simulated,
@@ -98,6 +104,16 @@ def specimen_warnings(session: Session, specimen: Specimen) -> list[str]:
         warning for field in included for warning in warnings_of(session, specimen, field)
     )
     lines = [f"{count} of {len(included)} fields: {warning}" for warning, count in counts.items()]
+    if dusty := [field for field in included if field.dust]:
+        confirmed = select(CellRow.field_id, CellRow.number).where(
+            CellRow.specimen_id == specimen.id, CellRow.verdict.in_(parasite_verdicts())
+        )
+        dust = {(field.id, number) for field in dusty for number in field.dust}
+        if doubtful := len(dust.intersection(map(tuple, session.execute(confirmed)))):
+            lines.append(
+                "Confirmed parasites that stay in place from field to field, and may be dust on "
+                f"the lens: {doubtful}."
+            )
     if rejected := len(rejections_of(session, specimen.id)):
         lines.append(f"Pictures that were refused, and are not in the count: {rejected}.")
     return lines

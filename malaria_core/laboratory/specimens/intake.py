@@ -5,22 +5,37 @@ import logging
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, groupby, islice
 
 from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
-from malaria_core.errors import MalariaError, PictureError
+from malaria_core.errors import ConflictError, MalariaError, PictureError
 from malaria_core.files import PictureFile
-from malaria_core.films.kind import FilmKind
 from malaria_core.films.registry import film_kind
-from malaria_core.films.thin.kind import THIN
+from malaria_core.films.thick.borrowing import Frame, frame_of
+from malaria_core.films.thick.kind import THICK
 from malaria_core.laboratory.events import Action, log_event, storable
-from malaria_core.laboratory.models import current_model
+from malaria_core.laboratory.models import current_models
 from malaria_core.laboratory.overlap import as_one_specimen
-from malaria_core.laboratory.specimens.fields import as_analysed, included_fields, warnings_of
-from malaria_core.laboratory.specimens.repeats import match_fields, new_cell_row
-from malaria_core.laboratory.specimens.revisions import Seen, get_specimen, of_same_patient
+from malaria_core.laboratory.specimens.fields import (
+    as_analysed,
+    get_field,
+    included_fields,
+    warnings_of,
+)
+from malaria_core.laboratory.specimens.repeats import (
+    as_other_film,
+    match_fields,
+    new_cell_row,
+    write_exclusion,
+)
+from malaria_core.laboratory.specimens.revisions import (
+    Seen,
+    changeable,
+    get_specimen,
+    of_same_patient,
+)
 from malaria_core.laboratory.specimens.tallies import recount
 from malaria_core.pipeline import LOCAL, Engine, analyse
 from malaria_core.records import Field, Rejection
@@ -37,9 +52,12 @@ _KEEPS_FAILING = "The analysis stopped each time at this picture. Save it smalle
 
 
 def submit(
-    store: Store, user: str, seen: Seen, files: Iterable[PictureFile], film: FilmKind = THIN
+    store: Store, user: str, seen: Seen, files: Iterable[PictureFile], film: str | None = None
 ) -> list[Arrival | Rejection]:
-    """When this returns, every picture that could be read is on the disk and will be analysed."""
+    """When this returns, every picture that could be read is on the disk and will be analysed.
+
+    Without a `film`, each picture's is recognised.
+    """
 
     def read(file: PictureFile) -> tuple[str, str, bytes] | Rejection:
         try:
@@ -57,19 +75,38 @@ def submit(
                 submitted.append(picture)
                 continue
             name, digest, data = picture
-            arrival = Arrival(
-                specimen_id=specimen.id,
-                user=user,
-                file=storable(name),
-                digest=digest,
-                film=film.name,
-            )
-            session.add(arrival)
+            submitted.append(_queue(session, user, specimen, storable(name), digest, film))
             # Within the transaction, so that erasure can take any file with no row for a leftover.
             store.pictures.keep(digest, data)
-            specimen.waiting += 1
-            submitted.append(arrival)
     return submitted
+
+
+def _queue(
+    session: Session, user: str, specimen: Specimen, file: str, digest: str, film: str | None
+) -> Arrival:
+    """One picture is of one film in a specimen: the one that a person named last."""
+    if film:
+        reason = f"It is a {film_kind(film).title.lower()}."
+        for field in as_other_film(session, specimen.id, digest, film):
+            write_exclusion(session, user, field, reason, excluded=True)
+        same = (Arrival.specimen_id == specimen.id) & (Arrival.digest == digest)
+        session.execute(update(Arrival).where(same).values(film=film))
+    else:
+        film = next((one.film for one in as_other_film(session, specimen.id, digest, "")), "")
+    arrival = Arrival(specimen_id=specimen.id, user=user, file=file, digest=digest, film=film)
+    session.add(arrival)
+    specimen.waiting += 1
+    return arrival
+
+
+def correct_film(store: Store, user: str, field_id: int, film: str) -> None:
+    """Take a field out of the count, and have its picture analysed as another kind of film."""
+    with store.write() as session:
+        field = get_field(session, field_id)
+        specimen = changeable(session, field.specimen_id)
+        if field.excluded or field.film == film:
+            raise ConflictError("This field has just changed. Look again.")
+        _queue(session, user, specimen, field.file, field.digest, film)
 
 
 def log_rejection(session: Session, user: str, specimen_id: int, rejection: Rejection) -> None:
@@ -84,7 +121,7 @@ def add_fields(
     specimen_id: int,
     files: Sequence[PictureFile],
     engine: Engine = LOCAL,
-    film: FilmKind = THIN,
+    film: str | None = None,
 ) -> Iterator[Field | Rejection]:
     """Submit pictures and analyse them here and now, for a caller who wants their results.
 
@@ -95,9 +132,7 @@ def add_fields(
         earlier = [as_analysed(session, field) for field in included_fields(session, specimen_id)]
     submitted = submit(store, user, seen, files, film)
     arrivals = [one for one in submitted if isinstance(one, Arrival)]
-    analysed = iter(
-        list(track(_analysed(store, arrivals, film, engine), "Analysing", len(arrivals)))
-    )
+    analysed = iter(list(track(_analysed(store, arrivals, engine), "Analysing", len(arrivals))))
     results = (
         replace(next(analysed), file=file.name) if isinstance(one, Arrival) else one
         for one, file in zip(submitted, files, strict=True)
@@ -117,7 +152,7 @@ def analyse_waiting(store: Store) -> int:
     with store.write() as session:
         session.execute(own.values(attempts=Arrival.attempts + 1))
     try:
-        return sum(1 for _ in _analysed(store, batch, film_kind(batch[0].film), LOCAL))
+        return sum(1 for _ in _analysed(store, batch, LOCAL))
     except MalariaError:  # such as a full disk, which is no fault of the pictures
         with store.write() as session:
             session.execute(own.values(attempts=Arrival.attempts - 1))
@@ -137,15 +172,30 @@ def _next_batch(store: Store) -> list[Arrival]:
 
 
 def _analysed(
-    store: Store, arrivals: Sequence[Arrival], film: FilmKind, engine: Engine
+    store: Store, arrivals: Sequence[Arrival], engine: Engine
 ) -> Iterator[Field | Rejection]:
-    # Only the thin film has a laboratory's own model and thresholds.
-    model = current_model(store) if film is THIN else film.load_model()
-    files = [PictureFile(one.file, store.pictures.path(one.digest)) for one in arrivals]
-    for arrival, result in zip(
-        arrivals, analyse(files, model, film=film, engine=engine), strict=True
-    ):
-        yield _settle(store, arrival, result, model.card.identity)
+    """Of one specimen."""
+    models = current_models(store)
+    for film, group in groupby(arrivals, lambda arrival: arrival.film):
+        own = list(group)
+        files = [PictureFile(one.file, store.pictures.path(one.digest)) for one in own]
+        scales = _thick_scales(store, own[0].specimen_id)
+        results = analyse(files, models, film=film or None, engine=engine, scales=scales)
+        for arrival, result in zip(own, results, strict=True):
+            model = models[result.film].card.identity if isinstance(result, Field) else ""
+            yield _settle(store, arrival, result, model)
+
+
+def _thick_scales(store: Store, specimen_id: int) -> list[tuple[Frame, float]]:
+    """Of the stored thick fields that have white cells."""
+    measured = select(FieldRow.width, FieldRow.height, FieldRow.diameter).where(
+        FieldRow.specimen_id == specimen_id,
+        FieldRow.film == THICK.name,
+        FieldRow.cleared_cells > 0,
+        ~FieldRow.excluded,
+    )
+    with store.read() as session:
+        return [(frame_of(*size), diameter) for *size, diameter in session.execute(measured)]
 
 
 def _settle(
@@ -153,13 +203,17 @@ def _settle(
 ) -> Field | Rejection:
     """The picture leaves the queue in the transaction that stores its field, so it counts once."""
     with store.write() as session:
-        if not session.scalar(
-            delete(Arrival).where(Arrival.id == arrival.id).returning(Arrival.id)
-        ):
+        # A person may have named its film meanwhile. It then stays in the queue.
+        same = (Arrival.id == arrival.id) & (Arrival.film == arrival.film)
+        if not session.scalar(delete(Arrival).where(same).returning(Arrival.id)):
             return result
         specimen = get_specimen(session, arrival.specimen_id)
         if specimen.void:
             result = Rejection(arrival.file, "The specimen was voided first.")
+        if isinstance(result, Field) and as_other_film(
+            session, specimen.id, result.digest, result.film
+        ):
+            result = Rejection(arrival.file, "The same picture is counted as another film.")
         if isinstance(result, Field):
             row = insert_field(session, arrival.user, specimen, result, model)
             for cell in result.cells:

@@ -2,10 +2,10 @@
 
 from functools import lru_cache
 
-from malaria_core.films.thin.kind import THIN
-from malaria_core.films.thin.steps import step_pictures
+from malaria_core.films.analysers import ANALYSERS
 from malaria_core.imaging.decode import Photo, decode
 from malaria_core.imaging.drawing import jpeg, portrait
+from malaria_core.records import Appearance
 from malaria_core.store.database import Store
 from malaria_core.store.tables import FieldRow
 
@@ -43,12 +43,12 @@ def cell_picture(store: Store, field: FieldRow, x: int, y: int) -> bytes:
     return picture
 
 
-def has_steps(field: FieldRow) -> bool:
-    """Whether its film's analysis has steps that can be shown."""
-    return field.film == THIN.name
-
-
 def steps_of(store: Store, field: FieldRow) -> dict[str, bytes]:
     """Each step from the photograph to its cells, by caption. These are made afresh."""
-    steps = step_pictures(store.pictures.original(field.digest), THIN.load_model())
+    analyser = ANALYSERS[field.film]
+    steps = analyser.step_pictures(
+        store.pictures.original(field.digest),
+        Appearance(field.diameter, tuple(field.stain)),
+        analyser.shipped_model(),
+    )
     return {caption: jpeg(picture) for caption, picture in steps.items()}

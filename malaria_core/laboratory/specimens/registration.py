@@ -27,6 +27,7 @@ TEST_RESULTS = ("not done", "negative", "positive")
 _FINDINGS = {"species": SPECIES, "thick_film": TEST_RESULTS, "rapid_test": TEST_RESULTS}
 _LONGEST_IDENTIFIER = 60
 _RED_CELLS_PER_UL = range(300_000, 10_000_001)
+_WHITE_CELLS_PER_UL = range(100, 500_001)
 
 
 def _with_accession(session: Session, typed: str) -> list[Specimen]:
@@ -70,11 +71,13 @@ def register(
     patient: str = "",
     taken_at: datetime | None = None,
     red_cells_per_ul: int | None = None,
+    white_cells_per_ul: int | None = None,
 ) -> int:
     """Returns the new specimen's id. Without a time, it was taken now."""
     with store.write() as session:
         specimen = Specimen()
-        _describe(session, specimen, accession, patient, taken_at or now(), red_cells_per_ul)
+        _describe(session, specimen, accession, patient, taken_at or now())
+        _set_cell_counts(specimen, red_cells_per_ul, white_cells_per_ul)
         session.add(specimen)
         session.flush()
         revise(session, specimen, user, Action.REGISTERED)
@@ -98,6 +101,7 @@ def correct(
     patient: str,
     taken_at: datetime | None,
     red_cells_per_ul: int | None,
+    white_cells_per_ul: int | None,
 ) -> None:
     """Change what was given at registration. Naming an unlabelled specimen needs no reason."""
     with store.write() as session:
@@ -105,7 +109,8 @@ def correct(
         before = _description(specimen)
         patient_before = specimen.patient_key
         taken_at = taken_at or specimen.taken_at
-        _describe(session, specimen, accession, patient, taken_at, red_cells_per_ul)
+        _describe(session, specimen, accession, patient, taken_at)
+        _set_cell_counts(specimen, red_cells_per_ul, white_cells_per_ul)
         after = _description(specimen)
         changed = [name for name in before if before[name] != after[name]]
         if not changed:
@@ -129,6 +134,7 @@ def _description(specimen: Specimen) -> dict[str, object]:
         "patient": specimen.patient,
         "taken_at": specimen.taken_at.astimezone().isoformat(timespec="minutes"),
         "red_cells_per_ul": specimen.red_cells_per_ul,
+        "white_cells_per_ul": specimen.white_cells_per_ul,
     }
 
 
@@ -138,7 +144,6 @@ def _describe(
     accession: str,
     patient: str,
     taken_at: datetime,
-    red_cells_per_ul: int | None,
 ) -> None:
     accession = tidy(accession, "the accession number", _LONGEST_IDENTIFIER)
     patient = tidy(patient, "the patient identifier", _LONGEST_IDENTIFIER)
@@ -149,15 +154,21 @@ def _describe(
     require_past(taken_at, "The time taken")
     if specimen.signed_at and taken_at.astimezone() > specimen.signed_at:
         raise RuleError("The time taken is after the report was first signed.")
-    if red_cells_per_ul is not None and red_cells_per_ul not in _RED_CELLS_PER_UL:
-        raise RuleError("The red-cell count must be from 0.3 to 10 million per µL.")
     if patient != specimen.patient:
         # One patient has one spelling, which is the first that was used.
         in_use = patient_spellings(session, patient, besides=specimen.id)
         specimen.patient = identifier_key(patient) and _the_one_meant(patient, in_use, "patients")
     specimen.accession = accession
     specimen.taken_at = taken_at.astimezone()
-    specimen.red_cells_per_ul = red_cells_per_ul
+
+
+def _set_cell_counts(specimen: Specimen, red: int | None, white: int | None) -> None:
+    if red is not None and red not in _RED_CELLS_PER_UL:
+        raise RuleError("The red-cell count must be from 0.3 to 10 million per µL.")
+    if white is not None and white not in _WHITE_CELLS_PER_UL:
+        raise RuleError("The white-cell count must be from 0.1 to 500 thousand per µL.")
+    specimen.red_cells_per_ul = red
+    specimen.white_cells_per_ul = white
 
 
 def join_spellings(store: Store, user: User, patient: str, reason: str) -> None:

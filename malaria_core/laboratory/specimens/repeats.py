@@ -7,10 +7,11 @@ from functools import lru_cache
 from sqlalchemy import Engine, select
 from sqlalchemy.orm import Session
 
-from malaria_core.errors import ConflictError
+from malaria_core.errors import ConflictError, RuleError
 from malaria_core.films.registry import film_kind
 from malaria_core.laboratory.events import Action, log_event, required
 from malaria_core.laboratory.sightings import Comparisons, Mosaic, Sighting, View
+from malaria_core.laboratory.specimens.dust_marks import mark_dust
 from malaria_core.laboratory.specimens.fields import cell_rows_of, cells_as_analysed, get_field
 from malaria_core.laboratory.specimens.revisions import changeable
 from malaria_core.laboratory.specimens.tallies import recount
@@ -23,7 +24,7 @@ from malaria_core.store.tables import CellRow, FieldRow, Specimen, User
 @lru_cache(maxsize=4)
 def _comparisons(database: Engine, specimen_id: int, film: str) -> Comparisons:
     """Kept between transactions, which is safe: they follow from the pictures alone."""
-    return Comparisons()
+    return Comparisons.of(film)
 
 
 def new_cell_row(field: FieldRow, number: int, cell: Cell) -> CellRow:
@@ -48,13 +49,13 @@ class _StoredFilm:
 
     def __init__(self, session: Session, specimen_id: int, film: str) -> None:
         self._session = session
-        self._rule = film_kind(film).rule
+        self._specimen_id = specimen_id
+        self._kind = film_kind(film)
         self._rows: dict[int, dict[int, CellRow]] = {}
         own = (FieldRow.specimen_id == specimen_id) & (FieldRow.film == film)
         digests = dict(session.execute(select(FieldRow.id, FieldRow.digest).where(own)).all())
-        self._mosaic = Mosaic(
-            digests, self._load, _comparisons(session.get_bind(), specimen_id, film)
-        )
+        self._known = _comparisons(session.get_bind(), specimen_id, film)
+        self._mosaic = Mosaic(digests, self._load, self._known)
 
     def _load(self, field_id: int) -> View:
         field = self._session.get_one(FieldRow, field_id)
@@ -67,6 +68,10 @@ class _StoredFilm:
         return View(field.digest, field.diameter, field.sharpness, cells, places, field.excluded)
 
     def match(self, field_ids: Collection[int]) -> None:
+        if self._kind.is_sparse:
+            dusted = mark_dust(self._session, self._specimen_id, self._kind.name, self._known)
+            self._mosaic.view.cache_clear()
+            field_ids = {*field_ids, *dusted}
         is_repeat: dict[int, dict[int, bool]] = defaultdict(dict)
         shares_until: dict[int, int] = defaultdict(int)
         for sightings in self._mosaic.cells_in(field_ids):
@@ -115,7 +120,7 @@ class _StoredFilm:
         duplicates = {n for n in range(len(cells)) if is_repeat.get(n, n in before)}
         field.duplicates = sorted(duplicates)
         field.cleared_cells = sum(
-            not cell.edge and cell.prediction.label in self._rule.reference_labels
+            not cell.edge and cell.prediction.label in self._kind.rule.reference_labels
             for number, cell in enumerate(cells)
             if number not in duplicates and number not in self._rows[field.id]
         )
@@ -145,13 +150,29 @@ def recount_older_specimens(store: Store) -> None:
 
 def set_excluded(store: Store, user: User, field_id: int, reason: str, *, excluded: bool) -> None:
     """Take a field out of the count or put it back. A cell that another shows keeps its verdict."""
-    action = Action.FIELD_EXCLUDED if excluded else Action.FIELD_INCLUDED
     with store.write() as session:
         field = get_field(session, field_id)
         specimen = changeable(session, field.specimen_id)
         if field.excluded == excluded:
             raise ConflictError(f"This field is {'excluded' if excluded else 'included'} already.")
-        field.excluded = excluded
-        reason = required(reason, "a reason")
-        log_event(session, user.name, action, specimen.id, reason, field=field_id)
-        match_fields(session, specimen, field)
+        if not excluded and as_other_film(session, specimen.id, field.digest, field.film):
+            raise RuleError("This picture is counted as another film. Correct its film instead.")
+        write_exclusion(session, user.name, field, required(reason, "a reason"), excluded=excluded)
+
+
+def write_exclusion(
+    session: Session, user: str, field: FieldRow, reason: str, *, excluded: bool
+) -> None:
+    """Within a transaction in which the specimen is known to be open."""
+    field.excluded = excluded
+    action = Action.FIELD_EXCLUDED if excluded else Action.FIELD_INCLUDED
+    log_event(session, user, action, field.specimen_id, reason, field=field.id)
+    match_fields(session, session.get_one(Specimen, field.specimen_id), field)
+
+
+def as_other_film(session: Session, specimen_id: int, digest: str, film: str) -> list[FieldRow]:
+    """The specimen's included fields of this picture that are not of this film."""
+    same = (FieldRow.specimen_id == specimen_id) & (FieldRow.digest == digest)
+    return list(
+        session.scalars(select(FieldRow).where(same, FieldRow.film != film, ~FieldRow.excluded))
+    )

@@ -20,10 +20,10 @@ def tallies_of(specimen: Specimen) -> dict[str, Tally]:
 def recount(session: Session, specimen: Specimen) -> None:
     """Plan the review again, and count. Every change to a specimen's fields or verdicts ends so."""
     settings = current_settings(session)
-    for kind in map(film_kind, _films(session, specimen.id)):
+    films = _films(session, specimen.id)
+    for kind in map(film_kind, films):
         plan_review(session, specimen, kind, settings.rule_of(kind))
-    tallies = count_films(session, specimen.id)
-    specimen.tally = {film: asdict(tally) for film, tally in tallies.items()}
+    specimen.tally = {film: asdict(_count_film(session, specimen.id, film)) for film in films}
     specimen.waiting = session.scalars(
         select(func.count(Arrival.id)).where(Arrival.specimen_id == specimen.id)
     ).one()

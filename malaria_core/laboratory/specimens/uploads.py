@@ -51,7 +51,13 @@ def check_layout(paths: Iterable[str]) -> None:
 
 
 def receive(
-    store: Store, user: str, seen: Seen | None, file: PictureFile, *, one_specimen: bool = False
+    store: Store,
+    user: str,
+    seen: Seen | None,
+    file: PictureFile,
+    *,
+    one_specimen: bool = False,
+    film: str | None = None,
 ) -> Receipt:
     """Submit a file's pictures. Without a specimen, they start one.
 
@@ -66,7 +72,7 @@ def receive(
     with store.read() as session:
         specimen = get_specimen(session, specimen_id)
     seen = seen or Seen.of(specimen)
-    submitted = submit(store, user, seen, found.pictures)
+    submitted = submit(store, user, seen, found.pictures, film)
     refused = [one for one in submitted if isinstance(one, Rejection)]
     return Receipt(seen, specimen.accession, len(submitted) - len(refused), found.skipped + refused)
 

@@ -3,15 +3,17 @@
 import shutil
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from filelock import FileLock, Timeout
 
 from malaria_core.errors import RuleError
-from malaria_core.films.thin.labels import STAGES
+from malaria_core.films.analysers import AnyModel
+from malaria_core.films.registry import parasite_verdicts
 from malaria_core.films.thin.model import Model
 from malaria_core.laboratory.events import Action, log_event
-from malaria_core.laboratory.models import Candidate, Score, current_model, under_settings
+from malaria_core.laboratory.models import Candidate, Score, current_models, under_settings
 from malaria_core.laboratory.settings import read_settings
 from malaria_core.learning.adaptation.verdict_data import (
     Reviewed,
@@ -33,39 +35,45 @@ def adapt(
     store: Store,
     user: str,
     *,
-    start_from: Model | None = None,
+    film: str = "thin",
+    start_from: AnyModel | None = None,
     steps: int | None = None,
     say: Callable[[str], None] = lambda message: None,
 ) -> Candidate:
     """The model in use stays in use until a supervisor promotes the candidate."""
     try:
         with FileLock(private_folder(store.models) / "adapting.lock", timeout=0, mode=0o600):
-            return _adapt(store, user, start_from, steps, say)
+            return _adapt(store, user, film, start_from, steps, say)
     except Timeout as error:
         raise RuleError("A model is being adapted already.") from error
 
 
-def adapt_store(home: Path, url: str | None, user: str) -> Candidate:
+def adapt_store(home: Path, url: str | None, user: str, film: str) -> Candidate:
     """For a process of its own, which cannot be handed an open store."""
-    return adapt(Store(home, url), user)
+    return adapt(Store(home, url), user, film=film)
 
 
 def _adapt(
-    store: Store, user: str, start: Model | None, steps: int | None, say: Callable[[str], None]
+    store: Store,
+    user: str,
+    film: str,
+    start: AnyModel | None,
+    steps: int | None,
+    say: Callable[[str], None],
 ) -> Candidate:
-    current = current_model(store)
-    base = start or current_model(store, own_thresholds=True)
+    current = current_models(store)[film]
+    base = start or current_models(store, own_thresholds=True)[film]
     fitted_before = {
         number for model in (current, base) for number in model.card.training.get("specimens", ())
     }
     with store.read() as session:
-        specimens = split_specimens(session, fitted_before)
-        fitting = most_informative_fields(session, specimens.fitted)
-        checking = most_informative_fields(session, specimens.held_out)
+        specimens = split_specimens(session, fitted_before, film)
+        fitting = most_informative_fields(session, specimens.fitted, film)
+        checking = most_informative_fields(session, specimens.held_out, film)
     held_out_pictures = {field.digest for field in checking}
     say(f"Reading the verdicts of {len(specimens.fitted)} specimens.")
     examples = _examples(store, [f for f in fitting if f.digest not in held_out_pictures], base)
-    parasites = sum(example.known in STAGES for example in examples)
+    parasites = sum(example.known in parasite_verdicts() for example in examples)
     if not parasites:
         raise RuleError("The specimens to learn from hold the same pictures as those held out.")
     say(f"Learning from {parasites} parasites among {len(examples):,} cells.")
@@ -80,18 +88,19 @@ def _adapt(
 
 
 def _compared(
-    store: Store, current: Model, tuned: Model, fields: list[FieldRow], fitted_parasites: int
+    store: Store, current: AnyModel, tuned: AnyModel, fields: list[FieldRow], fitted_parasites: int
 ) -> Candidate:
     current_score = Score(identity=current.card.identity)
     tuned_score = Score(identity=tuned.card.identity)
     cells = parasites = 0
     for field in in_parallel(lambda row: reviewed(store, row, tuned.card.cell_px), fields):
         cells += len(field.examples)
-        parasites += sum(example.known in STAGES for example in field.examples)
+        parasites += sum(example.known in parasite_verdicts() for example in field.examples)
         current_score += score(current, field)
         tuned_score += score(tuned, field)
     return Candidate(
         name=tuned.folder.name,
+        film=fields[0].film,
         fitted_parasites=fitted_parasites,
         held_out_specimens=len({field.specimen_id for field in fields}),
         held_out_cells=cells,
@@ -101,7 +110,7 @@ def _compared(
     )
 
 
-def _examples(store: Store, fields: list[FieldRow], base: Model) -> list[Example]:
+def _examples(store: Store, fields: list[FieldRow], base: AnyModel) -> list[Example]:
     """Every cell with a verdict, and a sample of those that the model cleared."""
     kept_share = _MOST_CLEARED / max(1, sum(field.cells_found for field in fields))
     rng = np.random.default_rng(0)
@@ -114,26 +123,27 @@ def _examples(store: Store, fields: list[FieldRow], base: Model) -> list[Example
 
 
 def _tuned(
-    store: Store, base: Model, examples: list[Example], steps: int | None, specimens: list[int]
-) -> Model:
-    from malaria_core.learning.adaptation.fine_tuning import Tuning, fine_tune
+    store: Store, base: AnyModel, examples: list[Example], steps: int | None, specimens: list[int]
+) -> AnyModel:
+    from malaria_core.learning.adaptation import fine_tuning, thick_tuning
 
     scratch = store.models / "unfinished"
     shutil.rmtree(scratch, ignore_errors=True)
-    tuning = Tuning(steps=steps) if steps else Tuning()
+    tuning = fine_tuning.Tuning(steps=steps) if steps else fine_tuning.Tuning()
+    fine_tune: Any = (fine_tuning if isinstance(base, Model) else thick_tuning).fine_tune
     model = fine_tune(base, examples, private_folder(scratch), tuning, specimens=specimens)
     for file in scratch.iterdir():
         write_whole(store.models / model.card.weights_identity / file.name, file.read_bytes())
     shutil.rmtree(scratch)
-    return Model(store.models / model.card.weights_identity)
+    return type(base)(store.models / model.card.weights_identity)
 
 
-def score(model: Model, field: Reviewed) -> Score:
+def score(model: AnyModel, field: Reviewed) -> Score:
     """A cell that nobody looked at counts as healthy; one that was never outlined is missed."""
     predictions = classified(model, field.examples)
-    parasite = np.array([one.known in STAGES for one in field.examples], bool)
+    parasite = np.array([one.known in parasite_verdicts() for one in field.examples], bool)
     shown = np.array([one.review for one in predictions], bool) & field.outlined
-    called = np.array([one.label in STAGES for one in predictions], bool) & field.outlined
+    called = np.array([one.called for one in predictions], bool) & field.outlined
     return Score(
         identity=model.card.identity,
         not_shown=int((parasite & ~shown).sum()),
@@ -143,7 +153,7 @@ def score(model: Model, field: Reviewed) -> Score:
     )
 
 
-def classified(model: Model, examples: list[Example]) -> list[Prediction]:
+def classified(model: AnyModel, examples: list[Example]) -> list[Prediction]:
     """What a model says of the examples of one field."""
     if not examples:
         return []

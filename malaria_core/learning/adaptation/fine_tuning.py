@@ -11,9 +11,11 @@ import numpy as np
 
 from malaria_core.films.thin.card import Card, Thresholds
 from malaria_core.films.thin.colours import COLOURS_FILE, rarity, rarity_table
-from malaria_core.films.thin.model import Model, from_four_sides
+from malaria_core.films.thin.model import Model
 from malaria_core.films.thin.triage import calibrated, parasitized
+from malaria_core.inference.cards import BaseCard
 from malaria_core.inference.runtimes import LiteNetwork, load_network
+from malaria_core.inference.views import from_four_sides
 from malaria_core.learning.training.calibration import (
     REVIEW_BUDGET,
     SCREEN_PASSES,
@@ -77,7 +79,10 @@ def fine_tune(
         grafts=_GRAFTS_FOR_A_FILM * tuning.films,
         seed=tuning.seed,
     )
-    screen, classifier = (_tunable(base, name) for name in ("screen", "classifier"))
+    screen, classifier = (
+        for_fitting(tunable(card.checked_file(base.folder, f"{name}.keras")))
+        for name in ("screen", "classifier")
+    )
     with tempfile.TemporaryDirectory() as scratch:
         fit_side_by_side(
             screen,
@@ -96,29 +101,36 @@ def fine_tune(
     np.save(folder / COLOURS_FILE, np.minimum(base.colours, own_colours))
     for name in ("finder.keras", "finder.tflite"):
         shutil.copyfile(card.checked_file(base.folder, name), folder / name)
-    changes = {
-        "name": "adapted",
-        "thresholds": _thresholds(card, folder, groups["cleared/healthy"]),
-        "sha256": {name: sha256_of(folder / name) for name in card.sha256},
-        "sources": card.sources | {"laboratory": "This laboratory's own verdicts."},
-        "training": {
-            "from": card.identity,
-            "examples": {name: len(group.crops) for name, group in groups.items()},
-            **training,
-        },
-        "validation": {},
-        "figures": {},
-    }
-    card.model_copy(update=changes).write(folder)
+    counts = {name: len(group.crops) for name, group in groups.items()}
+    limits = _thresholds(card, folder, groups["cleared/healthy"])
+    adapted_card(card, folder, counts, training).model_copy(update={"thresholds": limits}).write(
+        folder
+    )
     return Model(folder)
 
 
-def _tunable(base: Model, name: str) -> keras.Model:
-    network = load_network(base.card.checked_file(base.folder, f"{name}.keras"))
+def adapted_card(
+    card: BaseCard, folder: Path, examples: dict[str, int], training: dict[str, Any]
+) -> BaseCard:
+    """For the files in `folder`. Nothing has been measured of them."""
+    changes = {
+        "name": "adapted",
+        "sha256": {name: sha256_of(folder / name) for name in card.sha256},
+        "sources": card.sources | {"laboratory": "This laboratory's own verdicts."},
+        "training": {"from": card.identity, "examples": examples, **training},
+        "validation": {},
+        "figures": {},
+    }
+    return card.model_copy(update=changes)
+
+
+def tunable(file: Path) -> keras.Model:
+    """A fitted network, ready to go on learning."""
+    network = load_network(file)
     for layer in network.layers:
         if isinstance(layer, keras.layers.BatchNormalization):
             layer.trainable = False  # one laboratory's averages would replace everyone's
-    return for_fitting(network)
+    return network
 
 
 def _thresholds(card: Card, folder: Path, healthy: Examples) -> Thresholds:

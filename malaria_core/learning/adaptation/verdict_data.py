@@ -7,14 +7,13 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
-from sqlalchemy import func, select
+from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
 from malaria_core.errors import RuleError
+from malaria_core.films.analysers import ANALYSERS
 from malaria_core.films.kind import UNSURE
-from malaria_core.films.thin.cutting import cut_again
-from malaria_core.films.thin.labels import STAGES
-from malaria_core.films.thin.verdicts import MODEL_LABEL_OF
+from malaria_core.films.registry import film_kind, parasite_verdicts
 from malaria_core.laboratory.review.picking import cell_at
 from malaria_core.laboratory.specimens.fields import cell_rows_of, cells_of
 from malaria_core.learning.training.cell_data import STORED_SIZE, Example, kind_of
@@ -28,8 +27,6 @@ FEWEST_HELD_OUT = 5
 HELD_OUT_SHARE = 0.25
 MOST_FIELDS = 300
 """On each side. It keeps time and memory the same however large the store grows."""
-_FILM = "thin"
-_USABLE_FIELD = ~FieldRow.excluded & (FieldRow.film == _FILM)
 _CIRCLE = np.exp(np.linspace(0, 2j * np.pi, 24, endpoint=False)).view(float).reshape(-1, 2) / 2
 
 
@@ -63,9 +60,11 @@ class _LabelledCell(NamedTuple):
     outline: np.ndarray
 
 
-def split_specimens(session: Session, fitted_before: Collection[int]) -> SpecimenSplit:
+def split_specimens(
+    session: Session, fitted_before: Collection[int], film: str = "thin"
+) -> SpecimenSplit:
     """No patient is on both sides, now or by an earlier fitting. Raises RuleError for too few."""
-    patients = _reviewed_patients(session)
+    patients = _reviewed_patients(session, film)
     total = sum(patient.parasites for patient in patients)
     unseen = [one for one in patients if set(one.specimens).isdisjoint(fitted_before)]
     # Shuffled, but in an order that later specimens do not disturb.
@@ -81,7 +80,7 @@ def split_specimens(session: Session, fitted_before: Collection[int]) -> Specime
         raise RuleError(
             f"Adapting needs {FEWEST_TO_FIT} confirmed parasites to learn from, and "
             f"{FEWEST_HELD_OUT} from other patients that no model has learnt from. The fully "
-            f"reviewed specimens hold {total}. Patients with any: "
+            f"reviewed {film} films hold {total}. Patients with any: "
             f"{sum(patient.parasites > 0 for patient in patients)}."
         )
     everyone = {number for patient in patients for number in patient.specimens}
@@ -89,33 +88,39 @@ def split_specimens(session: Session, fitted_before: Collection[int]) -> Specime
     return SpecimenSplit(sorted(everyone - held_out), sorted(held_out))
 
 
-def _reviewed_patients(session: Session) -> list[_Patient]:
+def _usable(film: str) -> ColumnElement[bool]:
+    return ~FieldRow.excluded & (FieldRow.film == film)
+
+
+def _reviewed_patients(session: Session, film: str) -> list[_Patient]:
     """A specimen without a patient counts as a patient of its own."""
     counts = (
         select(CellRow.specimen_id, func.count())
         .join(FieldRow)
-        .where(CellRow.verdict.in_(STAGES), CellRow.best_id.is_(None), _USABLE_FIELD)
+        .where(CellRow.verdict.in_(parasite_verdicts()), CellRow.best_id.is_(None), _usable(film))
         .group_by(CellRow.specimen_id)
     )
     confirmed = dict(session.execute(counts).all())
     patients: defaultdict[str | int, _Patient] = defaultdict(lambda: _Patient([], 0))
     for specimen in session.scalars(select(Specimen).where(~Specimen.void).order_by(Specimen.id)):
-        if _FILM in specimen.tally and not specimen.tally[_FILM]["undecided"]:
+        if film in specimen.tally and not specimen.tally[film]["undecided"]:
             patient = patients[specimen.patient_key or specimen.id]
             patient.specimens.append(specimen.id)
             patient.parasites += confirmed.get(specimen.id, 0)
     return list(patients.values())
 
 
-def most_informative_fields(session: Session, specimens: list[int]) -> list[FieldRow]:
+def most_informative_fields(
+    session: Session, specimens: list[int], film: str = "thin"
+) -> list[FieldRow]:
     """First those with a missed parasite, then those with any parasite, then the latest."""
-    parasite = select(CellRow.field_id).where(CellRow.verdict.in_(STAGES))
+    parasite = select(CellRow.field_id).where(CellRow.verdict.in_(parasite_verdicts()))
     order = (
         FieldRow.id.in_(parasite.where(CellRow.flag.is_(None))),
         FieldRow.id.in_(parasite),
         FieldRow.id,
     )
-    included = select(FieldRow).where(FieldRow.specimen_id.in_(specimens), _USABLE_FIELD)
+    included = select(FieldRow).where(FieldRow.specimen_id.in_(specimens), _usable(film))
     return list(
         session.scalars(included.order_by(*(key.desc() for key in order)).limit(MOST_FIELDS))
     )
@@ -129,7 +134,7 @@ def reviewed(store: Store, field: FieldRow, cell_px: float) -> Reviewed:
     cells = [*found, *_added_cells(field, rows)]
     if not cells:
         return Reviewed([], np.zeros(0, bool))
-    crops = cut_again(
+    crops = ANALYSERS[field.film].cut_again(
         store.pictures.original(field.digest),
         Appearance(field.diameter, tuple(field.stain)),
         np.array([cell.centre for cell in cells]),
@@ -147,7 +152,7 @@ def reviewed(store: Store, field: FieldRow, cell_px: float) -> Reviewed:
 def _found_cells(session: Session, field: FieldRow, rows: list[CellRow]) -> Iterator[_LabelledCell]:
     audits = session.scalars(select(Audit).where(Audit.field_id == field.id))
     cells = cells_of(session, field)
-    verdicts = {one.number: one.verdict for one in audits if one.verdict not in STAGES}
+    verdicts = {one.number: one.verdict for one in audits if one.verdict not in parasite_verdicts()}
     # An auditor's parasite is only a suspicion, until a supervisor has ruled on it.
     marks = session.scalars(select(AuditMark).join(Audit).where(Audit.field_id == field.id))
     for mark in marks:
@@ -157,7 +162,7 @@ def _found_cells(session: Session, field: FieldRow, rows: list[CellRow]) -> Iter
         if cell.duplicate:
             continue
         verdict = verdicts.get(number)
-        if label := MODEL_LABEL_OF.get(verdict or ""):
+        if label := film_kind(field.film).label_of_verdict.get(verdict or ""):
             yield _LabelledCell("laboratory", label, (cell.x, cell.y), cell.outline)
         elif not verdict and not cell.prediction.review:
             yield _LabelledCell("cleared", cell.prediction.label, (cell.x, cell.y), cell.outline)
@@ -166,6 +171,8 @@ def _found_cells(session: Session, field: FieldRow, rows: list[CellRow]) -> Iter
 def _added_cells(field: FieldRow, rows: list[CellRow]) -> Iterator[_LabelledCell]:
     """They have no outline, so each is given a circle of the field's usual size."""
     for row in rows:
-        if row.number is None and (label := MODEL_LABEL_OF.get(row.verdict or "")):
+        if row.number is None and (
+            label := film_kind(field.film).label_of_verdict.get(row.verdict or "")
+        ):
             centre = (row.x, row.y)
             yield _LabelledCell("laboratory", label, centre, field.diameter * _CIRCLE + centre)

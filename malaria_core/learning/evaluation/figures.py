@@ -1,7 +1,7 @@
 """The accuracy figures of a model on one split, from the photograph to the verdict."""
 
 from collections.abc import Collection
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +21,7 @@ from malaria_core.learning.evaluation.ranked_review import rank_figures
 from malaria_core.learning.evaluation.robustness import flip_figures, graft_figures
 from malaria_core.learning.evaluation.scoring import (
     Counts,
+    Evaluation,
     Figure,
     Scored,
     Unit,
@@ -45,16 +46,6 @@ MATURE = "gambia"
 CLEAN_SOURCES = ("txl", "chula")
 _WITH_PARASITES = (*MICROSCOPES, MATURE, *PHONES)
 _ASEXUAL = ("ring", "trophozoite", "schizont")
-
-
-@dataclass(frozen=True)
-class Evaluation:
-    """What `malaria evaluate` prints, and a model's card keeps."""
-
-    split: str
-    figures: dict[str, Figure]
-    """By the name under which each is printed."""
-    stage_confusion: list[list[int]] = field(default_factory=list)
 
 
 def score_fields(fields: list[MarkedField], model: Model) -> list[Scored]:
@@ -153,6 +144,9 @@ def field_figures(scored: list[Scored]) -> dict[str, Figure]:
     for source in sorted({one.marked.source for one in scored}):
         pooled = total(_counts(scored, [source]))
         figures[f"Fields refused: {source}"] = share(pooled.refused, pooled.fields)
+    figures["Thin read as thick: all"] = share(
+        sum(one.read_as_thick for one in scored), len(scored)
+    )
     return figures
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from malaria_core.errors import PictureError
-from malaria_core.films.thin.analyser import analyse_field
+from malaria_core.films.recognising import Models, analyse_field
 from malaria_core.films.thin.labels import STAGES
 from malaria_core.films.thin.model import Model
 from malaria_core.imaging.decode import decode
@@ -54,7 +54,7 @@ def flip_figures(scored: list[Scored], model: Model) -> dict[str, Figure]:
             file = io.BytesIO()
             Image.fromarray(changed).save(file, "JPEG", quality=90)
             try:
-                again = analyse_field(file.getvalue(), "", model)
+                again = analyse_field(file.getvalue(), "", Models.of(model))
             except PictureError:
                 counts.append([0, 0, 0])
                 continue

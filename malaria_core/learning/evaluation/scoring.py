@@ -1,7 +1,7 @@
 """Scoring analysed fields against their marks."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, field
 from enum import StrEnum
 
 import numpy as np
@@ -36,6 +36,16 @@ class Figure:
     counts: str
     """What it was worked out from, in words."""
     unit: Unit = Unit.NUMBER
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """What `malaria evaluate` prints, and a model's card keeps."""
+
+    split: str
+    figures: dict[str, Figure]
+    """By the name under which each is printed."""
+    stage_confusion: list[list[int]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -81,6 +91,8 @@ class Scored:
     missed: np.ndarray
     """The labels of the marks that have no cell."""
     refused: bool
+    """Or read as a thick film."""
+    read_as_thick: bool = False
 
     @property
     def labels(self) -> np.ndarray:
@@ -126,6 +138,10 @@ def score(marked: MarkedField, result: Field | Rejection) -> Scored:
     """Put a field's result beside its marks. A refused field misses every mark."""
     if isinstance(result, Rejection):
         return Scored(marked, [], np.array([], str), marked.labels, refused=True)
+    if result.film != "thin":
+        return Scored(
+            marked, [], np.array([], str), marked.labels, refused=True, read_as_thick=True
+        )
     matched = marked.match(
         np.array([(cell.x, cell.y) for cell in result.cells]),
         [cell.outline for cell in result.cells],
@@ -160,7 +176,7 @@ def resampled(
 
 def parasite_f1(counts: Sequence[Counts]) -> Figure:
     """Of called cells against parasite marks. The interval resamples fields."""
-    rows = np.array([(field.hits, field.misses, field.false_alarms) for field in counts])
+    rows = np.array([(one.hits, one.misses, one.false_alarms) for one in counts])
     pooled = total(counts)
     return resampled(
         lambda sums: float(2 * sums[0] / (sums[0] + sums.sum())) if sums.any() else None,

@@ -10,6 +10,7 @@ from PIL import Image
 
 from malaria_core.films.thin.labels import STAGES
 from malaria_core.imaging.decode import SIMULATED_MARK
+from malaria_core.learning.simulation.camera import lit_depth, lit_mask, photograph
 from malaria_core.learning.simulation.canvas import Canvas, Dye, Point
 from malaria_core.learning.simulation.cells import draw
 from malaria_core.learning.simulation.lookalikes import LOOKALIKES
@@ -36,6 +37,8 @@ class Scene:
     """The share of healthy cells with a look-alike on them."""
     oddness: float = 0.05
     eyepiece: bool = False
+    stain: int | None = None
+    """The fields that share this seed share their stain, lamp and camera."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,7 @@ def simulate(scene: Scene, seed: int) -> SimulatedFilm:
     ----------
     scene : Scene
     seed : int
-        Also chooses the stain, the lamp and the camera.
+        Also chooses the stain, the lamp and the camera, unless the scene does.
 
     Returns
     -------
@@ -88,9 +91,10 @@ def simulate(scene: Scene, seed: int) -> SimulatedFilm:
     2
     """
     rng = np.random.default_rng(seed)
-    palette = random_palette(rng) * rng.uniform(0.6, 1.15)
-    palette[Dye.HAEMOGLOBIN] *= np.exp(rng.normal(0.2, 0.3))
-    pallor = rng.uniform(0.1, 0.85)
+    slide = rng if scene.stain is None else np.random.default_rng(scene.stain)
+    palette = random_palette(slide) * slide.uniform(0.6, 1.15)
+    palette[Dye.HAEMOGLOBIN] *= np.exp(slide.normal(0.2, 0.3))
+    pallor = slide.uniform(0.1, 0.85)
     margin = Canvas(rng, scene.diameter).size
     shape = (scene.height + 2 * margin, scene.width + 2 * margin)
     density = np.zeros((*shape, 3), np.float32)
@@ -113,10 +117,9 @@ def simulate(scene: Scene, seed: int) -> SimulatedFilm:
         nearest[window][:margin, :margin][won] = distance[won]
         instances[window][:margin, :margin][won] = len(objects)
     inside = np.s_[margin:-margin, margin:-margin]
-    lit = _lit(scene, *np.meshgrid(np.arange(scene.width), np.arange(scene.height))) > 0
-    return SimulatedFilm(
-        _photograph(density[inside], lit, scene, rng), instances[inside] * lit, objects
-    )
+    lit = lit_mask(scene.width, scene.height, eyepiece=scene.eyepiece)
+    pixels = photograph(density[inside], lit, scene.diameter, slide, rng)
+    return SimulatedFilm(pixels, instances[inside] * lit, objects)
 
 
 def random_film(seed: int, diameter: float) -> SimulatedFilm:
@@ -141,15 +144,6 @@ def _room(label: str) -> float:
     return _ROOM.get(label, 0.65)
 
 
-def _lit(scene: Scene, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """How far a place is inside the frame and the eyepiece, in pixels."""
-    if scene.eyepiece:
-        return 0.49 * min(scene.width, scene.height) - np.hypot(
-            x - scene.width / 2, y - scene.height / 2
-        )
-    return np.minimum(np.minimum(x + 1, scene.width - x), np.minimum(y + 1, scene.height - y))
-
-
 def _lay_out(scene: Scene, rng: np.random.Generator) -> list[tuple[str, int, int]]:
     """Throw darts: the named objects first and wholly in view, then the healthy cells."""
     healthy = round(scene.coverage * scene.width * scene.height / (np.pi / 4 * scene.diameter**2))
@@ -161,24 +155,11 @@ def _lay_out(scene: Scene, rng: np.random.Generator) -> list[tuple[str, int, int
         room = _room(label) * scene.diameter
         gaps = np.linalg.norm(darts[:, None] - taken[:, :2], axis=2) / (room + taken[:, 2])
         fits = (gaps >= 1 - scene.overlap).all(axis=1)
-        fits &= (_lit(scene, *darts.T) > 1.3 * room) | (label == "uninfected")
+        depths = lit_depth(scene.width, scene.height, *darts.T, eyepiece=scene.eyepiece)
+        fits &= (depths > 1.3 * room) | (label == "uninfected")
         if fits.any():
             dart = darts[fits.argmax()]
             taken = np.vstack([taken, [*dart, room]])
-            if _lit(scene, *dart) > 0:
+            if depths[fits.argmax()] > 0:
                 placed.append((label, int(dart[0]), int(dart[1])))
     return placed
-
-
-def _photograph(
-    density: np.ndarray, lit: np.ndarray, scene: Scene, rng: np.random.Generator
-) -> np.ndarray:
-    light = cv2.GaussianBlur(np.exp(-density), (0, 0), scene.diameter * rng.uniform(0.008, 0.02))
-    halo = light - cv2.GaussianBlur(light, (0, 0), 0.05 * scene.diameter)
-    x, y = np.meshgrid(np.linspace(-1, 1, scene.width), np.linspace(-1, 1, scene.height))
-    off_axis = (x - rng.uniform(-0.4, 0.4)) ** 2 + (y - rng.uniform(-0.4, 0.4)) ** 2
-    shading = ((1 - rng.uniform(0, 0.09) * off_axis) * (0.03 + 0.97 * lit)).astype(np.float32)
-    lamp = (rng.uniform(215, 245) * rng.uniform((0.94, 0.92, 0.9), 1)).astype(np.float32)
-    pixels = (light + float(rng.uniform(0, 0.5)) * halo) * shading[..., None] * lamp
-    pixels += rng.standard_normal(pixels.shape, np.float32) * float(rng.uniform(0.7, 3))
-    return np.clip(pixels, 0, 255).astype(np.uint8)

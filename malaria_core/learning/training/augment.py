@@ -23,11 +23,16 @@ def augment(
     mask = cv2.warpAffine(mask, warp, (size, size), flags=cv2.INTER_NEAREST)
     if rng.random() < 0.8:
         density = _restained(density, rng)
-    codes = encode(_rephotographed(density, rng))
+    return cv2.merge([rephotographed(density, rng), mask])
+
+
+def rephotographed(density: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A square of density as its codes, through another lens, sensor and JPEG quality."""
+    codes = encode(_through_optics(density, rng))
     if rng.random() < 0.15:
         _, file = cv2.imencode(".jpg", codes, (cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(45, 90))))
         codes = np.asarray(cv2.imdecode(file, cv2.IMREAD_COLOR))
-    return cv2.merge([codes, mask])
+    return codes
 
 
 def _restained(density: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -44,7 +49,7 @@ def _restained(density: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return cv2.transform(density, np.column_stack([whole, rng.normal(0, 0.025, 3)]))
 
 
-def _rephotographed(density: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _through_optics(density: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     optics = rng.random()
     if optics < 0.3:
         density = cv2.GaussianBlur(density, (5, 5), rng.uniform(0.4, 1.05))

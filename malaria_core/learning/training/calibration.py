@@ -7,11 +7,12 @@ import numpy as np
 from scipy.optimize import minimize
 from sklearn.calibration import calibration_curve
 
-from malaria_core.films.thin.card import Calibration, PaleStain, Thresholds
+from malaria_core.films.thin.card import PaleStain, Thresholds
 from malaria_core.films.thin.colours import rarity
-from malaria_core.films.thin.model import from_four_sides
-from malaria_core.films.thin.triage import calibrated, doubted, parasitized
+from malaria_core.films.thin.triage import IS_STAGE, calibrated, doubted, parasitized
+from malaria_core.inference.cards import Calibration
 from malaria_core.inference.runtimes import Network
+from malaria_core.inference.views import from_four_sides
 from malaria_core.learning.training.cell_data import Examples, centred
 from malaria_core.learning.training.grafts import lifted_graft, whole_cell, with_graft
 
@@ -68,9 +69,15 @@ class Chosen:
 
 
 def fit_calibration(
-    logits: np.ndarray, parasite: np.ndarray, discount: float | np.ndarray = 0
+    logits: np.ndarray,
+    parasite: np.ndarray,
+    columns: np.ndarray = IS_STAGE,
+    discount: float | np.ndarray = 0,
 ) -> Calibration:
-    """The temperature and offset under which parasite-or-not is likeliest."""
+    """The temperature and offset under which parasite-or-not is likeliest.
+
+    `parasite` says which rows are parasites, and `columns` which labels are.
+    """
 
     def make(parameters: np.ndarray) -> Calibration:
         return Calibration(
@@ -78,7 +85,7 @@ def fit_calibration(
         )
 
     def surprise(parameters: np.ndarray) -> float:
-        p = parasitized(calibrated(logits, make(parameters), discount))
+        p = make(parameters).probabilities(logits, columns, discount)[:, columns].sum(axis=1)
         return float(
             -np.log(np.where(parasite, p, 1 - p) + 1e-4).sum() + 0.1 * parameters @ parameters
         )
@@ -150,7 +157,7 @@ def choose(
     outputs = from_four_sides(classifier, crops)
     calibration = {
         "screen": fit_calibration(screened, parasite),
-        "field": fit_calibration(outputs[:, :-1], parasite, discount),
+        "field": fit_calibration(outputs[:, :-1], parasite, discount=discount),
         "cutout": fit_calibration(
             from_four_sides(classifier, centred(singles, size))[:, :-1], single_parasite
         ),

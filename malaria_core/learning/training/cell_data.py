@@ -14,6 +14,7 @@ from malaria_core.errors import PictureError
 from malaria_core.films.thin.cutting import CutField, cut_field, cut_single
 from malaria_core.films.thin.finder import Finder
 from malaria_core.films.thin.labels import LABELS, STAGES
+from malaria_core.imaging.picture import Picture
 from malaria_core.learning.datasets.labelled import (
     HEALTHY_UNMARKED,
     MARKS_ON_PARASITES,
@@ -75,7 +76,7 @@ class Example(NamedTuple):
 def field_examples(field: MarkedField, finder: Finder, cell_px: float) -> list[Example]:
     """A field's cells, labelled by its marks. None if the picture cannot be cut."""
     try:
-        cut = cut_field(field.path.read_bytes(), finder, cell_px, STORED_SIZE)
+        cut = cut_field(Picture.checked(field.path.read_bytes()), finder, cell_px, STORED_SIZE)
     except PictureError:
         return []
     stain = max(cut.found.appearance.stain)
@@ -89,7 +90,7 @@ def simulated_examples(
 
     def from_film(index: int) -> list[Example]:
         film = random_film(seed * 100_000 + 50_000 + index, 1.2 * cell_px)
-        field = cut_field(film.jpeg(70 + index % 25), finder, cell_px, STORED_SIZE)
+        field = cut_field(Picture.checked(film.jpeg(70 + index % 25)), finder, cell_px, STORED_SIZE)
         places = np.array([(truth.x, truth.y) for truth in film.objects])
         marks = pair(field.found.centres, places, field.found.appearance.diameter * 0.6)
         labels = [film.objects[mark].label for mark in marks[marks >= 0]]
@@ -114,7 +115,10 @@ def gather(
 
     def from_single(row: tuple) -> list[Example]:
         label = "parasitized" if row[1] else "uninfected"
-        crop = cut_single(row[0].read_bytes(), finder, cell_px, STORED_SIZE)
+        try:
+            crop = cut_single(row[0].read_bytes(), finder, cell_px, STORED_SIZE)
+        except PictureError:  # it would be refused in use too
+            return []
         return [Example(f"cells/{kind_of(label)}", crop, label)]
 
     from_field = partial(field_examples, finder=finder, cell_px=cell_px)
@@ -148,7 +152,7 @@ def grouped(examples: Iterable[Example]) -> dict[str, Examples]:
 
 def kind_of(label: str) -> str:
     """The second part of the name of a label's group."""
-    if label in PARASITE_MARKS:
+    if label in (*PARASITE_MARKS, "parasite"):
         return "parasite"
     return {"uninfected": "healthy", "leukocyte": "leukocyte"}.get(label, "other")
 

@@ -10,6 +10,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+_MOST_UNROUNDED_WEIGHTS = 1023
+
 
 def export(model: keras.Model, folder: Path) -> None:
     """Write NAME.keras, without the optimiser's state, and NAME.tflite."""
@@ -21,7 +23,11 @@ def export(model: keras.Model, folder: Path) -> None:
             bare, clone_function=lambda layer: layer, call_function=_call_for_litert
         )
         lite.export(scratch, format="tf_saved_model", verbose=False)
-        converted = tf.lite.TFLiteConverter.from_saved_model(scratch).convert()
+        converter = tf.lite.TFLiteConverter.from_saved_model(scratch)
+        # In 8-bit arithmetic a network is two or three times as fast. Each picture is scaled by
+        # its own range, so its outputs owe nothing to the rest of its batch.
+        converter.optimizations = [tf.lite.Optimize.DEFAULT]
+        converted = converter.convert()
     (folder / f"{model.name}.tflite").write_bytes(converted)
 
 
@@ -29,7 +35,27 @@ def _call_for_litert(layer: keras.Layer, *args: Any, **kwargs: Any) -> Any:
     """LiteRT's quick kernels take no transposed convolution of a picture whose size varies."""
     if isinstance(layer, keras.layers.Conv2DTranspose):
         return _doubled_by_convolution(layer, *args)
+    if isinstance(layer, keras.layers.Dense) and layer.name in ("features", "whitened"):
+        return _left_unrounded(layer, *args)
     return layer(*args, **kwargs)
+
+
+def _left_unrounded(layer: keras.layers.Dense, x: keras.KerasTensor) -> Any:
+    """The same output, from slices that are too small to be rounded to 8 bits.
+
+    The novelty distance would magnify that rounding, and these layers take no time.
+    """
+    kernel, bias = layer.get_weights()
+    width = max(1, _MOST_UNROUNDED_WEIGHTS // len(kernel))
+    outputs = []
+    for start in range(0, len(bias), width):
+        columns = np.s_[start : start + width]
+        part = keras.layers.Dense(
+            len(bias[columns]), layer.activation, name=f"{layer.name}_{start}"
+        )
+        outputs.append(part(x))
+        part.set_weights([kernel[:, columns], bias[columns]])
+    return keras.layers.Concatenate(name=layer.name)(outputs)
 
 
 def _doubled_by_convolution(layer: keras.layers.Conv2DTranspose, x: keras.KerasTensor) -> Any:

@@ -9,7 +9,7 @@ import keras
 import numpy as np
 import pandas as pd
 
-from malaria_core.films.thin.card import Card, read_card
+from malaria_core.films.thin.card import Card
 from malaria_core.films.thin.colours import COLOURS_FILE
 from malaria_core.films.thin.finder import Finder
 from malaria_core.films.thin.labels import LABELS
@@ -134,7 +134,7 @@ def build_from(first_stage: Path, folder: Path, recipe: Recipe, output: Path, wo
     """As `build`, but only the later stages, from a model that has had the first."""
     require_cells_and_fields(folder, "train")
     keras.utils.set_random_seed(recipe.seed)
-    first = read_card(first_stage)
+    first = Card.read(first_stage)
     own_work = work / f"{first.weights_identity}-{recipe.seed}-{recipe.classifier_steps}"
     groups = _training_examples(folder, recipe, first_stage)
     training = first.training | {"later_stages": recipe.later_stages, "from": first.identity}

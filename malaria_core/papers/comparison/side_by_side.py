@@ -102,7 +102,7 @@ def _papers_maps(name: str, inputs: np.ndarray) -> list[np.ndarray]:
 
 def _shipped_maps(crops: np.ndarray) -> np.ndarray:
     """Of each cell's likeliest stage."""
-    from malaria_core.films.thin.gradcam import GradCam
+    from malaria_core.films.gradcam import GradCam
 
     model = shipped_model()
     stages = [

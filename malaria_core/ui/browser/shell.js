@@ -12,10 +12,23 @@ export default function () {
     if (event.detail > 1 && event.target.closest?.(".stButton, .stFormSubmitButton")) swallow(event);
   }, true);
 
+  // A page is redrawn from the top. Until that ends, the last specimen's widgets are still there,
+  // under the new one's name. They are hidden, and take no key.
+  let shown;
+  new MutationObserver(() => {
+    const specimen = document.querySelector("[data-specimen]")?.dataset.specimen;
+    const changed = shown !== undefined && specimen !== undefined && specimen !== shown;
+    const isRedrawing = Boolean(document.querySelector('[data-testid="stMain"] [data-stale="true"]'));
+    document.body.toggleAttribute("data-switching", isRedrawing && (changed || "switching" in document.body.dataset));
+    shown = specimen ?? shown;
+  }).observe(document.body, { subtree: true, childList: true, attributeFilter: ["data-stale"] });
+  addEventListener("keydown", (event) => "switching" in document.body.dataset && isShortcut(event) && swallow(event), true);
+
   let last = {};
   addEventListener("pointerdown", () => (last = {}), true);
   addEventListener("keydown", (event) => {
     if (!isShortcut(event) || !(event.key.length === 1 || event.key === "Enter")) return;
+    if (document.querySelector(".st-key-counter")) return; // there, quick presses of one key all count
     const bounced = event.key === last.key && event.timeStamp - last.timeStamp < BOUNCE_MS;
     if (!bounced) last = event;
     const control = document.querySelector(SHORTCUTS[event.key.toLowerCase()] ?? ":not(*)");

@@ -29,7 +29,7 @@ class Batch {
 
   address(route, others = {}) {
     const specimen = this.seen ? { specimen: this.seen[0], revision: this.seen[1] } : {};
-    return `/uploads/${route}?${new URLSearchParams({ user: this.user, one_specimen: this.oneSpecimen, ...specimen, ...others })}`;
+    return `/uploads/${route}?${new URLSearchParams({ user: this.user, film: this.film, one_specimen: this.oneSpecimen, ...specimen, ...others })}`;
   }
 
   // Never throws: a failure comes back as a `problem`.

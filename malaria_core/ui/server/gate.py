@@ -13,7 +13,7 @@ from starlette.websockets import WebSocketClose
 
 from malaria_core.laboratory.admin.accounts import signed_in_user
 from malaria_core.ui import context
-from malaria_core.ui.server import pictures, uploads
+from malaria_core.ui.server import counter, pictures, uploads
 from malaria_core.ui.server.network import LOCAL_NAMES, is_from_this_machine
 from malaria_core.ui.server.sign_in import SIGN_IN, sign_in_page, sign_out
 
@@ -84,7 +84,7 @@ def _may_enter(connection: HTTPConnection, path: str) -> bool:
     user = signed_in_user(context.store(), connection.cookies.get(context.COOKIE, ""))
     return user is not None and not (
         user.must_change_password
-        and path.startswith((pictures.PICTURES, "/media/", uploads.UPLOADS))
+        and path.startswith((pictures.PICTURES, "/media/", uploads.UPLOADS, counter.COUNTER))
     )
 
 
@@ -94,6 +94,7 @@ ROUTES = [
     Route("/signed-in", lambda _: Response(status_code=204)),
     *pictures.ROUTES,
     *uploads.ROUTES,
+    *counter.ROUTES,
 ]
 MIDDLEWARE = [
     Middleware(TrustedHostMiddleware, allowed_hosts=ALLOWED_HOSTS),

@@ -3,7 +3,7 @@
 import io
 from collections.abc import Awaitable, Callable
 from functools import wraps
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 from starlette.concurrency import run_in_threadpool
@@ -26,7 +26,7 @@ _STOPPED = "Its upload was stopped before it arrived. Add it again."
 _MOST_LISTED_BYTES = 2_000_000
 _TOO_MANY = "These are too many files for one upload. Choose a smaller folder."
 
-_Id = Annotated[int, Field(ge=0, lt=2**31)]
+Id = Annotated[int, Field(ge=0, lt=2**31)]
 _Path = Annotated[str, Field(min_length=1, max_length=2000)]
 _PATHS = TypeAdapter(list[_Path])
 
@@ -35,9 +35,10 @@ class _Batch(BaseModel):
     """Whose screen showed what, when the files were chosen."""
 
     user: str
-    specimen: _Id | None = None
-    revision: _Id = 0
+    specimen: Id | None = None
+    revision: Id = 0
     one_specimen: bool = False
+    film: Literal["", "thin", "thick"] = ""
 
     @property
     def seen(self) -> Seen | None:
@@ -49,7 +50,7 @@ def _route(name: str, handle: Callable[[Request, _Batch], Awaitable[Response]]) 
     async def answer(request: Request) -> Response:
         try:
             batch = _Batch.model_validate(dict(request.query_params))
-            await run_in_threadpool(_require_user, request, batch.user)
+            await run_in_threadpool(require_user, request, batch.user)
             return await handle(request, batch)
         except (ValidationError, ClientDisconnect):
             return JSONResponse({"problem": "The upload is incomplete. Add it again."}, 400)
@@ -60,7 +61,7 @@ def _route(name: str, handle: Callable[[Request, _Batch], Awaitable[Response]]) 
     return Route(f"{UPLOADS}/{name}", answer, methods=["POST"])
 
 
-def _require_user(request: Request, name: str) -> None:
+def require_user(request: Request, name: str) -> None:
     """A browser's tabs share one sign-in, which may have changed since the page was drawn."""
     store = context.store()
     token = request.cookies.get(context.COOKIE, "")
@@ -70,7 +71,7 @@ def _require_user(request: Request, name: str) -> None:
         else [accounts.signed_in_user(store, token, active_now=True)]
     )
     if not any(user and user.name == name for user in allowed):
-        raise RuleError("Someone else has signed in. Reload the page, then add the files again.")
+        raise RuleError("Someone else has signed in. Reload the page, then try again.")
 
 
 async def _body(request: Request, most_bytes: int, refusal: str) -> bytes:
@@ -104,6 +105,7 @@ async def _file(request: Request, batch: _Batch) -> Response:
         batch.seen,
         file,
         one_specimen=batch.one_specimen,
+        film=batch.film or None,
     )
     context.analyst().wanted.set()
     return JSONResponse(

@@ -17,18 +17,19 @@ from malaria_core.system.parallel import yield_to_parent
 from malaria_core.ui import context
 from malaria_core.ui.text import headline, notice
 from malaria_core.ui.widgets.components import table
+from malaria_core.ui.widgets.film_switch import film_switch
 
 _SHOWN = 5
 _latest: list[Future[models.Candidate]] = []
 """This server's latest run. It goes on when the tab is closed."""
 
 
-def _start() -> None:
+def _start(film: str) -> None:
     """In a process of its own, so that no page waits for TensorFlow."""
     require_supervisor(context.user())
     store = context.store()
     pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), yield_to_parent)
-    _latest[:] = [pool.submit(adapt_store, store.home, store.url, context.user().name)]
+    _latest[:] = [pool.submit(adapt_store, store.home, store.url, context.user().name, film)]
     pool.shutdown(wait=False)
 
 
@@ -56,17 +57,20 @@ def _promote(name: str) -> str:
 
 
 @context.action
-def _roll_back(name: str) -> str:
-    _take_reason(partial(models.roll_back, context.store(), context.user(), seen=name))
+def _roll_back(name: str, film: str) -> str:
+    _take_reason(partial(models.roll_back, context.store(), context.user(), seen=name, film=film))
     return "The earlier model is in use again."
 
 
-def _show_fitting() -> None:
+def _show_fitting(film: str) -> None:
     """The button that starts a run, or how the latest one is going."""
     if _latest and not _latest[0].done():
         _wait()
         return
-    st.button("Learn from our reviews", type="primary", on_click=context.action(_start))
+    start = context.action(_start)
+    st.button(
+        "Learn from our reviews", f"learn_{film}", type="primary", on_click=start, args=(film,)
+    )
     with context.reported():
         try:
             for run in _latest:
@@ -89,22 +93,23 @@ def _show_candidate(number: int, candidate: models.Candidate, obstacle: str | No
 def show_adaptation() -> None:
     """The model in use and the latest candidates. Each button is bound to the model beside it."""
     store = context.store()
+    film = film_switch("adapted_film").name
     with store.read() as session:
-        standing = promotions(session)
-        candidates = models.candidates(session)[:_SHOWN]
+        standing = promotions(session, film)
+        candidates = [one for one in models.candidates(session) if one.film == film][:_SHOWN]
         obstacles = [models.obstacle(store, session, candidate) for candidate in candidates]
     headline(
         f"In use: {standing[-1] if standing else 'the shipped model'}",
         "A candidate learns from the verdicts on fully reviewed specimens, and is compared with "
         "the model in use on other patients. Old results keep the model that made them.",
     )
-    _show_fitting()
+    _show_fitting(film)
     if not candidates:
         return
     st.text_input("Reason for a promotion or a rollback", key=_reason_key())
     if standing:
         in_use = standing[-1]
-        st.button("Roll back", key=f"roll_back_{in_use}", on_click=_roll_back, args=(in_use,))
+        st.button("Roll back", key=f"roll_back_{in_use}", on_click=_roll_back, args=(in_use, film))
     for number, (candidate, obstacle) in enumerate(zip(candidates, obstacles, strict=True)):
         _show_candidate(number, candidate, obstacle)
     st.caption(

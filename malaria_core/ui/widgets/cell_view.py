@@ -10,7 +10,6 @@ import streamlit as st
 
 from malaria_core.errors import ConflictError
 from malaria_core.films.kind import FilmKind
-from malaria_core.films.thin.kind import THIN
 from malaria_core.imaging.drawing import PORTRAIT_SPAN
 from malaria_core.records import Flag
 from malaria_core.ui import context
@@ -88,7 +87,7 @@ def mount_verdicts(
     mount(name, name, common | data, given=answer, **others)
 
 
-def verdict_buttons(subject: str, give: Callable[[str], None]) -> None:
+def verdict_buttons(kind: FilmKind, subject: str, give: Callable[[str], None]) -> None:
     """`subject` names what is being decided, so that a late press cannot reach the next cell."""
 
     @context.action
@@ -97,7 +96,7 @@ def verdict_buttons(subject: str, give: Callable[[str], None]) -> None:
             raise ConflictError("That cell is no longer shown. Nothing was saved.")
         give(given["verdict"])
 
-    mount_verdicts("cell", THIN, {"subject": subject}, give_if_shown)
+    mount_verdicts("cell", kind, {"subject": subject}, give_if_shown)
 
 
 def heat_png(heat: np.ndarray) -> bytes:

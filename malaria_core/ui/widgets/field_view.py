@@ -35,7 +35,7 @@ def outlined_field(field: FieldRow, on_pick: Callable[[int, int, int], None] | N
         f'<span style="color:{kind.label_colours[label]}">⬤</span>&nbsp;{escape(name)}'
         for label, name in kind.label_names.items()
     )
-    hint = " Click a cell to give it a verdict, such as a missed parasite." if on_pick else ""
+    hint = " Click a cell to give it a verdict, such as a missed one." if on_pick else ""
     st.html(
         f"<small>{legend}<br>? waits for a verdict. Dashed: not counted here, because it is at "
         f"an edge or another picture shows it better.{hint}</small>"
@@ -78,7 +78,7 @@ def _picture(field: FieldRow, cells: Sequence[Cell]) -> dict[str, Any]:
     """The view starts on the part that has cells, which leaves out an eyepiece's dark border."""
     low = np.zeros(2)
     high = np.array([field.width, field.height])
-    if cells:
+    if cells and not film_kind(field.film).is_sparse:
         centres = np.array([(cell.x, cell.y) for cell in cells])
         low = np.maximum(centres.min(axis=0) - field.diameter, low)
         high = np.minimum(centres.max(axis=0) + field.diameter, high)
@@ -99,6 +99,8 @@ def _outlines(
         _shape(cell.x, cell.y, cell.outline, dashed=not cell.counted)
         | _meaning(kind, cell.prediction.label, numbered.get(number))
         for number, cell in enumerate(cells)
+        # A thick film's plain spots only serve to match pictures, and would bury the rest.
+        if not (kind.is_sparse and cell.prediction.label == "other" and number not in numbered)
     ]
     on_bare_glass = [
         _shape(row.x, row.y, field.diameter * _DIAMOND + (row.x, row.y), dashed=not row.counted)
@@ -119,9 +121,11 @@ def _meaning(kind: FilmKind, label: str | None, row: CellRow | None) -> dict[str
     waits = verdict == UNSURE or (verdict is None and row is not None and row.best.queued)
     label = kind.label_of_verdict.get(verdict or "", label or "")
     is_parasite = label in kind.parasite_labels
+    name = ({**kind.verdict_names, **kind.label_names}).get(label, "")
     return {
         "colour": kind.label_colours.get(label, _NO_LABEL_COLOUR),
         "bold": waits or is_parasite,
-        "title": kind.verdict_names[verdict] if verdict else kind.label_names[label],
-        "tag": (kind.label_names[label].lower() if is_parasite else "") + ("?" if waits else ""),
+        "title": kind.verdict_names[verdict] if verdict else name,
+        "tag": (name.lower() if is_parasite and not kind.is_sparse else "")
+        + ("?" if waits else ""),
     }

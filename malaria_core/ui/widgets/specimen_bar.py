@@ -47,17 +47,21 @@ def specimen_banner(*, or_new: bool = False) -> Entry | None:
     banner, box = st.columns([7, 3], vertical_alignment="center")
     with banner:
         entry = chosen_specimen()
-        if entry:
-            _name(entry)
+        _name(entry)
     with box:
         _offer_others(entry, or_new)
     return entry
 
 
-def _name(entry: Entry) -> None:
+def _name(entry: Entry | None) -> None:
+    """When `data-specimen` changes, shell.js hides whatever was drawn for the one before."""
+    if entry is None:
+        st.html('<div data-specimen=""></div>')
+        return
     specimen = entry.specimen
     st.html(
-        f'<div class="banner"><span>Specimen <b><bdi>{escape(specimen.accession)}</bdi></b></span>'
+        f'<div class="banner" data-specimen="{specimen.id}">'
+        f"<span>Specimen <b><bdi>{escape(specimen.accession)}</bdi></b></span>"
         f"<span>Patient <b><bdi>{escape(specimen.patient or 'not given')}</bdi></b></span>"
         f"<span>Taken {local_time(specimen.taken_at)}</span><span>{entry.state}</span></div>"
     )
@@ -93,7 +97,7 @@ def _offer_others(current: Entry | None, or_new: bool) -> None:
 
 def description_boxes(key: str, specimen: Specimen | None = None) -> None:
     """Within a form. A new specimen's time stays empty, which means the moment of saving."""
-    accession, patient, taken, count = st.columns([3, 3, 4, 3])
+    accession, patient, taken, red, white = st.columns([3, 3, 4, 3, 3], vertical_alignment="bottom")
     accession.text_input(
         "Accession number", specimen.accession if specimen else "", key=f"{key}_accession"
     )
@@ -106,24 +110,33 @@ def description_boxes(key: str, specimen: Specimen | None = None) -> None:
         step=60,
         key=f"{key}_taken",
     )
-    count.number_input(
+    red.number_input(
         "Red cells, million/µL",
         value=specimen.red_cells_per_ul / 1e6 if specimen and specimen.red_cells_per_ul else None,
         step=0.1,
         placeholder="if known",
         key=f"{key}_millions",
     )
+    white_cells = specimen.white_cells_per_ul if specimen else None
+    white.number_input(
+        "White cells, thousand/µL",
+        value=white_cells and white_cells / 1e3,
+        step=0.1,
+        placeholder="if known",
+        key=f"{key}_thousands",
+    )
 
 
 def typed_description(key: str) -> dict[str, Any]:
     """What those boxes hold, as keywords for `register` or `correct`."""
     typed = st.session_state
-    millions = typed[f"{key}_millions"]
+    millions, thousands = typed[f"{key}_millions"], typed[f"{key}_thousands"]
     return {
         "accession": typed[f"{key}_accession"],
         "patient": typed[f"{key}_patient"],
         "taken_at": typed[f"{key}_taken"],
         "red_cells_per_ul": None if millions is None else round(millions * 1e6),
+        "white_cells_per_ul": None if thousands is None else round(thousands * 1e3),
     }
 
 

@@ -100,7 +100,7 @@ def test_too_little_reading_cannot_agree(store):
         submit(store, THIRD, read, None)
     submit(store, THIRD, read)
     (done,) = reads(store)
-    assert (done.red_cells, done.parasitized, done.disagreement) == (120, 2, None)
+    assert (done.reference_cells, done.parasitized, done.disagreement) == (120, 2, None)
     with pytest.raises(ConflictError, match="no longer waits"):
         submit(store, THIRD, read)
 
@@ -134,7 +134,7 @@ def test_a_cell_that_two_fields_show_is_counted_once(store, opened):
     for index in opened:
         mark(store, SECOND, read, read.fields[index], asexual=[0, 1, 125])
     submit(store, SECOND, read)
-    assert [(one.red_cells, one.parasitized) for one in reads(store)] == [(120, 2)]
+    assert [(one.reference_cells, one.parasitized) for one in reads(store)] == [(120, 2)]
 
 
 @pytest.mark.parametrize("hand", ["species", "verdict", "exclusion", "signature", "declined"])
@@ -187,13 +187,13 @@ def test_a_parasite_at_the_edge_is_present_for_both_readers(store):
     assert [(one.parasitized, one.disagreement) for one in reads(store)] == [(0, None)]
 
 
-def test_a_report_without_a_thin_film_is_not_read(store):
+def test_a_report_without_photographs_is_not_read(store):
     specimen_id = signed_specimen(store, uninfected=60)
     amend(store, specimen_id)
     set_excluded(store, FIRST, fields(store, specimen_id)[0].id, "Wrong slide", excluded=True)
     finish(store, specimen_id, thick_film="positive")
     assert (next_read(store, SECOND), entry(store, specimen_id).specimen.reads_due) == (None, 0)
-    with pytest.raises(RuleError, match="no thin film"):
+    with pytest.raises(RuleError, match="no photographs"):
         second_reads.request_second_read(store, BOSS, specimen_id)
 
 
@@ -210,7 +210,9 @@ def test_a_read_is_bound_to_the_version_that_was_on_screen(store):
     with pytest.raises(ConflictError, match="marks are kept"):
         submit(store, SECOND, read)
     submit(store, SECOND, next_read(store, SECOND))
-    assert [(one.version, one.red_cells, one.parasitized) for one in reads(store)] == [(2, 120, 2)]
+    assert [(one.version, one.reference_cells, one.parasitized) for one in reads(store)] == [
+        (2, 120, 2)
+    ]
 
 
 @pytest.mark.parametrize("readers", [[SECOND], [SECOND, THIRD]], ids=["second", "third"])

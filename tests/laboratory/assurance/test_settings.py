@@ -4,7 +4,6 @@ import pytest
 
 from malaria_core.errors import ConflictError, RuleError
 from malaria_core.files import PictureFile
-from malaria_core.films.thin.analyser import analyse_field
 from malaria_core.laboratory import models
 from malaria_core.laboratory.assurance.workload import Workload, workload
 from malaria_core.laboratory.counts import ModelCount
@@ -18,7 +17,7 @@ from malaria_core.laboratory.settings import (
 from malaria_core.laboratory.specimens.intake import add_fields
 from malaria_core.laboratory.specimens.registration import register
 from malaria_core.learning.simulation.film import Scene, simulate
-from tests.support import BOSS, FIRST, encoded, offer
+from tests.support import BOSS, FIRST, analyse_field, encoded, offer
 
 
 def test_a_threshold_reaches_the_model_and_can_be_emptied(store, model):

@@ -27,16 +27,16 @@ def report_json(report: Report, withdrawal: Withdrawal | None = None) -> bytes:
 
 
 def report_csv(report: Report, withdrawal: Withdrawal | None = None) -> bytes:
-    """A header and one row. The columns of any film but the thin one come last."""
+    """A header and one row. Every report has the same columns, and the thick film's come last."""
     record = _record(report, withdrawal)
     row = {key: record[key] for key in _KEYS_AS_COLUMNS}
     row |= _interval_columns(record["interval"])
     row |= {stage: record["stages"].get(stage, 0) for stage in STAGES}
     row["calls"] = [f"{call.told}, by {call.by}, {call.at.isoformat()}" for call in report.calls]
     row |= {key: record[key] for key in _KEYS_AS_LATER_COLUMNS}
-    for kind, film in report.films.items():
-        if kind != "thin":
-            row |= {f"{kind}_{name}": value for name, value in _film_columns(film).items()}
+    for kind in ("thick", "eyepiece"):
+        columns = _thick_film_columns(report.films.get(kind))
+        row |= {f"{kind}_{name}": value for name, value in columns.items()}
     cells = [" | ".join(value) if isinstance(value, list) else value for value in row.values()]
     return csv_bytes(list(row), [cells])
 
@@ -73,7 +73,19 @@ def _interval_columns(interval: tuple[float, float] | None) -> dict[str, float |
     return {"interval_low": low, "interval_high": high}
 
 
-def _film_columns(film: FilmCount) -> dict[str, Any]:
-    columns = film.model_dump(exclude={"title", "interval"})
-    columns["stages"] = [f"{stage} {count}" for stage, count in film.stages.items()]
-    return columns | _interval_columns(film.interval)
+def _thick_film_columns(film: FilmCount | None) -> dict[str, Any]:
+    """The interval is in parasites per µL. Without such a count, every column is empty."""
+    per_ul = film.reference_per_ul if film else 0
+    ends = film.interval if film else None
+    return {
+        "fields": film and film.fields,
+        "white_cells": film and film.reference_cells,
+        "parasites": film and film.parasitized,
+        "gametocytes": film and film.gametocytes,
+        "stages": film and film.stages_in_words,
+        "per_ul": film and film.parasites_per_ul,
+        **_interval_columns(ends and (round(ends[0] * per_ul), round(ends[1] * per_ul))),
+        "still_allowed_per_ul": film and film.still_allowed_per_ul,
+        "white_cells_per_ul": film and per_ul,
+        "white_cells_per_ul_assumed": film and film.reference_per_ul_assumed,
+    }

@@ -107,7 +107,15 @@ def _stages(films: list[FilmCount]) -> Element | None:
     ]
     if not counts:
         return None
-    stages = dict.fromkeys(stage for film in films for stage in film.stages)
+    named = (
+        name
+        for film in films
+        for stage in film.stages
+        for name in (
+            film.stages_named or ["ring or trophozoite"] if stage == "parasite" else [stage]
+        )
+    )
+    stages = dict.fromkeys(named)
     return {"valueCodeableConcept": concept(", ".join(stages)), "component": counts}
 
 
@@ -118,7 +126,7 @@ def _parasitaemia(thin: FilmCount | None) -> Element | None:
 
 
 def _density(films: list[FilmCount]) -> Element | None:
-    """The value is that of the report's first film with a density; each film's is a component."""
+    """The value is the highest density, since either film can undercount. Each is a component."""
     densities = [
         _component(film, "parasites per µL", valueQuantity=_quantity(film.parasites_per_ul, "/uL"))
         for film in films
@@ -126,7 +134,8 @@ def _density(films: list[FilmCount]) -> Element | None:
     ]
     if not densities:
         return None
-    return {"valueQuantity": densities[0]["valueQuantity"], "component": densities}
+    highest = max((one["valueQuantity"] for one in densities), key=lambda one: one["value"])
+    return {"valueQuantity": highest, "component": densities}
 
 
 def _examined(films: list[FilmCount]) -> Element | None:

@@ -7,7 +7,7 @@ from PIL import Image
 from malaria_core.laboratory.reports.files.standing import Withdrawal, written_time
 from malaria_core.laboratory.reports.files.typesetting import printable, typeset
 from malaria_core.laboratory.reports.report import FilmCount, Report
-from malaria_core.laboratory.wording import RESEARCH_USE
+from malaria_core.laboratory.wording import RESEARCH_USE, counted
 
 MOST_THUMBNAILS = 12
 
@@ -75,11 +75,10 @@ def _findings(report: Report) -> list[_Fact]:
 
 
 def _film_facts(film: FilmCount) -> list[_Fact]:
-    fields = "1 field" if film.fields == 1 else f"{film.fields} fields"
-    stages = ", ".join(f"{stage} {count}" for stage, count in film.stages.items())
+    cells = f"{film.reference_cells:,} {film.reference_name} in " if film.reference_cells else ""
     return [
-        (f"{film.title}, examined", f"{film.reference_cells:,} {film.reference_name} in {fields}"),
-        (f"{film.title}, stages", stages),
+        (f"{film.title}, examined", f"{cells}{counted(film.fields, 'field')}"),
+        (f"{film.title}, stages", film.stages_in_words),
     ]
 
 

@@ -2,10 +2,13 @@
 
 import streamlit as st
 
+from malaria_core.films.registry import KINDS, film_kind
 from malaria_core.laboratory.review.picking import pick_out
 from malaria_core.laboratory.specimens.fields import fields_of, get_field, warnings_of
-from malaria_core.laboratory.specimens.pictures import has_steps, steps_of
+from malaria_core.laboratory.specimens.intake import correct_film
+from malaria_core.laboratory.specimens.pictures import steps_of
 from malaria_core.laboratory.specimens.repeats import set_excluded
+from malaria_core.laboratory.wording import counted
 from malaria_core.laboratory.worklist import Entry
 from malaria_core.store.tables import FieldRow
 from malaria_core.ui import context
@@ -22,13 +25,15 @@ def show_fields(entry: Entry) -> None:
     if not fields:
         return
     names = {field.id: f"{number}. {field.file}" for number, field in enumerate(fields, 1)}
-    choice, facts, exclusion = st.columns([4, 4, 2], vertical_alignment="center")
+    choice, facts, film, exclusion = st.columns([7, 6, 4, 4], vertical_alignment="center")
     with choice:
         chosen = _choose(entry.specimen.id, names)
     field = next(field for field in fields if field.id == chosen)
     excluded = [str(number) for number, other in enumerate(fields, 1) if other.excluded]
     facts.caption(_facts(field) + (f" Excluded fields: {', '.join(excluded)}." if excluded else ""))
     if entry.changeable:
+        with film:
+            _other_film(field, names[field.id])
         with exclusion:
             _exclusion(field, names[field.id])
     with st.container(), store.read() as session:  # always there, so the field keeps its zoom
@@ -37,7 +42,7 @@ def show_fields(entry: Entry) -> None:
         for warning in warnings_of(session, entry.specimen, field):
             notice(warning, "warning")
     outlined_field(field, _pick if entry.changeable else None)
-    if has_steps(field) and st.toggle("Show each processing step"):
+    if st.toggle("Show each processing step"):
         with st.container(horizontal=True):
             for caption, picture in steps_of(store, field).items():
                 st.image(data_url(picture), caption, width=260)
@@ -61,10 +66,28 @@ def _choose(specimen_id: int, names: dict[int, str]) -> int:
 
 
 def _facts(field: FieldRow) -> str:
-    facts = f"{field.cells_found} cells"
+    kind = film_kind(field.film)
+    facts = f"{kind.title}, {counted(field.cells_found, 'spot' if kind.is_sparse else 'cell')}"
     if field.duplicates:
         facts += f", {len(field.duplicates)} of them counted in another picture"
+    if field.dust:
+        facts += f", {len(field.dust)} of them dust on the lens"
     return f"{facts}. Simulated." if field.simulated else f"{facts}."
+
+
+def _other_film(field: FieldRow, name: str) -> None:
+    other = next(kind for kind in KINDS.values() if kind.name != field.film)
+
+    @context.action
+    def save() -> str:
+        correct_film(context.store(), context.user().name, field.id, other.name)
+        context.analyst().wanted.set()
+        return f"Field {name} is excluded, and is added again as a {other.name} film."
+
+    key = f"film_of_{field.id}_{field.excluded}"
+    with st.popover("Wrong film?", width="stretch", key=f"{key}_open", disabled=field.excluded):
+        st.text(f"Field {name} is counted as a {field.film} film.")
+        st.button(f"Analyse it as a {other.name} film", key=key, on_click=save)
 
 
 def _exclusion(field: FieldRow, name: str) -> None:

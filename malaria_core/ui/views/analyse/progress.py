@@ -85,11 +85,11 @@ def show_count(entry: Entry) -> None:
 
 
 def _show_progress(entry: Entry) -> None:
-    for film in entry.result.films.values():
-        examined = film.tally.reference_cells
+    for film in entry.result.photographed.values():
+        examined, rule = film.tally.reference_cells, film.rule
         st.progress(
-            film.rule.progress(film.parasitized, examined),
-            f"{examined:,} of {film.rule.target:,} {film.rule.reference_name}",
+            rule.progress(film.parasitized, examined),
+            f"{examined:,} of {rule.cells_wanted(film.parasitized):,} {rule.reference_name}",
         )
     with context.store().read() as session:
         for warning in specimen_warnings(session, entry.specimen):

@@ -15,6 +15,11 @@ from malaria_core.ui.widgets.shell import WATCH
 from malaria_core.ui.widgets.specimen_bar import remember
 
 _WATCHED = "Watched folder"
+_FILMS = {
+    "": "Recognise each film",
+    "thin": "These are thin films",
+    "thick": "These are thick films",
+}
 
 
 def take_pictures(entry: Entry | None) -> None:
@@ -36,14 +41,25 @@ def take_pictures(entry: Entry | None) -> None:
         if entry is None:
             remember(specimen_id)
 
+    area = st.container()
+    film = st.selectbox(
+        "Film",
+        list(_FILMS),
+        format_func=_FILMS.__getitem__,
+        key=f"film_{entry.specimen.id if entry else None}",
+        label_visibility="collapsed",
+    )
     target = {
         "user": context.user().name,
+        "film": film,
         "seen": entry.seen if entry else None,
         "name": entry.specimen.accession if entry else "New specimen",
         "mostBytes": limits.MAX_BYTES,
         "tooLarge": TOO_LARGE,
     }
-    mount("uploader", "uploader", {"source": source, "target": target}, registered=open_registered)
+    with area:
+        data = {"source": source, "target": target}
+        mount("uploader", "uploader", data, registered=open_registered)
 
 
 def _watch(entry: Entry | None) -> None:

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from malaria_core.films.registry import film_kind
 from malaria_core.laboratory.assurance import audits
 from malaria_core.laboratory.specimens.fields import cells_of
 from malaria_core.laboratory.specimens.pictures import cell_picture
@@ -32,14 +33,14 @@ def audit_cells() -> None:
 
     with store.read() as session:
         cell = cells_of(session, audit.field)[audit.number]
-    _ask(audit, "what is the cell in the middle?")
+    _ask(audit, f"what is in the middle? This is a {audit.field.film} film.")
     portrait = cell_picture(store, audit.field, cell.x, cell.y)
     close_up, wide, _ = st.columns(3)
     with close_up:
         cell_view.enlarged(portrait)
     with wide:
         cell_view.surroundings(portrait)
-    cell_view.verdict_buttons(f"audit_{audit.id}", give)
+    cell_view.verdict_buttons(film_kind(audit.field.film), f"audit_{audit.id}", give)
 
 
 def audit_field() -> None:
@@ -48,7 +49,7 @@ def audit_field() -> None:
     if audit is None:
         notice(_NOTHING_TO_AUDIT)
         return
-    _ask(audit, "click every parasitized cell, then submit. A second click removes a mark.")
+    _ask(audit, "click every parasite, then submit. A second click removes a mark.")
     if (marks := bare_field(audit.field, f"audit_{audit.id}")) is not None:
         audits.audit_field(context.store(), context.user(), audit.id, marks)
         context.done("The audit is recorded.")

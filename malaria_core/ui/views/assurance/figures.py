@@ -8,6 +8,7 @@ import streamlit as st
 from sqlalchemy.orm import Session
 
 from malaria_core.laboratory.assurance import indicators
+from malaria_core.laboratory.assurance.second_reads import count_in_words
 from malaria_core.laboratory.wording import percent
 from malaria_core.ui import context
 from malaria_core.ui.text import duration, headline, local_time
@@ -34,9 +35,9 @@ def flow_of_work(session: Session, since: datetime) -> None:
             headline("Turnaround", "No report was signed.")
 
 
-def misses(session: Session, since: datetime) -> None:
+def misses(session: Session, since: datetime, film: str) -> None:
     """The model's, and apart from them the reviewers'."""
-    rates = indicators.miss_rates(session, since)
+    rates = indicators.miss_rates(session, since, film)
     cleared, by_model, by_people = st.columns(3, border=True)
     with cleared:
         _rate(rates.cleared_cells, "Cleared cells that held a parasite, in blind audits")
@@ -58,9 +59,9 @@ def _rate(rate: indicators.Rate, what: str) -> None:
     )
 
 
-def overrides(session: Session, since: datetime) -> None:
+def overrides(session: Session, since: datetime, film: str) -> None:
     """By the model's label, and by reader."""
-    counts = indicators.overrides(session, since)
+    counts = indicators.overrides(session, since, film)
     by_label, by_reader = st.columns(2)
     with by_label:
         _overrides_by(counts, "label", "the model's label")
@@ -82,10 +83,10 @@ def _overrides_by(counts: pd.DataFrame, column: str, title: str) -> None:
     table(column, rows)
 
 
-def drift(session: Session, since: datetime) -> None:
+def drift(session: Session, since: datetime, film: str) -> None:
     """Stain, focus and flags, by day."""
     st.subheader("Drift", anchor=False)
-    days = indicators.drift(session, since)
+    days = indicators.drift(session, since, film)
     stain, focus, flags = st.columns(3)
     with stain:
         plots.daily_line(days, "stain", "Stain: optical density in green", ".2f")
@@ -116,7 +117,7 @@ def blind_reads(session: Session, since: datetime) -> None:
             "Version": read.version,
             "Reader": read.user,
             "Read": "third" if read.third else "second",
-            "Count": f"{read.parasitized} of {read.red_cells:,}",
+            "Count": count_in_words(read),
             "Species": read.species,
             "Against the report": f"differs on {read.disagreement}"
             if read.disagreement

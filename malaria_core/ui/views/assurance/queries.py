@@ -5,7 +5,7 @@ import streamlit as st
 from malaria_core.films.registry import film_kind
 from malaria_core.laboratory.assurance import rulings
 from malaria_core.laboratory.assurance.rulings import PossibleMiss
-from malaria_core.laboratory.assurance.second_reads import marks_of
+from malaria_core.laboratory.assurance.second_reads import count_in_words, marks_of
 from malaria_core.laboratory.specimens.pictures import cell_picture
 from malaria_core.laboratory.specimens.revisions import Seen
 from malaria_core.store.tables import FieldRow, Read, ReportQuery, Specimen
@@ -73,6 +73,8 @@ def _possible_miss(miss: PossibleMiss) -> None:
             st.caption("You could be its reader, so it is named only once you have ruled.")
         else:
             _name(miss.specimen, *_history(miss))
+        if mark.audit.field.simulated:
+            st.caption("Simulated picture.")
         if upheld_as := miss.seen.upheld_as:
             step = "An amendment will count it." if miss.specimen.locked else "Rule on it again."
             notice(f"It was upheld as {upheld_as}, but is not counted. {step}", "problem")
@@ -129,8 +131,8 @@ def _what_was_read(read: Read) -> None:
     store = context.store()
     species = f", species {read.species}" if read.species else ""
     notice(
-        f"{read.user} counted {read.parasitized} parasitized in {read.red_cells:,} red "
-        f"cells{species}. This differs from version {read.version} on {read.disagreement}."
+        f"{read.user} counted {count_in_words(read)}{species}. This differs from version "
+        f"{read.version} on {read.disagreement}."
     )
     marked = [(field_id, mark) for field_id, own in marks_of(read).items() for mark in own]
     with store.read() as session:

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from malaria_core.films.registry import film_kind
 from malaria_core.laboratory.assurance import second_reads
 from malaria_core.laboratory.assurance.second_reads import Mark, OpenRead
 from malaria_core.laboratory.settings import read_settings
@@ -84,7 +85,9 @@ def _field(read: OpenRead) -> None:
 
     places = [mark.place for mark in read.marks[read.shown.id]]
     marked_field(read.shown, context.fresh_after_refusal("read"), places, save)
-    st.caption("Click each parasitized cell once. A second click removes the mark.")
+    target = "parasitized cell" if film_kind(read.shown.film).rule.parasites_inside else "parasite"
+    simulated = " Simulated picture." if read.shown.simulated else ""
+    st.caption(f"Click each {target} once. A second click removes the mark.{simulated}")
 
 
 def _progress(read: OpenRead) -> None:
@@ -94,10 +97,11 @@ def _progress(read: OpenRead) -> None:
         f"Fields opened: {len(read.marks)} of {len(read.fields)}",
         f"Asexual forms: {len(marks) - gametocytes}. Gametocytes: {gametocytes}.",
     )
-    fewest = second_reads.fewest_cells(read_settings(context.store()))
+    rule = read_settings(context.store()).rule_of(film_kind(read.shown.film))
+    fewest = f"{second_reads.fewest_cells(rule):,} {rule.reference_name}"
     st.caption(
         "Read the whole of each field that you open, because all its cells are counted. Open "
-        f"every field or, once you have found parasites, enough for {fewest:,} red cells. Your "
+        f"every field or, once you have found parasites, enough for {fewest}. Your "
         "marks are saved as you go."
     )
     thumbnails(

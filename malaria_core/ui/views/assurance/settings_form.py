@@ -37,8 +37,10 @@ _RULES = (
     ("severe_share", "knowlesi_alert_per_ul"),
     ("target_red_cells", "assumed_red_cells_per_ul"),
     ("fewest_red_cells", "fewest_red_cells_when_light"),
+    ("target_white_cells", "assumed_white_cells_per_ul"),
+    ("fewest_white_cells", "fewest_white_cells_when_light"),
     ("second_read_share", "disagreement_p"),
-    ("idle_minutes",),
+    ("thin_film_from_per_ul", "idle_minutes"),
 )
 
 
@@ -108,7 +110,7 @@ def _thresholds(form: _Form, card: Card) -> None:
                 context.store(), session, form.revision, **form.changes()
             )
 
-    st.subheader("The model's thresholds", anchor=False)
+    st.subheader("The thin film's model", anchor=False)
     st.caption("Empty means the model's own. A change applies to fields analysed from then on.")
     review, call = st.columns(2)
     with review:
@@ -126,8 +128,9 @@ def _validation(settings: Settings) -> None:
         needless = float(np.interp(review, curve["threshold"], curve["needless"]))
         plots.review_curve(curve, needless, shown)
         notice(
-            f"On the model's validation fields, a review from {review:.4g} shows {shown:.1%} of "
-            f"{card.validation['parasites']} parasites, for {needless:.1%} needless reviews."
+            f"On the model's validation fields, a review from {review:.4g} flags {shown:.1%} of "
+            f"{card.validation['parasites']} parasites, and {needless:.1%} of the other cells. "
+            "The review by rank may stop before the last flagged cell."
         )
 
 

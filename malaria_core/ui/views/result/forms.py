@@ -9,6 +9,7 @@ from malaria_core.errors import RuleError
 from malaria_core.laboratory.assurance.second_reads import due_for, request_second_read
 from malaria_core.laboratory.reports import calls, signing
 from malaria_core.laboratory.specimens import registration
+from malaria_core.laboratory.specimens.eyepiece import EYEPIECE
 from malaria_core.laboratory.worklist import Entry
 from malaria_core.ui import context
 from malaria_core.ui.text import notice
@@ -24,8 +25,13 @@ def findings(entry: Entry) -> None:
     left, middle, right = st.columns(3)
     with left:
         species(entry)
+    # A count at the eyepiece speaks for itself, unless something was entered before it.
+    is_counted = EYEPIECE in entry.result.films
     with middle:
-        _finding(entry, "thick_film", "Thick film", registration.TEST_RESULTS)
+        if is_counted and entry.specimen.thick_film in (None, "not done"):
+            st.text_input("Thick film", entry.result.thick_film_reading, disabled=True)
+        else:
+            _finding(entry, "thick_film", "Thick film", registration.TEST_RESULTS)
     with right:
         _finding(entry, "rapid_test", "Rapid test", registration.TEST_RESULTS)
 
@@ -180,5 +186,5 @@ def second_read(entry: Entry) -> None:
             due = [specimen.id for specimen in due_for(session, context.user())]
         if entry.specimen.id not in due:  # it would tell a blind reader which specimen is theirs
             notice("It waits for a blind read.")
-    elif context.user().supervisor and entry.conclusion.films:
+    elif context.user().supervisor and entry.result.photographed:
         st.button("Send for a second read", key=_key("second_read", entry), on_click=send)

@@ -59,10 +59,10 @@ def void_result(entry: Entry) -> None:
 
 
 def _conclusion(conclusion: Conclusion) -> None:
-    stages = ", ".join(
-        f"{stage} {count}"
-        for film in conclusion.films.values()
-        for stage, count in film.stages.items()
+    films = [film for film in conclusion.films.values() if film.stages]
+    stages = "; ".join(
+        f"{film.stages_in_words} ({film.title.lower()})" if len(films) > 1 else film.stages_in_words
+        for film in films
     )
     headline(
         conclusion.headline, *conclusion.details, f"Stages confirmed: {stages}." if stages else ""

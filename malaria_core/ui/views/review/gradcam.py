@@ -6,10 +6,9 @@ import streamlit as st
 
 from malaria_core.films.registry import film_kind
 from malaria_core.laboratory.models import folder_of
-from malaria_core.laboratory.review.explanations import Explainer, HeatMap, can_explain
+from malaria_core.laboratory.review.explanations import Explainer, HeatMap
 from malaria_core.records import Cell
 from malaria_core.store.tables import FieldRow
-from malaria_core.system.paths import SHIPPED_MODEL
 from malaria_core.ui import context
 from malaria_core.ui.widgets.cell_view import ENLARGED_SPAN, heat_png
 from malaria_core.ui.widgets.components import data_url
@@ -17,24 +16,25 @@ from malaria_core.ui.widgets.components import data_url
 
 @cache
 def _explainer() -> Explainer:
-    return Explainer(SHIPPED_MODEL)
+    return Explainer()
 
 
 def gradcam_layer(field: FieldRow, cells: tuple[Cell, ...], number: int) -> str:
     """Draw the switch. Returns the map as HTML, once it is wanted and ready."""
-    if not can_explain(field) or not st.toggle("Grad-CAM (G)", key="gradcam"):
+    if not st.toggle("Grad-CAM (G)", key="gradcam"):
         return ""
     kind = film_kind(field.film)
+    said = cells[number].prediction
     label = st.pills(  # a list would keep the keys for its own search box
         "Evidence for",
         list(kind.label_names),
-        default=max(kind.parasite_labels, key=cells[number].prediction.probabilities.__getitem__),
+        default=max(said.parasite_labels, key=said.probabilities.__getitem__),
         required=True,
         format_func=kind.label_names.__getitem__,
         key=f"evidence_{field.id}_{number}",
         wrap=True,
     )
-    if not folder_of(context.store(), field.model):
+    if not folder_of(context.store(), field):
         st.caption("This map is of today's model, not of the one that flagged the cell.")
 
     def heat_map() -> HeatMap | None:

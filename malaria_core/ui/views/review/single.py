@@ -84,12 +84,14 @@ def _caption(row: CellRow, first_parasite: bool) -> str:
         sentences = [f"Cell {row.id}: picked out by a person."]
     if row.p_parasitized is not None:
         sentences.append(f"Parasite probability {row.p_parasitized:.1%}.")
-    if cell.label is None:
+    if cell.label is None and not film_kind(row.field.film).rule.parasites_inside:
+        sentences.append("The model found nothing here. A parasite or a white cell is added.")
+    elif cell.label is None:
         sentences.append(
             "No cell was found here, so only a parasite counts. Any other verdict adds no cell."
         )
     if not cell.counted:
-        sentences.append("It is at an edge, so it is not counted.")
+        sentences.append("It is at an edge or among piled cells, so it is not counted.")
     elif cell is not row:
         sentences.append("It is counted once, in a picture that shows it better.")
     if cell.verdict:

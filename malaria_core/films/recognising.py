@@ -1,0 +1,68 @@
+"""One photograph, analysed as whichever kind of film it shows."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from malaria_core.errors import PictureError
+from malaria_core.films.analysers import AnyModel
+from malaria_core.films.thick import analyser as thick
+from malaria_core.films.thick import model as thick_model
+from malaria_core.films.thick.recognition import glance_at
+from malaria_core.films.thin import analyser as thin
+from malaria_core.films.thin import model as thin_model
+from malaria_core.imaging.formats.limits import refusing_when_memory_is_short
+from malaria_core.imaging.picture import Picture
+from malaria_core.records import Field
+
+_SURELY_THICK = 0.65
+_PERHAPS_THICK = 0.25
+"""Between the two, a picture is a thin film if it has separate red cells to count."""
+
+
+@dataclass(frozen=True)
+class Models:
+    """One for each kind of film."""
+
+    thin: thin_model.Model
+    thick: thick_model.Model
+
+    @classmethod
+    def of(cls, *given: AnyModel | None) -> "Models":
+        """These, and the shipped one for any film that has none."""
+        thins = [model for model in given if isinstance(model, thin_model.Model)]
+        thicks = [model for model in given if isinstance(model, thick_model.Model)]
+        return cls(
+            thins[0] if thins else thin_model.shipped_model(),
+            thicks[0] if thicks else thick_model.shipped_model(),
+        )
+
+    def __getitem__(self, film: str) -> AnyModel:
+        return self.thick if film == "thick" else self.thin
+
+
+class Known(NamedTuple):
+    """What need not be told from the picture."""
+
+    film: str | None = None
+    diameter: float | None = None
+    """For a thick film, that of its other pictures."""
+
+
+UNKNOWN = Known()
+
+
+@refusing_when_memory_is_short()
+def analyse_field(data: bytes, name: str, models: Models, known: Known = UNKNOWN) -> Field:
+    """Raises PictureError, with the cause and the remedy, if any count would mislead."""
+    picture = Picture.checked(data)
+    if known.film:
+        p_thick = float(known.film == "thick")
+    else:
+        p_thick = glance_at(picture.film, models.thick.recogniser).p_thick
+    if p_thick < _SURELY_THICK:
+        try:
+            return thin.analyse_field(picture, name, models.thin)
+        except PictureError:
+            if p_thick < _PERHAPS_THICK:
+                raise
+    return thick.analyse_field(picture, name, models.thick, known.diameter)

@@ -1,0 +1,1 @@
+"""The thick film: parasites and white cells, where the red cells have been dissolved."""

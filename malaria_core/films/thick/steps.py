@@ -1,0 +1,26 @@
+"""Each step from a thick film's photograph to its objects, as a picture."""
+
+import cv2
+import numpy as np
+
+from malaria_core.films.thick.card import DIAMETER
+from malaria_core.films.thick.model import Model
+from malaria_core.films.thick.spots import find_spots, flattened
+from malaria_core.imaging.picture import Picture
+from malaria_core.records import Appearance
+
+
+def step_pictures(data: bytes, appearance: Appearance, model: Model) -> dict[str, np.ndarray]:
+    """By caption, in order; RGB, uint8."""
+    nucleus, nucleus_px = appearance.diameter / DIAMETER, model.card.nucleus_px
+    film = Picture.read(data).fine_enough(nucleus, nucleus_px).film
+    density = flattened(film, nucleus, nucleus_px).pixels
+    spots = 255 - density
+    for x, y in find_spots(density, film.lit, nucleus_px).centres.astype(int).tolist():
+        cv2.circle(spots, (x, y), round(nucleus_px / 4), (0, 114, 178), 2)
+    return {
+        "Upright, without the dark surround": film.overview,
+        "Light and white balance evened": film.evened_overview,
+        "Haze of the dissolved red cells removed": 255 - density,
+        "Dark spots, each judged by the model": spots,
+    }

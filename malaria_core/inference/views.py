@@ -1,0 +1,20 @@
+"""Looking at a crop from several sides, so that a verdict depends less on how the slide lay."""
+
+import numpy as np
+
+from malaria_core.imaging.crops import whole_pixels
+from malaria_core.inference.runtimes import Network
+
+
+def from_four_sides(network: Network, crops: np.ndarray) -> np.ndarray:
+    """The mean output over four views of crops that have four channels."""
+    return with_other_sides(network, crops, network(crops))
+
+
+def with_other_sides(network: Network, crops: np.ndarray, first: np.ndarray) -> np.ndarray:
+    """The same, where the outputs of the `first` view are known already."""
+    pixels = whole_pixels(crops)
+    mirrored = pixels.transpose(0, 2, 1)
+    views = np.array([pixels[:, ::-1, ::-1], mirrored[:, ::-1], mirrored[:, :, ::-1]])
+    outputs = network(views.view(np.uint8).reshape(-1, *crops.shape[1:]))
+    return (first + outputs.reshape(len(views), len(crops), -1).sum(axis=0)) / 4

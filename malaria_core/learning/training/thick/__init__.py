@@ -1,0 +1,1 @@
+"""Building the thick film's model: the recogniser and the classifier."""
