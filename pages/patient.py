@@ -2,7 +2,6 @@
 
 import streamlit as st
 
-from malaria_core.films.thin.kind import THIN
 from malaria_core.laboratory.specimens.registration import join_spellings, patient_spellings
 from malaria_core.laboratory.worklist import Entry, patient_history, patients
 from malaria_core.ui import context
@@ -75,14 +74,7 @@ with store.read() as session:
     history = patient_history(session, patient)
     if others := [name for name in patient_spellings(session, patient) if name != patient]:
         offer_joining(patient, others)
-counted = {name for entry in history for name in entry.conclusion.films}
-plots = iter(st.columns(2) if len(counted) > 1 and THIN.name in counted else [st.container()])
-if counted - {THIN.name}:
-    with next(plots):
-        trends.density_trend(history)
-if THIN.name in counted:
-    with next(plots):
-        trends.parasitaemia_trend(history, history[0].result.settings.severe_share)
+trends.show_trends(history, history[0].result.settings.severe_share)
 rows = [row_of(entry) for entry in history]
 if clicked := table("history", rows, [entry.specimen.id for entry in history]):
     context.go_to("result", clicked)

@@ -105,8 +105,13 @@ class FilmResult(ABC):
     @property
     def finding(self) -> str:
         """This film's part of the headline, in lower case."""
+        return f"provisional: {self.figure}" if self.provisional else self.figure
+
+    @property
+    def figure(self) -> str:
+        """The finding, without saying whether it is provisional."""
         if self.provisional:
-            return f"provisional: {self._range()}"
+            return self._range()
         if not self.stages_seen:
             return f"no {self._what_is_absent()} seen in {self.examined}"
         if self.stages_seen == {"gametocyte"}:

@@ -178,7 +178,15 @@ class Result:
         if len(films) == 1:
             return films[0].finding
         if telling:
-            return "; ".join(f"{film.finding} ({film.title.lower()})" for film in telling)
+            final, unfinished = (
+                "; ".join(
+                    f"{film.figure} ({film.title.lower()})"
+                    for film in telling
+                    if film.provisional == provisional
+                )
+                for provisional in (False, True)
+            )
+            return "; ".join(filter(None, [final, unfinished and f"provisional: {unfinished}"]))
         is_full = any(film.kind is THICK and not film.is_short for film in films)
         has_others = any(film.tally.other_organisms for film in films)
         return f"no {'malaria ' if is_full or has_others else ''}parasites seen in {examined}"

@@ -88,7 +88,7 @@ class ThickResult(FilmResult):
     def _shortfall(self) -> str:
         wanted = self.rule.cells_wanted(self.parasitized + self.called)
         return (
-            f"{wanted:,} white cells should be examined. This count is "
+            f"The count needs {wanted:,} white cells, and is "
             f"{wanted - self.tally.reference_cells:,} short."
         )
 
@@ -163,6 +163,6 @@ class EyepieceResult(ThickResult):
         if self.parasitized:
             return super()._shortfall()
         return (
-            f"{FIELDS_TO_CLEAR} fields should be examined. This count is "
+            f"The count needs {FIELDS_TO_CLEAR} fields, and is "
             f"{FIELDS_TO_CLEAR - self.tally.fields} short."
         )

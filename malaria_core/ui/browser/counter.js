@@ -65,7 +65,7 @@ class Count {
 
   // Whether the server has answered for good, by taking the batch or by refusing it.
   async #delivered(batch) {
-    const answer = await fetch(`/counter?${new URLSearchParams(batch)}`, { method: "POST" }).catch(() => null);
+    const answer = await fetch(`/presses?${new URLSearchParams(batch)}`, { method: "POST" }).catch(() => null);
     const said = await answer?.json().catch(() => null);
     this.refused = Boolean(said?.problem) && answer.status < 500;
     if (answer?.ok && said) Object.assign(this, { state: said, problem: "" });

@@ -15,7 +15,7 @@ from malaria_core.laboratory.specimens.revisions import Seen
 from malaria_core.ui import context
 from malaria_core.ui.server.uploads import Id, require_user
 
-COUNTER = "/counter"
+PRESSES = "/presses"
 
 
 class _Presses(BaseModel):
@@ -46,4 +46,4 @@ async def _answer(request: Request) -> Response:
         return JSONResponse({"problem": str(error)}, 503 if isinstance(error, StoreError) else 409)
 
 
-ROUTES = [Route(COUNTER, _answer, methods=["POST"])]
+ROUTES = [Route(PRESSES, _answer, methods=["POST"])]

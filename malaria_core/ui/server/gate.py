@@ -84,7 +84,7 @@ def _may_enter(connection: HTTPConnection, path: str) -> bool:
     user = signed_in_user(context.store(), connection.cookies.get(context.COOKIE, ""))
     return user is not None and not (
         user.must_change_password
-        and path.startswith((pictures.PICTURES, "/media/", uploads.UPLOADS, counter.COUNTER))
+        and path.startswith((pictures.PICTURES, "/media/", uploads.UPLOADS, counter.PRESSES))
     )
 
 

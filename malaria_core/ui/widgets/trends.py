@@ -1,13 +1,16 @@
 """One patient's results over the days of treatment."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import timedelta
+from functools import partial
 
 import pandas as pd
 import plotly.graph_objects as go
+import streamlit as st
 
 from malaria_core.films.thin.kind import THIN
 from malaria_core.laboratory.worklist import Entry
+from malaria_core.ui.text import notice
 from malaria_core.ui.widgets.plots import BLUE, ORANGE, show
 
 _FILM_COLOURS = {"thin": BLUE, "thick": ORANGE, "eyepiece": "#009E73"}
@@ -29,7 +32,22 @@ def _thin_film_share(entry: Entry) -> tuple[bool, float, float, float] | None:
     return None
 
 
-def parasitaemia_trend(history: list[Entry], alert_share: float) -> None:
+def show_trends(history: list[Entry], alert_share: float) -> None:
+    """The density where a thick film was counted, and the parasitaemia where a thin one was."""
+    plots: list[Callable[[], None]] = []
+    if any(film != THIN.name for film, *_ in _densities(history)):
+        plots.append(partial(_density_trend, history))
+    if any(map(_thin_film_share, history)):
+        plots.append(partial(_parasitaemia_trend, history, alert_share))
+    if not plots:
+        notice("No specimen of this patient has a count to plot yet.")
+        return
+    for column, plot in zip(st.columns(len(plots)), plots, strict=True):
+        with column:
+            plot()
+
+
+def _parasitaemia_trend(history: list[Entry], alert_share: float) -> None:
     """Decided specimens with their intervals; provisional ones hollow, with their range."""
     points = pd.DataFrame(
         [(_day(entry, history), *point) for entry in history if (point := _thin_film_share(entry))],
@@ -83,7 +101,7 @@ def _densities(history: list[Entry]) -> Iterator[tuple[str, str, bool, float, fl
                 yield name, film.title, True, day, bound, bound, bound
 
 
-def density_trend(history: list[Entry]) -> None:
+def _density_trend(history: list[Entry]) -> None:
     """Every final count of either film. One with no parasite stands at the density it allows."""
     points = pd.DataFrame(
         _densities(history), columns=["film", "title", "none", "day", "per_ul", "low", "high"]

@@ -68,7 +68,10 @@ def show_count(entry: Entry) -> None:
     if specimen.void:
         headline("Void")
         return
-    headline(entry.conclusion.headline, *entry.conclusion.details)
+    # The details of several films are long, and would push the next step off the screen.
+    details = entry.conclusion.details
+    is_long = len(entry.conclusion.films) > 1
+    headline(entry.conclusion.headline, *([] if is_long else details))
     if entry.changeable:
         _show_progress(entry)
     undecided = entry.result.undecided if entry.changeable else 0
@@ -82,6 +85,8 @@ def show_count(entry: Entry) -> None:
             on_click=context.go_to,
             args=("review" if undecided else "result", specimen.id),
         )
+    if is_long:
+        headline("", *details)
 
 
 def _show_progress(entry: Entry) -> None:
