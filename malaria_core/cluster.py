@@ -56,6 +56,7 @@ def cluster(address: str) -> Iterator[Engine]:
     used: set[str] = set()
 
     def analyse(data: bytes, name: str, models: Models, known: Known) -> Field:
+        known = known._replace(portraits=False)  # they do not travel, and are cut when first shown
         key = hashlib.sha256(f"{_identity(models)} {known}".encode() + data).hexdigest()
         kept = waiting_room / f"{key}.json"
         if not kept.exists():

@@ -35,6 +35,7 @@ def analyse(
     film: str | None = None,
     engine: Engine = LOCAL,
     scales: Iterable[tuple[Frame, float]] = (),
+    portraits: bool = False,
 ) -> Iterator[Field | Rejection]:
     """Find and classify the cells of photographed fields.
 
@@ -51,6 +52,8 @@ def analyse(
         Where the work is done. By default, on this machine's cores.
     scales : optional
         The frames and diameters of the specimen's earlier thick fields that have white cells.
+    portraits : bool, optional
+        Whether each flagged cell gets its `portrait`.
 
     Yields
     ------
@@ -68,9 +71,11 @@ def analyse(
     def analysed(file: PictureFile, known: Known) -> Field | Rejection:
         return _attempt(file, lambda data: engine.analyse_field(data, file.name, models, known))
 
-    first = in_parallel(lambda file: (file, analysed(file, Known(film))), files, engine.workers)
+    first = in_parallel(
+        lambda file: (file, analysed(file, Known(film, None, portraits))), files, engine.workers
+    )
     return with_borrowed_scales(
-        first, lambda file, diameter: analysed(file, Known("thick", diameter)), scales
+        first, lambda file, diameter: analysed(file, Known("thick", diameter, portraits)), scales
     )
 
 

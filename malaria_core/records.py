@@ -54,7 +54,7 @@ class Cell:
     duplicate: bool = False
     """Another picture of the specimen counts it."""
     portrait: bytes | None = None
-    """For a flagged cell, a JPEG of it in its surroundings."""
+    """For a flagged cell, a JPEG of it in its surroundings, if that was asked for."""
     rank: int | None = None
     """For a flagged cell, its place in the order of review, from 1. `as_one_specimen` sets it."""
 

@@ -1,7 +1,6 @@
 """`malaria analyze`."""
 
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -24,7 +23,6 @@ if TYPE_CHECKING:
     from malaria_core.files import PictureFile
     from malaria_core.films.recognising import Models
     from malaria_core.pipeline import Engine
-    from malaria_core.records import Field, Rejection
 
 _SUBFOLDERS_SHOWN = 5
 
@@ -104,17 +102,7 @@ def _unstored(
     from malaria_core.pipeline import analyse
 
     results = track(analyse(files, models, film=film, engine=engine), "Analysing", len(files))
-    return as_one_specimen(map(_without_portraits, results))
-
-
-def _without_portraits(result: "Field | Rejection") -> "Field | Rejection":
-    """Every field is held until the last is read, and only a stored one needs its portraits."""
-    from malaria_core.records import Rejection
-
-    if isinstance(result, Rejection):
-        return result
-    cells = (replace(cell, portrait=None) if cell.portrait else cell for cell in result.cells)
-    return replace(result, cells=tuple(cells))
+    return as_one_specimen(results)
 
 
 def _engine(scheduler: str | None) -> AbstractContextManager["Engine"]:

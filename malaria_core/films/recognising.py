@@ -1,6 +1,6 @@
 """One photograph, analysed as whichever kind of film it shows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from malaria_core.errors import PictureError
@@ -10,6 +10,7 @@ from malaria_core.films.thick import model as thick_model
 from malaria_core.films.thick.recognition import glance_at
 from malaria_core.films.thin import analyser as thin
 from malaria_core.films.thin import model as thin_model
+from malaria_core.imaging.drawing import portrait
 from malaria_core.imaging.formats.limits import refusing_when_memory_is_short
 from malaria_core.imaging.picture import Picture
 from malaria_core.records import Field
@@ -41,11 +42,13 @@ class Models:
 
 
 class Known(NamedTuple):
-    """What need not be told from the picture."""
+    """What need not be told from the picture, and what is wanted of it."""
 
     film: str | None = None
     diameter: float | None = None
     """For a thick film, that of its other pictures."""
+    portraits: bool = False
+    """Whether a person will review it, and so each flagged cell needs its portrait."""
 
 
 UNKNOWN = Known()
@@ -55,6 +58,23 @@ UNKNOWN = Known()
 def analyse_field(data: bytes, name: str, models: Models, known: Known = UNKNOWN) -> Field:
     """Raises PictureError, with the cause and the remedy, if any count would mislead."""
     picture = Picture.checked(data)
+    field = _as_its_film(picture, name, models, known)
+    return _with_portraits(field, picture, models) if known.portraits else field
+
+
+def _with_portraits(field: Field, picture: Picture, models: Models) -> Field:
+    diameter = field.appearance.diameter
+    photo = picture.fine_enough(diameter, models[field.film].card.cell_px, leeway=0.8).photo
+    cells = (
+        replace(cell, portrait=portrait(photo, cell.x, cell.y, diameter))
+        if cell.prediction.review
+        else cell
+        for cell in field.cells
+    )
+    return replace(field, cells=tuple(cells))
+
+
+def _as_its_film(picture: Picture, name: str, models: Models, known: Known) -> Field:
     if known.film:
         p_thick = float(known.film == "thick")
     else:

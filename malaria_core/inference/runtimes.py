@@ -1,7 +1,6 @@
 """Running a network: through LiteRT on a CPU, through Keras on a GPU."""
 
 import ctypes
-import math
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -24,7 +23,7 @@ Network = Callable[[np.ndarray], np.ndarray]
 class LiteNetwork:
     """A network through LiteRT. Each thread that calls it works on one core."""
 
-    BATCH = 32
+    BATCH = 16
     """The most pictures in one run. More would take memory, and be no faster."""
 
     def __init__(self, path: Path) -> None:
@@ -39,8 +38,8 @@ class LiteNetwork:
         except Empty:
             interpreter = Interpreter(model_content=self._content, num_threads=1)
             interpreter.allocate_tensors()
-        # A change of shape holds Python's lock, so all batches are given the same size.
-        size = math.ceil(len(pictures) / math.ceil(len(pictures) / self.BATCH))
+        # A change of shape is slow and holds Python's lock, so a last batch is filled up.
+        size = min(len(pictures), self.BATCH)
         entry = interpreter.get_input_details()[0]
         if tuple(entry["shape"]) != pictures[:size].shape:
             interpreter.resize_tensor_input(entry["index"], pictures[:size].shape)

@@ -72,6 +72,8 @@ def without_dust(cells: Sequence[Cell], dust: Collection[int]) -> tuple[Cell, ..
         said = replace(cell.prediction, label="other", probabilities=nothing, flag=None)
         return replace(cell, prediction=said)
 
+    if not dust:
+        return tuple(cells)
     return tuple(cleared(cell) if number in dust else cell for number, cell in enumerate(cells))
 
 

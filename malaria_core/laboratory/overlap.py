@@ -84,7 +84,8 @@ def _view(field: Field, cells: tuple[Cell, ...]) -> View:
 
 def _mark_repeats(views: dict[int, View], cells: dict[int, list[Cell]], known: Comparisons) -> None:
     digests = {key: view.digest for key, view in views.items()}
-    for sightings in Mosaic(digests, views.__getitem__, known).cells_in(views):
+    overlapping = [key for key, digest in digests.items() if len(known.atlas.overlaps(digest)) > 1]
+    for sightings in Mosaic(digests, views.__getitem__, known).cells_in(overlapping):
         if len(sightings) == 1:
             continue
         best = cells[sightings[0].view][sightings[0].number]

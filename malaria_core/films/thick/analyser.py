@@ -9,7 +9,6 @@ from malaria_core.films.thick.model import Model
 from malaria_core.films.thick.quality import judge_field, nothing_stained, signs_of
 from malaria_core.films.thick.recognition import glance_at
 from malaria_core.imaging.density import measure_stain
-from malaria_core.imaging.drawing import portrait
 from malaria_core.imaging.picture import Picture
 from malaria_core.records import Appearance, Cell, Field
 
@@ -97,6 +96,5 @@ def _cells(found: Found, model: Model) -> tuple[Cell, ...]:
         x, y = np.rint(centre).clip(0, limit).astype(int).tolist()
         corners = centre + (radius + _OUTLINE_ROOM * found.nucleus) * _CIRCLE
         outline = np.rint(corners).clip(0, limit).astype(np.int32)
-        shown = portrait(photo, x, y, DIAMETER * found.nucleus) if prediction.review else None
-        cells.append(Cell(x, y, outline, prediction, edge, portrait=shown))
+        cells.append(Cell(x, y, outline, prediction, edge))
     return tuple(cells)

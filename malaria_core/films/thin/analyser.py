@@ -6,7 +6,6 @@ from malaria_core.errors import PictureError
 from malaria_core.films.thin.cutting import CutField, cut_field, cut_single
 from malaria_core.films.thin.labels import RED_CELL_LABELS
 from malaria_core.films.thin.model import Model
-from malaria_core.imaging.drawing import portrait
 from malaria_core.imaging.formats.limits import refusing_when_memory_is_short
 from malaria_core.imaging.picture import Picture
 from malaria_core.imaging.quality import (
@@ -101,13 +100,11 @@ def _signs(cut: CutField, predictions: list[Prediction], inside: np.ndarray) -> 
 
 def _cells(cut: CutField, predictions: list[Prediction], edges: np.ndarray) -> tuple[Cell, ...]:
     limit = (cut.photo.width - 1, cut.photo.height - 1)
-    diameter = cut.found.appearance.diameter
     centres = np.rint(cut.found.centres).clip(0, limit).astype(int).tolist()
     outlines = np.rint(cut.found.outlines).clip(0, limit).astype(np.int32)
     cells = []
     for (x, y), outline, prediction, edge in zip(
         centres, outlines, predictions, edges.tolist(), strict=True
     ):
-        picture = portrait(cut.photo, x, y, diameter) if prediction.review else None
-        cells.append(Cell(x, y, outline, prediction, edge, portrait=picture))
+        cells.append(Cell(x, y, outline, prediction, edge))
     return tuple(cells)

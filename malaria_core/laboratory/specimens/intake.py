@@ -180,7 +180,9 @@ def _analysed(
         own = list(group)
         files = [PictureFile(one.file, store.pictures.path(one.digest)) for one in own]
         scales = _thick_scales(store, own[0].specimen_id)
-        results = analyse(files, models, film=film or None, engine=engine, scales=scales)
+        results = analyse(
+            files, models, film=film or None, engine=engine, scales=scales, portraits=True
+        )
         for arrival, result in zip(own, results, strict=True):
             model = models[result.film].card.identity if isinstance(result, Field) else ""
             yield _settle(store, arrival, result, model)
