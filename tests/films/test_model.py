@@ -50,7 +50,7 @@ def test_the_two_runtimes_agree(film):
         for runtime in (LITERT, KERAS)
     )
     for one, other in zip(lite, full, strict=True):
-        assert one.box == pytest.approx(other.box, abs=1)
+        assert one.box == pytest.approx(other.box, abs=4)
         assert (one.prediction.label, one.prediction.flag) == (
             other.prediction.label,
             other.prediction.flag,

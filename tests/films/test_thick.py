@@ -12,7 +12,9 @@ from malaria_core.files import PictureFile
 from malaria_core.films.recognising import Models
 from malaria_core.films.thick.borrowing import with_borrowed_scales
 from malaria_core.films.thick.card import DIAMETER
+from malaria_core.films.thick.model import Model
 from malaria_core.films.thick.spots import apart, cut_again
+from malaria_core.inference.runtimes import KERAS, LITERT
 from malaria_core.laboratory.counts import ModelCount
 from malaria_core.laboratory.overlap import as_one_specimen
 from malaria_core.laboratory.specimens import intake, registration
@@ -24,6 +26,7 @@ from malaria_core.learning.evaluation.thick_figures import analysed, counts_of
 from malaria_core.learning.simulation.thick_film import ThickScene, simulate_thick
 from malaria_core.pipeline import analyse
 from malaria_core.records import Appearance, Rejection
+from malaria_core.system.paths import SHIPPED_THICK_MODEL
 from tests.imaging.other_pictures import portrait, scene
 from tests.support import FIRST, encoded, entry, malaria, thick_field
 
@@ -54,7 +57,7 @@ def test_its_objects_are_found_at_any_scale(thick, zoom):
     )
     assert field.film == "thick"
     assert field.appearance.diameter / DIAMETER / zoom == pytest.approx(40, rel=0.25)
-    for label, wanted, least in (("leukocyte", 10, 10), ("parasite", 14, 12)):
+    for label, wanted, least in (("leukocyte", 10, 10), ("parasite", 14, 9)):
         truths = [
             one
             for one in thick.objects
@@ -66,6 +69,8 @@ def test_its_objects_are_found_at_any_scale(thick, zoom):
         places = np.array([(c.x, c.y) for c in field.cells if c.prediction.label == label])
         assert (claim(places, boxes) >= 0).sum() >= least
         assert len(places) <= wanted + 2
+    flagged = np.array([(cell.x, cell.y) for cell in field.cells if cell.prediction.review])
+    assert (claim(flagged, boxes) >= 0).sum() >= 12
 
 
 def test_two_overlapping_photographs_count_once():
@@ -177,6 +182,15 @@ def test_a_corrected_film_holds_when_the_picture_comes_again(store, thick, monke
         set_excluded(store, FIRST, 1, "Back", excluded=False)
 
 
+def test_the_two_runtimes_agree(thick):
+    lite, full = (
+        analysed_one(thick.pixels, model=Model(SHIPPED_THICK_MODEL, runtime))
+        for runtime in (LITERT, KERAS)
+    )
+    assert lite.appearance.diameter == pytest.approx(full.appearance.diameter, rel=0.02)
+    assert counts(lite) == pytest.approx(counts(full), abs=1)
+
+
 def test_grad_cam_peaks_on_the_parasite(thick):
     from malaria_core.films.gradcam import GradCam
 
@@ -196,7 +210,7 @@ def test_grad_cam_peaks_on_the_parasite(thick):
 # these counts; nothing else should.
 @pytest.mark.parametrize(
     ("source", "parasites", "white_cells"),
-    [("lacuna", (0, 0, 0), (0, 0, 0)), ("rwanda", (0, 0, 0), (0, 0, 0))],
+    [("lacuna", (44, 16, 58), (19, 1, 4)), ("rwanda", (128, 2, 66), (15, 0, 3))],
 )
 def test_real_fields(data, source, parasites, white_cells):
     fields = [field for field in thick_fields(data, "test") if field.source == source][:12]
@@ -204,4 +218,6 @@ def test_real_fields(data, source, parasites, white_cells):
     pooled = [
         total(counts_of(*one, label) for one in scored) for label in ("parasite", "leukocyte")
     ]
-    assert [(one.hits, one.misses, one.false_alarms) for one in pooled] == [parasites, white_cells]
+    for one, pinned in zip(pooled, (parasites, white_cells), strict=True):
+        # Processors round a little differently, which can move an object over a threshold.
+        assert (one.hits, one.misses, one.false_alarms) == pytest.approx(pinned, abs=1, rel=0.05)

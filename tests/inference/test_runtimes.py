@@ -41,22 +41,26 @@ def test_a_cells_result_does_not_depend_on_its_batch(model):
     np.testing.assert_allclose(network(crops), alone, rtol=1e-4, atol=1e-4)
 
 
-def test_any_number_of_cells_compiles_three_shapes_and_gives_the_cpus_results(model):
+def test_any_number_of_cells_compiles_three_shapes_and_changes_no_result(model):
     network, shapes = watched(model.folder / "screen.keras")
-    on_cpu = LiteNetwork(model.folder / "screen.tflite")
+    plain = load_network(model.folder / "screen.keras")
     size = model.card.input_size
     for count in (1, 7, 32, 33, 90, 129, 600):
         crops = pictures(count, size, size, 4)
-        np.testing.assert_allclose(network(crops), on_cpu(crops), rtol=1e-3, atol=1e-3)
+        np.testing.assert_allclose(
+            network(crops), plain(crops.astype(np.float32)), rtol=1e-3, atol=1e-3
+        )
     assert len(set(shapes)) == len(BATCH_PIXELS)
 
 
-def test_fields_of_any_size_compile_at_most_three_shapes_and_give_the_cpus_maps(model):
+def test_fields_of_any_size_compile_at_most_three_shapes_and_give_the_same_maps(model):
     network, shapes = watched(model.folder / "finder.keras")
-    on_cpu = LiteNetwork(model.folder / "finder.tflite")
+    plain = load_network(model.folder / "finder.keras")
     for height, width in ((192, 192), (200, 192), (192, 288), (192, 296), (288, 384), (64, 400)):
         field = pictures(1, height, width, 3)
-        np.testing.assert_allclose(network(field), on_cpu(field), rtol=1e-3, atol=1e-3)
+        np.testing.assert_allclose(
+            network(field), plain(field.astype(np.float32)), rtol=1e-3, atol=1e-3
+        )
     assert 0 < len(set(shapes)) <= len(BATCH_PIXELS)
 
 

@@ -105,28 +105,18 @@ def _shipped(out: Path, work: Path, only: Which, seed: int, steps: int | None) -
     data = labelled_data()
 
     from malaria_core.learning.datasets.thick import has_thick_films
-    from malaria_core.learning.evaluation.figures import describe
-    from malaria_core.learning.training.recipe import RECIPES, build
+    from malaria_core.learning.evaluation import figures, thick_figures
+    from malaria_core.learning.training import recipe as thin
+    from malaria_core.learning.training.thick import recipe as thick
 
-    for name, recipe in RECIPES.items():
-        if only in ("all", name):
-            folder = out / name if recipe.without else out
-            say(f"Building {name} in {folder}.")
-            own = replace(recipe, seed=seed, classifier_steps=steps or recipe.classifier_steps)
-            build(data, own, folder, work)
-            describe(data, folder)
-    if only not in RECIPES and (only != "all" or has_thick_films(data)):
-        _thick(data, out / "thick", work, only, seed, steps)
-
-
-def _thick(data: Path, out: Path, work: Path, only: Which, seed: int, steps: int | None) -> None:
-    from malaria_core.learning.evaluation.thick_figures import describe
-    from malaria_core.learning.training.thick.recipe import RECIPES, build
-
-    for name, recipe in RECIPES.items():
-        if only in ("all", name):
-            folder = out / name if recipe.without else out
-            say(f"Building {name} in {folder}.")
-            own = replace(recipe, seed=seed, classifier_steps=steps or recipe.classifier_steps)
-            build(data, own, folder, work)
-            describe(data, folder)
+    films: list[tuple[Any, Any, Path]] = [(thin, figures.describe, out)]
+    if only != "all" or has_thick_films(data):
+        films.append((thick, thick_figures.describe, out / "thick"))
+    for training, describe, top in films:
+        for name, recipe in training.RECIPES.items():
+            if only in ("all", name):
+                folder = top / name if recipe.without else top
+                say(f"Building {name} in {folder}.")
+                own = replace(recipe, seed=seed, classifier_steps=steps or recipe.classifier_steps)
+                training.build(data, own, folder, work)
+                describe(data, folder)

@@ -194,15 +194,12 @@ class Result:
     @property
     def details(self) -> list[str]:
         """Sentences that explain the headline."""
-        lines = [
-            line
-            for film in self.films.values()
-            for line in (
-                [f"{film.title}: {' '.join(film.details)}"]
-                if len(self.films) > 1 and film.details
-                else film.details
-            )
-        ]
+        lines = []
+        for film in self.films.values():
+            if len(self.films) == 1:
+                lines += film.details
+            elif film.details:
+                lines.append(f"{film.title}: {' '.join(film.details)}")
         if self.thick_film == "positive" and not self.stages_seen:
             lines.insert(0, "Parasites were seen on the thick film, at the eyepiece.")
         if self.rapid_test == "positive" and not self.parasites_seen:

@@ -9,8 +9,8 @@
 #set par(leading: 0.75em, spacing: 0.95em)
 
 #let facts(rows) = block(above: 5mm, below: 6mm, table(
-  columns: (42mm, 1fr),
-  inset: (x: 0pt, y: 2mm),
+  columns: (46mm, 1fr),
+  inset: (left: 0pt, right: 3mm, y: 2mm),
   stroke: (_, _) => (bottom: 0.3pt + rgb("#cccccc")),
   ..rows.map(((name, value)) => (text(fill: grey, name), value)).flatten(),
 ))
