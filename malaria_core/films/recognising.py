@@ -15,8 +15,8 @@ from malaria_core.imaging.formats.limits import refusing_when_memory_is_short
 from malaria_core.imaging.picture import Picture
 from malaria_core.records import Field
 
-_SURELY_THICK = 0.65
-_PERHAPS_THICK = 0.25
+_SURELY_THICK = 0.9
+_PERHAPS_THICK = 0.18
 """Between the two, a picture is a thin film if it has separate red cells to count."""
 
 

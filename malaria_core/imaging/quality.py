@@ -21,7 +21,10 @@ _NO_COLOUR = (
     "The picture has no colour: it is grey, or the film is unstained. Photograph a "
     "Giemsa-stained film in colour."
 )
-_SIDE_BY_SIDE = "Photograph a thin film, where the red cells lie side by side."
+_SIDE_BY_SIDE = (
+    "Photograph a thin film, where the red cells lie side by side. If this is a thick film, "
+    "choose that film and add it again."
+)
 
 FEWEST_CELLS = 3
 

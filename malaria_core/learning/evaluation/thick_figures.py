@@ -31,6 +31,7 @@ from malaria_core.records import Cell, Field, Rejection
 from malaria_core.system.progress import track
 
 Scored = tuple[ThickField, Field | Rejection]
+_FEW_OTHERS = 5
 
 
 def analysed(fields: Sequence[ThickField], models: Models) -> list[Scored]:
@@ -46,11 +47,7 @@ def analysed(fields: Sequence[ThickField], models: Models) -> list[Scored]:
 def counts_of(field: ThickField, result: Field | Rejection, label: str) -> Counts:
     """An object is a hit when its centre lies in an unclaimed box of its kind."""
     boxes = field.boxes_of(label)
-    cells = sorted(
-        result.cells if _is_read_as_thick(result) and isinstance(result, Field) else (),
-        key=lambda cell: cell.prediction.probabilities[label],
-        reverse=True,
-    )
+    cells = _likeliest_first(result, label)
 
     def hits(chosen: list[Cell]) -> int:
         return int((claim(np.array([(cell.x, cell.y) for cell in chosen]), boxes) >= 0).sum())
@@ -67,10 +64,6 @@ def counts_of(field: ThickField, result: Field | Rejection, label: str) -> Count
     )
 
 
-def _is_read_as_thick(result: Field | Rejection) -> bool:
-    return isinstance(result, Field) and result.film == "thick"
-
-
 def _detection(name: str, scored: Sequence[Scored]) -> dict[str, Figure]:
     parasites = [counts_of(*one, "parasite") for one in scored]
     pooled = total(parasites)
@@ -82,13 +75,34 @@ def _detection(name: str, scored: Sequence[Scored]) -> dict[str, Figure]:
             np.array([(one.needless, 1) for one in parasites]),
             f"{pooled.needless} in {pooled.fields} fields",
         ),
+        f"Thick parasites flagged, for {_FEW_OTHERS} other objects: {name}": _for_few_others(
+            scored
+        ),
         f"White cell F1: {name}": parasite_f1([counts_of(*one, "leukocyte") for one in scored]),
     }
 
 
+def _for_few_others(scored: Sequence[Scored]) -> Figure:
+    """The parasites that are flagged, if the flags stop after so many other objects a field."""
+    flagged = []
+    for field, result in scored:
+        cells = [cell for cell in _likeliest_first(result, "parasite") if cell.prediction.review]
+        claims = claim(np.array([(cell.x, cell.y) for cell in cells]), field.boxes_of("parasite"))
+        flagged += zip((cell.prediction.p_parasitized for cell in cells), claims >= 0, strict=True)
+    is_parasite = np.array([marked for _, marked in sorted(flagged, reverse=True)], bool)
+    reached = np.cumsum(~is_parasite) <= _FEW_OTHERS * len(scored)
+    marks = sum(len(field.boxes_of("parasite")) for field, _ in scored)
+    return share(int(is_parasite[reached].sum()), marks)
+
+
+def _likeliest_first(result: Field | Rejection, label: str) -> list[Cell]:
+    cells = result.cells if isinstance(result, Field) and result.film == "thick" else ()
+    return sorted(cells, key=lambda cell: cell.prediction.probabilities[label], reverse=True)
+
+
 def _recognition(name: str, scored: Sequence[Scored]) -> dict[str, Figure]:
     """A refused picture counts as not read."""
-    read = sum(_is_read_as_thick(result) for _, result in scored)
+    read = sum(isinstance(result, Field) and result.film == "thick" for _, result in scored)
     return {f"Thick read as thick: {name}": share(read, len(scored))}
 
 
