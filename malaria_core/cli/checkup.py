@@ -77,14 +77,15 @@ def _models() -> Iterator[Finding]:
     shipped = (paths.SHIPPED_MODEL, paths.SHIPPED_THICK_MODEL)
     for folder in (*shipped, *sorted((paths.home() / "models").glob("adapted-*"))):
         film = "thick" if "thick" in folder.name.split("-") else "thin"
+        subject = "Model" if film == "thin" else "Model for thick films"
         try:
             card = ANALYSERS[film].load_model(folder).card
             for name in card.sha256:
                 card.checked_file(folder, name)
-            yield Finding("Model", f"{card.identity}: its files match its card")
+            yield Finding(subject, f"{card.identity}: its files match its card")
         except MalariaError as error:
             own = f"Restore a backup, or run: malaria adapt --film {film} --roll-back --reason TEXT"
-            yield Finding("Model", str(error), _REINSTALL if folder in shipped else own)
+            yield Finding(subject, str(error), _REINSTALL if folder in shipped else own)
 
 
 def _store() -> Iterator[Finding]:

@@ -69,7 +69,7 @@ def test_a_reader_marks_parasites_across_a_reload_and_a_second_tab(page_of, stor
     press(page, "Submit the read")
     see(page, "Your read is recorded")
     done = reads(store)[0]
-    assert (done.red_cells, done.parasitized, done.disagreement) == (602, 2, "species")
+    assert (done.reference_cells, done.parasitized, done.disagreement) == (602, 2, "species")
 
     boss = page_of(BOSS, "/quality")
     see(boss, "second counted 2 parasitized in 602 red cells, species vivax")

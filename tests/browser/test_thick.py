@@ -99,12 +99,11 @@ def test_a_specimen_is_signed_from_photographs(page_of, store):
     expect(page.get_by_alt_text("Grad-CAM")).to_be_visible(timeout=120_000)
     expect(page.locator(".st-key-bars")).to_contain_text("White cell")
     verdict_key(page, "1")
+    see(page, "1 confirmed")
     while left := waiting(store, specimen):
         see(page, f"{len(left)} to decide")
-        if page.locator(".gallery").count():
-            press(page, "Confirm th")
-        else:
-            verdict_key(page, "1")
+        expect(page.locator(f'figure[data-cell="{left[0].id}"]')).to_be_visible()
+        press(page, "Confirm th")
         eventually(lambda: len(waiting(store, specimen)) < len(left), 30)
     visit(page, f"/result?specimen={specimen}")
     choose(page, "Species", "falciparum")

@@ -166,8 +166,8 @@ def test_a_200_megapixel_photo_is_within_the_limits():
 SHORT_OF_MEMORY = """
 import resource, sys, psutil
 from malaria_core.files import find_pictures
-from malaria_core.pipeline import Engine, analyse
-engine = Engine(None, 1)
+from malaria_core.pipeline import LOCAL, Engine, analyse
+engine = Engine(LOCAL.analyse_field, 1)
 list(analyse(find_pictures(sys.argv[2:]), engine=engine))
 resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + 200_000_000,) * 2)
 for result in analyse(find_pictures(sys.argv[1:]), engine=engine):
@@ -208,7 +208,7 @@ SPOILT = {
     "low power": (lambda pixels: cv2.resize(pixels, None, fx=0.14, fy=0.14), "100× oil"),
     "piled": (
         lambda _: simulate(Scene(400, 300, 40, coverage=4, overlap=0.9), 1).pixels,
-        "piled up",
+        "where the red cells lie side by side",
     ),
     "negative": (lambda pixels: 255 - pixels, "smear|thick"),
     "noise": (lambda _: NOISE, "not look like a blood smear"),
@@ -223,6 +223,8 @@ def test_a_poor_picture_is_refused_with_its_cause(film, model, name):
     spoil, cause = SPOILT[name]
     with pytest.raises(PictureError, match=cause):
         analyse_field(encoded(spoil(film.pixels)), "", model)
+    (unaided,) = analyse([PictureFile("", encoded(spoil(film.pixels)))])
+    assert isinstance(unaided, Rejection)  # and not taken for a thick film
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,7 @@ SMALLEST_NUCLEUS = 16
 """In pixels of the original. Below this, a dot of chromatin is about one pixel wide."""
 _MOST_NUCLEI_ACROSS = 90
 _SURE_NUCLEUS = 0.7
+_ROUGHEST_GUESS = 0.6
 # In nuclei.
 _WHITE_CELL_RADIUS = 0.6
 _LEAST_REACH = 0.27
@@ -42,6 +43,8 @@ def measure_nucleus(film: Film, guess: float, model: Model) -> float:
     bodies = scale.dark_bodies(film)
     crops = scale.as_if_nuclei(film, bodies, model.card.input_size, model.card.nucleus_px)
     are_nuclei = model.judge(crops).probabilities[:, LEUKOCYTE] > _SURE_NUCLEUS
+    if not are_nuclei.any() and guess > _ROUGHEST_GUESS * SMALLEST_NUCLEUS:
+        return max(guess, SMALLEST_NUCLEUS)  # a near guess is no reason to refuse the picture
     return scale.pooled(guess, bodies.diameters[are_nuclei])
 
 

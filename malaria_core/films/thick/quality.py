@@ -80,7 +80,7 @@ def judge_field(film: Film, signs: Signs, nucleus: float) -> tuple[str, ...]:
 
 def nothing_stained(film: Film) -> str:
     """Why a picture may show no object at all."""
-    if film.levels(0.5).min() >= _CLIPPED_LEVEL:
+    if _is_washed_out(film):
         return TOO_BRIGHT
     return (
         "Nothing stained is seen: the glass is bare, the film is hardly stained, or it is far out "
@@ -88,8 +88,13 @@ def nothing_stained(film: Film) -> str:
     )
 
 
+def _is_washed_out(film: Film) -> bool:
+    return bool(film.levels(0.6).min() >= _CLIPPED_LEVEL)
+
+
 def _refusal(film: Film, signs: Signs) -> str | None:
-    if signs.contrast < _FAINTEST_CONTRAST or film.levels(0.3).min() >= _CLIPPED_LEVEL:
+    # Too much light also makes a thin film's red cells vanish, which leaves it looking thick.
+    if signs.contrast < _FAINTEST_CONTRAST or _is_washed_out(film):
         return nothing_stained(film)
     if signs.purple < _LEAST_PURPLE or signs.foreign > _MOST_FOREIGN_SHARE:
         return _NO_FILM

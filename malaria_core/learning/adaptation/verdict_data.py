@@ -80,7 +80,7 @@ def split_specimens(
         raise RuleError(
             f"Adapting needs {FEWEST_TO_FIT} confirmed parasites to learn from, and "
             f"{FEWEST_HELD_OUT} from other patients that no model has learnt from. The fully "
-            f"reviewed {film} films hold {total}. Patients with any: "
+            f"reviewed specimens hold {total} on {film} films. Patients with any: "
             f"{sum(patient.parasites > 0 for patient in patients)}."
         )
     everyone = {number for patient in patients for number in patient.specimens}

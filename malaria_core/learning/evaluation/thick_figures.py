@@ -84,12 +84,12 @@ def _detection(name: str, scored: Sequence[Scored]) -> dict[str, Figure]:
 
 def _for_few_others(scored: Sequence[Scored]) -> Figure:
     """The parasites that are flagged, if the flags stop after so many other objects a field."""
-    flagged = []
+    flagged: list[tuple[float, np.bool]] = []
     for field, result in scored:
         cells = [cell for cell in _likeliest_first(result, "parasite") if cell.prediction.review]
         claims = claim(np.array([(cell.x, cell.y) for cell in cells]), field.boxes_of("parasite"))
         flagged += zip((cell.prediction.p_parasitized for cell in cells), claims >= 0, strict=True)
-    is_parasite = np.array([marked for _, marked in sorted(flagged, reverse=True)], bool)
+    is_parasite = np.array([marked for _, marked in sorted(flagged, reverse=True)], np.bool)
     reached = np.cumsum(~is_parasite) <= _FEW_OTHERS * len(scored)
     marks = sum(len(field.boxes_of("parasite")) for field, _ in scored)
     return share(int(is_parasite[reached].sum()), marks)

@@ -76,7 +76,8 @@ def with_scales(fields: Sequence[ThickField]) -> list[Scaled]:
     Where none of those pictures has a mark on a white cell, the darkest bodies stand in.
     """
     measured = []
-    marked, darkest = defaultdict(list), defaultdict(list)
+    marked: dict[tuple[str, int], list[float]] = defaultdict(list)
+    darkest: dict[tuple[str, int], list[float]] = defaultdict(list)
     for field in fields:
         picture = Picture.read(field.path.read_bytes())
         bodies = scale.dark_bodies(picture.film)
