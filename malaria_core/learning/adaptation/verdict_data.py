@@ -80,8 +80,9 @@ def split_specimens(
         raise RuleError(
             f"Adapting needs {FEWEST_TO_FIT} confirmed parasites to learn from, and "
             f"{FEWEST_HELD_OUT} from other patients that no model has learnt from. The fully "
-            f"reviewed specimens hold {total} on {film} films. Patients with any: "
-            f"{sum(patient.parasites > 0 for patient in patients)}."
+            f"reviewed specimens hold {total}. Patients with any: "
+            f"{sum(patient.parasites > 0 for patient in patients)}. "
+            f"This counts {film} films only."
         )
     everyone = {number for patient in patients for number in patient.specimens}
     held_out = {number for patient in chosen for number in patient.specimens}
