@@ -93,7 +93,8 @@ def _drawing_paths(files: list[PictureFile], folder: Path) -> list[Path]:
 
 def _is_our_table(start: bytes) -> bool:
     """Tables from before thick films lack the last column."""
-    return start.startswith(",".join(_COLUMNS[:-1]).encode(ENCODING))
+    headers = (",".join(columns) for columns in (_COLUMNS, _COLUMNS[:-1]))
+    return start.startswith(tuple(f"{header}\r\n".encode(ENCODING) for header in headers))
 
 
 def _require_replaceable(path: Path, is_ours: Callable[[bytes], bool], remedy: str) -> None:

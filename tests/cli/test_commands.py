@@ -96,6 +96,19 @@ def test_no_output_replaces_an_input_or_another_file(slide, tmp_path, monkeypatc
     assert contents(tmp_path) == before
 
 
+@pytest.mark.parametrize(
+    ("last_columns", "code"),
+    [("duplicate", 0), ("duplicate,notes", 2), ("duplicate,film,notes", 2)],
+)
+def test_a_table_to_which_a_person_added_a_column_is_kept(slide, tmp_path, last_columns, code):
+    table = tmp_path / "cells.csv"
+    malaria("analyze", slide / "a.jpg", "--csv", table)
+    edited = table.read_bytes().replace(b"duplicate,film", last_columns.encode())
+    table.write_bytes(edited)
+    assert malaria("analyze", slide / "a.jpg", "--csv", table).returncode == code
+    assert (table.read_bytes() == edited) == bool(code)
+
+
 def test_our_own_output_is_replaced_and_never_counted_whatever_its_name(slide):
     arguments = ("analyze", slide, "--json", "--csv", slide / "cells.csv", "--annotated", slide)
     first = json.loads(malaria(*arguments).stdout)

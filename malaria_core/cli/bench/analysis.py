@@ -126,6 +126,6 @@ def _analyze(path: Path) -> int:
         while process.poll() is None:
             peak = max(peak, process.memory_info().rss)
             time.sleep(_SAMPLING_SECONDS)
-    if process.returncode not in (0, 1):  # 1 says that a picture was refused
+    if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, process.args)
     return peak
