@@ -64,11 +64,12 @@ def load_models(folder: Path | None) -> "Models":
     """As `load_model`, with the thick film's from the subfolder `thick` if there is one."""
     from malaria_core.films.recognising import Models
     from malaria_core.films.thick.model import Model
+    from malaria_core.inference.weights import CARD_FILE
 
-    has_thick = folder is not None and (folder / "thick").is_dir()
-    thick = Model(folder / "thick") if folder and has_thick else None
-    is_thick_alone = has_thick and folder is not None and not (folder / "card.json").exists()
-    return Models.of(load_model(None if is_thick_alone else folder), thick)
+    if folder is None or not (folder / "thick").is_dir():
+        return Models.of(load_model(folder))
+    thick = Model(folder / "thick")
+    return Models.of(load_model(folder if (folder / CARD_FILE).exists() else None), thick)
 
 
 def announce(model: "Model") -> "Model":

@@ -1,12 +1,15 @@
 """One photograph, analysed as whichever kind of film it shows."""
 
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import NamedTuple
 
 from malaria_core.errors import PictureError
 from malaria_core.films.analysers import AnyModel
 from malaria_core.films.thick import analyser as thick
 from malaria_core.films.thick import model as thick_model
+from malaria_core.films.thick.card import DIAMETER
+from malaria_core.films.thick.finding import measure_nucleus
 from malaria_core.films.thick.recognition import glance_at
 from malaria_core.films.thin import analyser as thin
 from malaria_core.films.thin import model as thin_model
@@ -75,14 +78,16 @@ def _with_portraits(field: Field, picture: Picture, models: Models) -> Field:
 
 
 def _as_its_film(picture: Picture, name: str, models: Models, known: Known) -> Field:
-    if known.film:
-        p_thick = float(known.film == "thick")
-    else:
-        p_thick = glance_at(picture.film, models.thick.recogniser).p_thick
+    glance = cache(partial(glance_at, picture.film, models.thick.recogniser))
+    p_thick = float(known.film == "thick") if known.film else glance().p_thick
     if p_thick < _SURELY_THICK:
         try:
             return thin.analyse_field(picture, name, models.thin)
         except PictureError:
             if p_thick < _PERHAPS_THICK:
                 raise
-    return thick.analyse_field(picture, name, models.thick, known.diameter)
+    if known.diameter:
+        nucleus = known.diameter / DIAMETER
+    else:
+        nucleus = measure_nucleus(picture.film, glance().nucleus, models.thick)
+    return thick.analyse_field(picture, name, models.thick, nucleus)

@@ -15,15 +15,24 @@ _BLACK = 24
 
 def cut_cells(density: View, centres: np.ndarray, outlines: np.ndarray, size: int) -> np.ndarray:
     """Crops of shape (cells, size, size, 4), uint8. Centres and outlines are the original's."""
-    glass = (GLASS_CODE,) * 3
-    margin = size // 2 + 1
-    padded = cv2.cvtColor(density.pixels, cv2.COLOR_RGB2RGBA)
-    padded = cv2.copyMakeBorder(padded, *(margin,) * 4, cv2.BORDER_CONSTANT, value=glass)
     corners = np.rint(density.from_photo(centres) - (size - 1) / 2).astype(int)
     polygons = np.rint((density.from_photo(outlines) - corners[:, None]) * 4).astype(np.int32)
+    return marked_squares(density.pixels, corners, _filled(polygons, size))
+
+
+def marked_squares(density: np.ndarray, corners: np.ndarray, marks: np.ndarray) -> np.ndarray:
+    """A square from each top left corner, with glass beyond the picture's edge.
+
+    `marks` is the fourth channel: one for all, or one for each. It gives the squares their size.
+    """
+    size = marks.shape[-1]
+    glass = (GLASS_CODE,) * 3
+    margin = size // 2 + 1
+    padded = cv2.cvtColor(density, cv2.COLOR_RGB2RGBA)
+    padded = cv2.copyMakeBorder(padded, *(margin,) * 4, cv2.BORDER_CONSTANT, value=glass)
     left, top = (corners + margin).T
     crops = sliding_window_view(padded, (size, size, 4))[top, left, 0]
-    crops[..., 3] = _filled(polygons, size)
+    crops[..., 3] = marks
     return crops
 
 

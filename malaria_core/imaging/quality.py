@@ -16,6 +16,7 @@ ONE_CELL = "This is one cell, or too few for a field. Classify it as a single ce
 NO_SMEAR = "This does not look like a blood smear. Photograph a stained film, in focus."
 TOO_BRIGHT = "The picture is too bright. Turn down the lamp and photograph it again."
 OUT_OF_FOCUS = "The picture is out of focus. Focus and photograph it again."
+SOFT_FOCUS = "The focus is soft: small rings may be missed."
 DIM = "The picture is dim: parasites may be missed."
 _NO_COLOUR = (
     "The picture has no colour: it is grey, or the film is unstained. Photograph a "
@@ -129,7 +130,7 @@ def judge_field(film: Film, signs: Signs) -> tuple[str, ...]:
     if max(signs.appearance.stain) < _PALE_STAIN:
         warnings.append("The stain is very pale: parasites may be missed.")
     if signs.sharpness < _SOFT_SHARPNESS:
-        warnings.append("The focus is soft: small rings may be missed.")
+        warnings.append(SOFT_FOCUS)
     if is_dim(film):
         warnings.append(DIM)
     if signs.piled:
@@ -142,6 +143,11 @@ def judge_field(film: Film, signs: Signs) -> tuple[str, ...]:
 def is_dim(film: Film) -> bool:
     """Whether the lamp is so low that faint parasites are lost."""
     return bool(_brightest(film) < _DIM_LEVEL)
+
+
+def is_clipped(film: Film) -> bool:
+    """Whether much of the picture is as white as the camera can record."""
+    return bool(film.levels(0.6).min() >= _CLIPPED_LEVEL)
 
 
 def measure_sharpness(crops: np.ndarray, share: float = 0.5) -> float:
@@ -243,9 +249,7 @@ def _is_poorly_stained(signs: Signs) -> bool:
 
 
 def _is_washed_out(film: Film, signs: Signs) -> bool:
-    return (
-        min(signs.appearance.stain) < _WASHED_OUT_STAIN and film.levels(0.6).min() >= _CLIPPED_LEVEL
-    )
+    return min(signs.appearance.stain) < _WASHED_OUT_STAIN and is_clipped(film)
 
 
 def _is_grey(film: Film, signs: Signs) -> bool:

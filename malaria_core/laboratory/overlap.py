@@ -40,7 +40,9 @@ def as_one_specimen(results: Iterable[Field | Rejection]) -> Iterator[Field | Re
     for key, field in enumerate(results):
         read.append(field)
         if isinstance(field, Field):
-            films.setdefault(field.film, _Film(field.film)).add(key, field)
+            if field.film not in films:
+                films[field.film] = _Film(field.film)
+            films[field.film].add(key, field)
     cells = {key: own for film in films.values() for key, own in film.settled().items()}
     for key, result in enumerate(read):
         yield replace(result, cells=tuple(cells[key])) if isinstance(result, Field) else result

@@ -4,10 +4,9 @@ import numpy as np
 
 from malaria_core.errors import PictureError
 from malaria_core.films.thick.card import DIAMETER
-from malaria_core.films.thick.finding import Found, find, measure_nucleus
+from malaria_core.films.thick.finding import Found, find
 from malaria_core.films.thick.model import Model
 from malaria_core.films.thick.quality import judge_field, nothing_stained, signs_of
-from malaria_core.films.thick.recognition import glance_at
 from malaria_core.imaging.density import measure_stain
 from malaria_core.imaging.picture import Picture
 from malaria_core.records import Appearance, Cell, Field
@@ -28,9 +27,7 @@ _OUTLINE_ROOM = 0.12
 _CIRCLE = np.exp(2j * np.pi * np.arange(16) / 16).view(float).reshape(-1, 2)
 
 
-def analyse_field(
-    picture: Picture, name: str, model: Model, diameter: float | None = None
-) -> Field:
+def analyse_field(picture: Picture, name: str, model: Model, nucleus: float) -> Field:
     """Find the parasites and the white cells in one photograph.
 
     Parameters
@@ -39,8 +36,8 @@ def analyse_field(
     name : str
         Given back as the field's `file`. Nothing depends on it.
     model : Model
-    diameter : float, optional
-        The `appearance.diameter` of other pictures of the film, for one with no sure scale.
+    nucleus : float
+        The width of a white cell's nucleus, in pixels of the original.
 
     Returns
     -------
@@ -53,10 +50,6 @@ def analyse_field(
         With the cause and the remedy, if any count from this picture would mislead.
     """
     film = picture.film
-    if diameter:
-        nucleus = diameter / DIAMETER
-    else:
-        nucleus = measure_nucleus(film, glance_at(film, model.recogniser).nucleus, model)
     found = find(picture, nucleus, model)
     if not len(found.centres):
         raise PictureError(nothing_stained(film))

@@ -58,7 +58,7 @@ def find(picture: Picture, nucleus: float, model: Model) -> Found:
     card = model.card
     picture = picture.fine_enough(nucleus, card.nucleus_px)
     density = flattened(picture.film, nucleus, card.nucleus_px)
-    centres = find_spots(density.pixels, picture.film.lit, card.nucleus_px).centres
+    centres = find_spots(density.pixels, picture.film.lit, card.nucleus_px)
     crops = cut_spots(density.pixels, centres, card.input_size, card.nucleus_px)
     judged = model.judge(crops)
     p = judged.probabilities

@@ -9,13 +9,20 @@ from malaria_core.films.thick.finding import Found
 from malaria_core.imaging.density import GLASS_CODE
 from malaria_core.imaging.film import Film
 from malaria_core.imaging.likeness import foreign_share
-from malaria_core.imaging.quality import DIM, OUT_OF_FOCUS, TOO_BRIGHT, is_dim, measure_sharpness
+from malaria_core.imaging.quality import (
+    DIM,
+    OUT_OF_FOCUS,
+    SOFT_FOCUS,
+    TOO_BRIGHT,
+    is_clipped,
+    is_dim,
+    measure_sharpness,
+)
 
 _NO_FILM = "This does not look like a stained blood film. Photograph a Giemsa-stained film."
 _DARKEST_SPOTS = 12
 _CLEAR_OF_FRAME = 1.1
 _SMALL_NUCLEUS_PX = 24
-_CLIPPED_LEVEL = 252
 
 _BLURRED_SHARPNESS = 0.135
 _SOFT_SHARPNESS = 0.19
@@ -70,7 +77,7 @@ def judge_field(film: Film, signs: Signs, nucleus: float) -> tuple[str, ...]:
             f"The white cells are under {_SMALL_NUCLEUS_PX} px wide: small rings may be missed."
         )
     if signs.sharpness < _SOFT_SHARPNESS:
-        warnings.append("The focus is soft: small rings may be missed.")
+        warnings.append(SOFT_FOCUS)
     if is_dim(film):
         warnings.append(DIM)
     if signs.clutter > _MUCH_CLUTTER:
@@ -80,7 +87,7 @@ def judge_field(film: Film, signs: Signs, nucleus: float) -> tuple[str, ...]:
 
 def nothing_stained(film: Film) -> str:
     """Why a picture may show no object at all."""
-    if _is_washed_out(film):
+    if is_clipped(film):
         return TOO_BRIGHT
     return (
         "Nothing stained is seen: the glass is bare, the film is hardly stained, or it is far out "
@@ -88,13 +95,9 @@ def nothing_stained(film: Film) -> str:
     )
 
 
-def _is_washed_out(film: Film) -> bool:
-    return bool(film.levels(0.6).min() >= _CLIPPED_LEVEL)
-
-
 def _refusal(film: Film, signs: Signs) -> str | None:
     # Too much light also makes a thin film's red cells vanish, which leaves it looking thick.
-    if signs.contrast < _FAINTEST_CONTRAST or _is_washed_out(film):
+    if signs.contrast < _FAINTEST_CONTRAST or is_clipped(film):
         return nothing_stained(film)
     if signs.purple < _LEAST_PURPLE or signs.foreign > _MOST_FOREIGN_SHARE:
         return _NO_FILM

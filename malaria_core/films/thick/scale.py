@@ -68,13 +68,12 @@ def _peaks_by_size(signal: np.ndarray) -> np.ndarray:
 def as_if_nuclei(film: Film, bodies: Bodies, size: int, nucleus_px: float) -> np.ndarray:
     """A crop of each body, at the scale that the film would have if it were a nucleus."""
     crops = np.empty((len(bodies.centres), size, size, 4), np.uint8)
-    whole = film.view(film.pixels)
     span = 2 * size
     for crop, centre, diameter in zip(crops, bodies.centres, bodies.diameters, strict=True):
         side = span * diameter / nucleus_px
         pixels, glass, lit = (
             _square(film, layer, centre, side, span)
-            for layer in (whole.pixels, film.glass, film.lit)
+            for layer in (film.pixels, film.glass, film.lit)
         )
         evened = even_light(pixels, glass, lit)
         haze = np.median(evened[::4, ::4], axis=(0, 1)).clip(1)

@@ -1,14 +1,12 @@
 """The places in a thick film that are darker than their surroundings, at four sizes."""
 
-from dataclasses import dataclass
-
 import cv2
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy.spatial import KDTree
 
 from malaria_core.films.thick.card import DIAMETER
-from malaria_core.imaging.density import GLASS_CODE, normalise_stain
+from malaria_core.imaging.crops import marked_squares
+from malaria_core.imaging.density import normalise_stain
 from malaria_core.imaging.film import Film, View
 from malaria_core.imaging.lighting import GLASS_LEVEL
 from malaria_core.imaging.picture import Picture
@@ -34,15 +32,6 @@ _MARKER = 0.2
 """In nuclei, like the two above."""
 
 
-@dataclass(frozen=True)
-class Spots:
-    """The strongest first."""
-
-    centres: np.ndarray
-    """Shape (spots, 2), in pixels of the density's view."""
-    strengths: np.ndarray
-
-
 def flattened(film: Film, nucleus: float, nucleus_px: float) -> View:
     """Encoded density above the haze of the dissolved red cells, at `nucleus_px` a nucleus."""
     evened = film.evened(nucleus_px / nucleus).pixels
@@ -51,8 +40,11 @@ def flattened(film: Film, nucleus: float, nucleus_px: float) -> View:
     return film.view(normalise_stain(cv2.divide(evened, haze, scale=GLASS_LEVEL), STAIN))
 
 
-def find_spots(density: np.ndarray, lit: np.ndarray, nucleus_px: float) -> Spots:
-    """Peaks of a difference of Gaussians. `lit` is a mask of the same area, at any size."""
+def find_spots(density: np.ndarray, lit: np.ndarray, nucleus_px: float) -> np.ndarray:
+    """Peaks of a difference of Gaussians, the strongest first, as (x, y) in the density's pixels.
+
+    `lit` is a mask of the same area, at any size.
+    """
     signal = cv2.transform(density.astype(np.float32), np.array([[0.4, 0.6, 0]]))
     depth = cv2.distanceTransform(np.pad(lit, 1), cv2.DIST_L2, 3)[1:-1, 1:-1]
     lit_px = lit.shape[1] / density.shape[1]
@@ -69,7 +61,7 @@ def find_spots(density: np.ndarray, lit: np.ndarray, nucleus_px: float) -> Spots
     rows = np.concatenate(found)
     rows = rows[np.argsort(-rows[:, 2], kind="stable")]
     kept = apart(rows[:, :2], np.full(len(rows), _SAME_SPOT * nucleus_px))
-    return Spots(rows[kept, :2], rows[kept, 2])
+    return rows[kept, :2]
 
 
 def _peaks(signal: np.ndarray, sigma: float, faintest: float) -> tuple[np.ndarray, np.ndarray]:
@@ -99,18 +91,16 @@ def marker(size: int, nucleus_px: float) -> np.ndarray:
 
 def cut_spots(density: np.ndarray, centres: np.ndarray, size: int, nucleus_px: float) -> np.ndarray:
     """Crops of shape (spots, size, size, 4), uint8, round centres in the density's pixels."""
-    margin = size // 2 + 1
-    padded = cv2.copyMakeBorder(
-        cv2.cvtColor(density, cv2.COLOR_RGB2RGBA),
-        *(margin,) * 4,
-        cv2.BORDER_CONSTANT,
-        value=(GLASS_CODE,) * 3,
-    )
     within = centres.clip(0, np.subtract(density.shape[1::-1], 1))
-    left, top = (np.rint(within).astype(int) + margin - size // 2).T
-    crops = sliding_window_view(padded, (size, size, 4))[top, left, 0]
-    crops[..., 3] = marker(size, nucleus_px)
-    return crops
+    corners = np.rint(within).astype(int) - size // 2
+    return marked_squares(density, corners, marker(size, nucleus_px))
+
+
+def flattened_again(data: bytes, appearance: Appearance, nucleus_px: float) -> tuple[Film, View]:
+    """The film of a photograph that was analysed before, and its density as it was then."""
+    nucleus = appearance.diameter / DIAMETER
+    film = Picture.read(data).fine_enough(nucleus, nucleus_px).film
+    return film, flattened(film, nucleus, nucleus_px)
 
 
 def cut_again(
@@ -122,7 +112,6 @@ def cut_again(
     size: int,
 ) -> np.ndarray:
     """The crops of some objects of a photograph that was analysed before. Outlines play no part."""
-    nucleus, nucleus_px = appearance.diameter / DIAMETER, cell_px / DIAMETER
-    film = Picture.read(data).fine_enough(nucleus, nucleus_px).film
-    density = flattened(film, nucleus, nucleus_px)
+    nucleus_px = cell_px / DIAMETER
+    _, density = flattened_again(data, appearance, nucleus_px)
     return cut_spots(density.pixels, density.from_photo(centres), size, nucleus_px)

@@ -3,20 +3,18 @@
 import cv2
 import numpy as np
 
-from malaria_core.films.thick.card import DIAMETER
 from malaria_core.films.thick.model import Model
-from malaria_core.films.thick.spots import find_spots, flattened
-from malaria_core.imaging.picture import Picture
+from malaria_core.films.thick.spots import find_spots, flattened_again
 from malaria_core.records import Appearance
 
 
 def step_pictures(data: bytes, appearance: Appearance, model: Model) -> dict[str, np.ndarray]:
     """By caption, in order; RGB, uint8."""
-    nucleus, nucleus_px = appearance.diameter / DIAMETER, model.card.nucleus_px
-    film = Picture.read(data).fine_enough(nucleus, nucleus_px).film
-    density = flattened(film, nucleus, nucleus_px).pixels
+    nucleus_px = model.card.nucleus_px
+    film, view = flattened_again(data, appearance, nucleus_px)
+    density = view.pixels
     spots = 255 - density
-    for x, y in find_spots(density, film.lit, nucleus_px).centres.astype(int).tolist():
+    for x, y in find_spots(density, film.lit, nucleus_px).astype(int).tolist():
         cv2.circle(spots, (x, y), round(nucleus_px / 4), (0, 114, 178), 2)
     return {
         "Upright, without the dark surround": film.overview,

@@ -37,8 +37,6 @@ class Scene:
     """The share of healthy cells with a look-alike on them."""
     oddness: float = 0.05
     eyepiece: bool = False
-    stain: int | None = None
-    """The fields that share this seed share their stain, lamp and camera."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +75,7 @@ def simulate(scene: Scene, seed: int) -> SimulatedFilm:
     ----------
     scene : Scene
     seed : int
-        Also chooses the stain, the lamp and the camera, unless the scene does.
+        Also chooses the stain, the lamp and the camera.
 
     Returns
     -------
@@ -91,10 +89,9 @@ def simulate(scene: Scene, seed: int) -> SimulatedFilm:
     2
     """
     rng = np.random.default_rng(seed)
-    slide = rng if scene.stain is None else np.random.default_rng(scene.stain)
-    palette = random_palette(slide) * slide.uniform(0.6, 1.15)
-    palette[Dye.HAEMOGLOBIN] *= np.exp(slide.normal(0.2, 0.3))
-    pallor = slide.uniform(0.1, 0.85)
+    palette = random_palette(rng) * rng.uniform(0.6, 1.15)
+    palette[Dye.HAEMOGLOBIN] *= np.exp(rng.normal(0.2, 0.3))
+    pallor = rng.uniform(0.1, 0.85)
     margin = Canvas(rng, scene.diameter).size
     shape = (scene.height + 2 * margin, scene.width + 2 * margin)
     density = np.zeros((*shape, 3), np.float32)
@@ -118,7 +115,7 @@ def simulate(scene: Scene, seed: int) -> SimulatedFilm:
         instances[window][:margin, :margin][won] = len(objects)
     inside = np.s_[margin:-margin, margin:-margin]
     lit = lit_mask(scene.width, scene.height, eyepiece=scene.eyepiece)
-    pixels = photograph(density[inside], lit, scene.diameter, slide, rng)
+    pixels = photograph(density[inside], lit, scene.diameter, rng, rng)
     return SimulatedFilm(pixels, instances[inside] * lit, objects)
 
 

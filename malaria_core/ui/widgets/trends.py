@@ -20,6 +20,22 @@ def _day(entry: Entry, history: list[Entry]) -> float:
     return round((entry.specimen.taken_at - history[0].specimen.taken_at) / timedelta(days=1), 2)
 
 
+def _trace(
+    points: pd.DataFrame, name: str, colour: str, symbol: str = "circle", *, joined: bool = True
+) -> go.Scatter:
+    """Each day's value, with a bar from its low end to its high one."""
+    value = points["value"]
+    return go.Scatter(
+        x=points["day"],
+        y=value,
+        error_y={"array": points["high"] - value, "arrayminus": value - points["low"]},
+        name=name,
+        mode="lines+markers" if joined else "markers",
+        marker={"size": 11, "color": colour, "symbol": symbol},
+        showlegend=True,
+    )
+
+
 def _thin_film_share(entry: Entry) -> tuple[bool, float, float, float] | None:
     """Whether it is provisional; the share; and the ends of its interval or its range."""
     count = entry.conclusion.films.get(THIN.name)
@@ -51,25 +67,12 @@ def _parasitaemia_trend(history: list[Entry], alert_share: float) -> None:
     """Decided specimens with their intervals; provisional ones hollow, with their range."""
     points = pd.DataFrame(
         [(_day(entry, history), *point) for entry in history if (point := _thin_film_share(entry))],
-        columns=["day", "provisional", "share", "low", "high"],
+        columns=["day", "provisional", "value", "low", "high"],
     )
     traces = [
-        go.Scatter(
-            x=shown["day"],
-            y=shown["share"],
-            error_y={
-                "array": shown["high"] - shown["share"],
-                "arrayminus": shown["share"] - shown["low"],
-            },
-            name="Provisional range" if provisional else "Reviewed, with 95% interval",
-            mode="markers" if provisional else "lines+markers",
-            marker={
-                "size": 11,
-                "color": BLUE,
-                "symbol": "circle-open" if provisional else "circle",
-            },
-            showlegend=True,
-        )
+        _trace(shown, "Provisional range", BLUE, "circle-open", joined=False)
+        if provisional
+        else _trace(shown, "Reviewed, with 95% interval", BLUE)
         for provisional, shown in points.groupby("provisional")
     ]
     threshold = {
@@ -104,28 +107,17 @@ def _densities(history: list[Entry]) -> Iterator[tuple[str, str, bool, float, fl
 def _density_trend(history: list[Entry]) -> None:
     """Every final count of either film. One with no parasite stands at the density it allows."""
     points = pd.DataFrame(
-        _densities(history), columns=["film", "title", "none", "day", "per_ul", "low", "high"]
+        _densities(history), columns=["film", "title", "none", "day", "value", "low", "high"]
     )
-    traces = [
-        go.Scatter(
-            x=shown["day"],
-            y=shown["per_ul"],
-            error_y={
-                "array": shown["high"] - shown["per_ul"],
-                "arrayminus": shown["per_ul"] - shown["low"],
-                "visible": not none,
-            },
-            name=f"{title}: none seen, so below this" if none else title,
-            mode="markers" if none else "lines+markers",
-            marker={
-                "size": 11,
-                "color": _FILM_COLOURS[str(film)],
-                "symbol": "triangle-down-open" if none else "circle",
-            },
-            showlegend=True,
-        )
-        for (film, title, none), shown in points.groupby(["film", "title", "none"])
-    ]
+    traces = []
+    for (film, title, none), shown in points.groupby(["film", "title", "none"]):
+        colour = _FILM_COLOURS[str(film)]
+        if none:
+            name = f"{title}: none seen, so below this"
+            trace = _trace(shown, name, colour, "triangle-down-open", joined=False)
+            traces.append(trace.update(error_y_visible=False))
+        else:
+            traces.append(_trace(shown, str(title), colour))
     show(
         traces, "density", 380, legend={"orientation": "h", "y": 1.1},
         xaxis={"title": "Days since the first specimen"},

@@ -127,7 +127,7 @@ def field_examples(fields: Iterable[Scaled]) -> Groups:
 def _examples_of(scaled: Scaled) -> Iterator[tuple[str, Example]]:
     film = scaled.picture.fine_enough(scaled.nucleus, NUCLEUS_PX).film
     density = flattened(film, scaled.nucleus, NUCLEUS_PX)
-    centres = find_spots(density.pixels, film.lit, NUCLEUS_PX).centres
+    centres = find_spots(density.pixels, film.lit, NUCLEUS_PX)
     if scaled.field.source == UNMARKED_SOURCE:
         yield from ((UNLABELLED, Example(density.pixels, x, y, "")) for x, y in centres.tolist())
         return
@@ -185,9 +185,7 @@ def lifted(path: Path, kind: str) -> Example:
     )
     ramp = np.minimum(np.arange(len(density)), np.arange(len(density))[::-1]) / 4
     density *= np.outer(*(np.minimum(ramp, 1),) * 2)[..., None].astype(np.float32)
-    darkness = cv2.GaussianBlur(density[..., 1], (0, 0), 1.5)
-    y, x = np.unravel_index(darkness.argmax(), darkness.shape)
-    return Example(encode(density), int(x), int(y), kind, 6.5 if kind == "parasite" else np.nan)
+    return _at_its_darkest(density, kind, 6.5 if kind == "parasite" else np.nan)
 
 
 def drawn_examples(count: int, seed: int) -> Groups:
@@ -205,9 +203,13 @@ def _drawn(rng: np.random.Generator, label: str) -> Example:
     palette = random_palette(rng) * np.float32(rng.uniform(0.4, 1))
     sharp = np.tensordot(canvas.dyes, palette, (0, 0)) / np.array(STAIN, np.float32)
     density = cv2.GaussianBlur(sharp, (0, 0), rng.uniform(0.5, 1.2))
+    if label == "other":
+        return _at_its_darkest(density, label)
+    radius = 2 + float(np.sqrt(canvas.body.sum() / np.pi))
+    return _at_its_darkest(density, "parasite", radius)
+
+
+def _at_its_darkest(density: np.ndarray, kind: str, radius: float = np.nan) -> Example:
     darkness = cv2.GaussianBlur(density[..., 1], (0, 0), 1.5)
     y, x = np.unravel_index(darkness.argmax(), darkness.shape)
-    if label == "other":
-        return Example(encode(density), int(x), int(y), label)
-    radius = 2 + float(np.sqrt(canvas.body.sum() / np.pi))
-    return Example(encode(density), int(x), int(y), "parasite", radius)
+    return Example(encode(density), int(x), int(y), kind, radius)
