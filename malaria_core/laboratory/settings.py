@@ -4,6 +4,7 @@ import math
 import os
 from dataclasses import replace
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, Field, ValidationError
 from sqlalchemy import select
@@ -34,6 +35,7 @@ class Settings(BaseModel, frozen=True, extra="forbid"):
     """Stores hold these names. Their bounds never narrow, or an older store would not open."""
 
     laboratory: str = Field(default="", max_length=80, title="Laboratory's name, for reports")
+    time_zone: str = Field(default="", title="Time zone")
     severe_share: float = Field(default=0.02, gt=0, le=1, title="Alert threshold, % parasitaemia")
     knowlesi_alert_per_ul: int = Field(
         default=20_000, gt=0, title="Alert threshold for P. knowlesi, per µL"
@@ -75,6 +77,11 @@ class Settings(BaseModel, frozen=True, extra="forbid"):
     disagreement_p: float = Field(default=0.1, gt=0, lt=1, title="Counts disagree below p")
     idle_minutes: int = Field(default=15, ge=1, le=720, title="Sign out after idle minutes")
     watched_folder: str = Field(default="", title="Watched folder")
+
+    @property
+    def zone(self) -> ZoneInfo | None:
+        """The laboratory's, as `astimezone` takes it: None is this machine's."""
+        return ZoneInfo(self.time_zone) if self.time_zone else None
 
     @property
     def thick_rule(self) -> ThickRule:

@@ -1,10 +1,40 @@
-"""Text that users typed. Streamlit reads labels and alerts as Markdown, so it never goes there."""
+"""Text on a page, and the language that it is in.
+
+Streamlit reads labels and alerts as Markdown, so text that users typed never goes there.
+"""
 
 from datetime import datetime, timedelta
 from html import escape
 from typing import Literal
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
+
+from malaria_core.laboratory.settings import read_settings
+from malaria_core.laboratory.wording import percent
+from malaria_core.language import (
+    Reader,
+    date_and_time,
+    find_reader_with,
+    preferred_language,
+    translated,
+    trn,
+)
+from malaria_core.store.database import Store
+
+
+def speak(store: Store, language: str | None) -> None:
+    """From now on this tab is in a user's language, or else its browser's, and the laboratory's zone."""
+    browsers = preferred_language(st.context.headers.get("Accept-Language", ""))
+    st.session_state["reader"] = Reader(language or browsers, read_settings(store).zone)
+
+
+def _reader_of_tab() -> Reader:
+    in_tab = get_script_run_ctx(suppress_warning=True) is not None
+    return st.session_state.get("reader", Reader()) if in_tab else Reader()
+
+
+find_reader_with(_reader_of_tab)
 
 
 def notice(text: str, kind: Literal["info", "warning", "problem"] = "info") -> None:
@@ -19,13 +49,18 @@ def headline(text: str, *details: str) -> None:
 
 
 def local_time(time: datetime) -> str:
-    """To the minute, in this machine's zone."""
-    return f"{time.astimezone():%Y-%m-%d %H:%M}"
+    """To the minute, in the laboratory's zone."""
+    return date_and_time(time)
+
+
+def percentage(share: float) -> str:
+    """A parasitaemia, as reports word it."""
+    return translated(percent(share))
 
 
 def duration(length: timedelta) -> str:
     """In minutes, hours or days, as suits its length."""
     hours, minutes = divmod(int(length.total_seconds() // 60), 60)
     if hours >= 48:
-        return f"{hours // 24} days"
+        return trn("{n:,} day", "{n:,} days", hours // 24)
     return f"{hours} h {minutes} min" if hours else f"{minutes} min"

@@ -8,6 +8,8 @@ from typing import Any
 
 import streamlit as st
 
+from malaria_core.language import browser_html, browser_script, reader
+
 
 @cache
 def source(file: str) -> str | None:
@@ -17,11 +19,13 @@ def source(file: str) -> str | None:
 
 
 @cache
-def _component(name: str) -> Any:
+def _component(name: str, language: str) -> Any:
     html = source(f"{name}.html") or f'<div class="{name}"></div>'
     script = f"{source('common.js')}\n{source(f'{name}.js')}"
     style = f"{source('common.css')}\n{source(f'{name}.css') or ''}"
-    return st.components.v2.component(name, html=html, css=style, js=script)
+    return st.components.v2.component(
+        f"{name}_{language}", html=browser_html(html), css=style, js=browser_script(script)
+    )
 
 
 def mount(name: str, key: str, data: Any = None, **handlers: Callable[[Any], object]) -> Any:
@@ -35,7 +39,7 @@ def mount(name: str, key: str, data: Any = None, **handlers: Callable[[Any], obj
         handlers[event](st.session_state[key][event])
 
     callbacks = {f"on_{event}_change": partial(deliver, event) for event in handlers}
-    return _component(name)(key=key, data=data, **callbacks)
+    return _component(name, reader().language)(key=key, data=data, **callbacks)
 
 
 def data_url(picture: bytes, kind: str = "jpeg") -> str:
