@@ -29,7 +29,7 @@ def browser_script(script: str) -> str:
     """The script, after `tr`, `trn` and `number` for the reader's language."""
     language = reader().language
     known = translations(language)
-    texts = {}
+    texts: dict[str, str] = {}
     for one, *many in texts_in_script(script):
         if many:
             texts |= {
