@@ -24,7 +24,7 @@ from malaria_core.store.database import Store
 
 
 def speak(store: Store, language: str | None) -> None:
-    """Set this tab's reader: a user's language, or else the browser's, and the laboratory's zone."""
+    """Give this tab a user's language, or else the browser's, and the laboratory's zone."""
     browsers = preferred_language(st.context.headers.get("Accept-Language", ""))
     st.session_state["reader"] = Reader(language or browsers, read_settings(store).zone)
 

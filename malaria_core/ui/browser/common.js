@@ -12,6 +12,8 @@ function swallow(event) {
 
 const isTextBox = (element) => element?.matches?.("textarea, input:not([type=checkbox], [type=radio], [type=file])");
 const isShortcut = (event) => !(event.ctrlKey || event.metaKey || event.altKey || isTextBox(event.composedPath()[0]));
+// A letter in lower case. A digit is read by its place, since an AZERTY keyboard needs Shift for it.
+const keyOf = (event) => event.code.match(/^Digit(\d)$/)?.[1] ?? event.key.toLowerCase();
 
 // A click on it does not take the focus, so that Enter keeps its meaning.
 function keyButton(name, key, onclick) {
@@ -68,7 +70,7 @@ class Turnstile {
   // Says so if a press is refused.
   admits(event) {
     const isOpen = this.isOpen(event.timeStamp);
-    this.status.textContent = isOpen ? "" : "That came too soon and was not taken. Give it again.";
+    this.status.textContent = isOpen ? "" : tr("That came too soon and was not taken. Give it again.");
     return isOpen;
   }
 
@@ -78,7 +80,7 @@ class Turnstile {
     document.body.dataset.unanswered = this.ticket = String(Math.random());
     this.patience = setTimeout(() => {
       this.#answered();
-      this.status.textContent = "The server has not answered, so your last verdict may not be saved. Reload the page.";
+      this.status.textContent = tr("The server has not answered, so your last verdict may not be saved. Reload the page.");
       this.redraw();
     }, Turnstile.PATIENCE_MS);
     return this.ticket;

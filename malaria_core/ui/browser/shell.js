@@ -31,7 +31,7 @@ export default function () {
     if (document.querySelector(".st-key-counter")) return; // there, quick presses of one key all count
     const bounced = event.key === last.key && event.timeStamp - last.timeStamp < BOUNCE_MS;
     if (!bounced) last = event;
-    const control = document.querySelector(SHORTCUTS[event.key.toLowerCase()] ?? ":not(*)");
+    const control = document.querySelector(SHORTCUTS[keyOf(event)] ?? ":not(*)");
     if (event.repeat || bounced || control) swallow(event);
     if (!event.repeat && !bounced && !document.body.dataset.unanswered) control?.click();
   }, true);

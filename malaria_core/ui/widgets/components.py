@@ -48,11 +48,17 @@ def data_url(picture: bytes, kind: str = "jpeg") -> str:
 
 
 def table(
-    key: str, rows: Sequence[Mapping[str, object]], values: Sequence[Any] | None = None
+    key: str,
+    rows: Sequence[Mapping[str, object]],
+    values: Sequence[Any] | None = None,
+    styles: Sequence[Mapping[str, str]] | None = None,
 ) -> Any:
-    """Rows as plain text. With `values`, one for each row, returns that of a row just clicked."""
+    """Rows as plain text. With `values`, one for each row, returns that of a row just clicked.
+
+    `styles` holds, for each row, a CSS class by the name of a column.
+    """
     if not rows:
         return None
     texts = [["" if value is None else str(value) for value in row.values()] for row in rows]
-    data = {"columns": list(rows[0]), "rows": texts, "values": values}
+    data = {"columns": list(rows[0]), "rows": texts, "values": values, "styles": styles}
     return mount("table", key, data, chosen=lambda _: None).chosen
