@@ -1,37 +1,78 @@
 """The dashboard's navigation and sign-in. Start it with `malaria serve` or `malaria demo`."""
 
+from functools import partial
+from typing import NamedTuple
+
 import streamlit as st
 
+from malaria_core.store.tables import User
 from malaria_core.ui import context
 from malaria_core.ui.server import gate
+from malaria_core.ui.text import notice
 from malaria_core.ui.widgets import shell
+
+
+class Tab(NamedTuple):
+    """A file of `pages/`, as the menu offers it."""
+
+    file: str
+    title: str
+    for_supervisors: bool = False
+    address: str | None = None
+    """Where it is not the file's name."""
+
+
+HOME = "worklist"
+OWN_ACCOUNT = "account"
+GROUPS = {
+    "Bench": [
+        Tab(HOME, "Worklist"),
+        Tab("analyse", "Analyse"),
+        Tab("counter", "Counter"),
+        Tab("review", "Review"),
+        Tab("species", "Species"),
+        Tab("result", "Result"),
+        Tab("patient", "Patient"),
+    ],
+    "Quality": [
+        Tab("blind_reads", "Blind reads"),
+        Tab("log", "Decision log"),
+        Tab("quality", "Quality figures", for_supervisors=True),
+        Tab("models", "Models", for_supervisors=True),
+    ],
+    "Administration": [
+        Tab("safekeeping", "Records", for_supervisors=True, address="records"),
+        Tab("settings", "Settings", for_supervisors=True),
+        Tab("users", "Users", for_supervisors=True),
+        Tab(OWN_ACCOUNT, "My account"),
+    ],
+}
+
+
+def refuse() -> None:
+    """Stands at the address of a page that this user may not open."""
+    notice("This page is for supervisors. Ask one if you need something from it.", "warning")
+    st.page_link(f"pages/{HOME}.py", label="Go to the worklist")
+
+
+def page_of(tab: Tab, user: User) -> st.Page:
+    """A page that the user may not open is left out of the menu, and its file is never run."""
+    page = partial(
+        st.Page, title=tab.title, url_path=tab.address or tab.file, default=tab.file == HOME
+    )
+    if user.must_change_password and tab.file != OWN_ACCOUNT:
+        return page(partial(st.switch_page, f"pages/{OWN_ACCOUNT}.py"), visibility="hidden")
+    if tab.for_supervisors and not user.supervisor:
+        return page(refuse, visibility="hidden")
+    return page(f"pages/{tab.file}.py")
 
 
 def main() -> None:
     """Draw the frame, and the page that was asked for."""
     user = shell.open_page()
-    own_account = st.Page("pages/account.py", title="My account")
-    daily = [
-        st.Page("pages/worklist.py", title="Worklist", default=True),
-        st.Page("pages/analyse.py", title="Analyse"),
-        st.Page("pages/counter.py", title="Counter"),
-        st.Page("pages/review.py", title="Review"),
-        st.Page("pages/species.py", title="Species"),
-        st.Page("pages/result.py", title="Result"),
-        st.Page("pages/patient.py", title="Patient"),
-        st.Page("pages/blind_reads.py", title="Blind reads"),
-        st.Page("pages/log.py", title="Decision log"),
-    ]
-    supervision = [
-        st.Page("pages/quality.py", title="Quality"),
-        st.Page("pages/models.py", title="Models"),
-        st.Page("pages/safekeeping.py", title="Records", url_path="records"),
-        st.Page("pages/settings.py", title="Settings"),
-        st.Page("pages/users.py", title="Users"),
-    ]
-    pages = [*daily, *(supervision if user.supervisor else []), own_account]
+    pages = {group: [page_of(tab, user) for tab in tabs] for group, tabs in GROUPS.items()}
     with context.reported():
-        st.navigation([own_account] if user.must_change_password else pages, position="top").run()
+        st.navigation(pages, position="top").run()
 
 
 app = st.App(main, routes=gate.ROUTES, middleware=gate.MIDDLEWARE)

@@ -7,6 +7,7 @@ from sqlalchemy import (
     JSON,
     DateTime,
     Dialect,
+    Double,
     ForeignKey,
     Index,
     MetaData,
@@ -64,6 +65,8 @@ class User(Row):
     active: Mapped[bool] = mapped_column(default=True)
     password_hash: Mapped[str]
     must_change_password: Mapped[bool] = mapped_column(default=False)
+    language: Mapped[str] = mapped_column(default="", server_default="")
+    """Of their pages. Empty until they choose one."""
 
 
 class SignIn(Row):
@@ -87,6 +90,23 @@ class Guesses(Row):
     last_at: Mapped[datetime]
 
 
+class Serial(Row):
+    """The last accession number that was given out in a series, so that none is given twice."""
+
+    __tablename__ = "serials"
+
+    series: Mapped[str] = mapped_column(unique=True)
+    last: Mapped[int]
+
+
+class Study(Row):
+    """Slides that were imported together. They are kept apart from the patients' specimens."""
+
+    __tablename__ = "studies"
+
+    name: Mapped[str] = mapped_column(unique=True)
+
+
 class Specimen(Row):
     """One blood sample. Its films are its fields, grouped by their `film`."""
 
@@ -94,7 +114,11 @@ class Specimen(Row):
 
     accession: Mapped[str] = mapped_column(unique=True)
     patient: Mapped[str] = mapped_column(index=True)
-    taken_at: Mapped[datetime]
+    age_months: Mapped[int | None]
+    sex: Mapped[str | None]
+    pregnant: Mapped[bool | None]
+    ward: Mapped[str] = mapped_column(default="", server_default="")
+    taken_at: Mapped[datetime] = mapped_column(index=True)
     received_at: Mapped[datetime] = mapped_column(default=now)
     red_cells_per_ul: Mapped[int | None]
     white_cells_per_ul: Mapped[int | None]
@@ -129,6 +153,27 @@ class Specimen(Row):
     """The last event that moved it from one patient to another."""
     accession_key: Mapped[str] = mapped_column(index=True, server_default="")
     patient_key: Mapped[str] = mapped_column(index=True, server_default="")
+
+    study_id: Mapped[int | None] = mapped_column(ForeignKey("studies.id"), index=True)
+    """Set for a study's slide. The columns from here on are for such slides only."""
+    slide: Mapped[str] = mapped_column(default="", server_default="")
+    """The name of its folder."""
+    arm: Mapped[str] = mapped_column(default="", server_default="")
+    hours: Mapped[float | None] = mapped_column(Double)
+    """Since the start of treatment, where the manifest says."""
+    undated: Mapped[bool] = mapped_column(default=False, server_default=false())
+    """Nobody has said when it was taken, so `taken_at` is when it was imported."""
+    imported: Mapped[dict[str, Any]] = mapped_column(
+        default=dict, server_default="{}", deferred=True
+    )
+    """A fingerprint of each file that has been taken in, by its name within the folder."""
+    model_tally: Mapped[dict[str, Any]] = mapped_column(default=dict, server_default="{}")
+    """As `tally` would be over all its fields, if nobody had given a verdict."""
+
+    @property
+    def is_culture(self) -> bool:
+        """A study's slide of no patient. It raises no alert, and is signed without a patient."""
+        return self.study_id is not None and not self.patient
 
     @validates("accession", "patient")
     def _keep_key(self, name: str, identifier: str) -> str:
