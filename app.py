@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import streamlit as st
 
+from malaria_core.language import phrase, tr, translated
 from malaria_core.store.tables import User
 from malaria_core.ui import context
 from malaria_core.ui.server import gate
@@ -25,40 +26,43 @@ class Tab(NamedTuple):
 HOME = "worklist"
 OWN_ACCOUNT = "account"
 GROUPS = {
-    "Bench": [
-        Tab(HOME, "Worklist"),
-        Tab("analyse", "Analyse"),
-        Tab("counter", "Counter"),
-        Tab("review", "Review"),
-        Tab("species", "Species"),
-        Tab("result", "Result"),
-        Tab("patient", "Patient"),
+    phrase("Bench"): [
+        Tab(HOME, phrase("Worklist")),
+        Tab("analyse", phrase("Analyse")),
+        Tab("counter", phrase("Counter")),
+        Tab("review", phrase("Review")),
+        Tab("species", phrase("Species")),
+        Tab("result", phrase("Result")),
+        Tab("patient", phrase("Patient")),
     ],
-    "Quality": [
-        Tab("blind_reads", "Blind reads"),
-        Tab("log", "Decision log"),
-        Tab("quality", "Quality figures", for_supervisors=True),
-        Tab("models", "Models", for_supervisors=True),
+    phrase("Quality"): [
+        Tab("blind_reads", phrase("Blind reads")),
+        Tab("log", phrase("Decision log")),
+        Tab("quality", phrase("Quality"), for_supervisors=True),
+        Tab("models", phrase("Models"), for_supervisors=True),
     ],
-    "Administration": [
-        Tab("safekeeping", "Records", for_supervisors=True, address="records"),
-        Tab("settings", "Settings", for_supervisors=True),
-        Tab("users", "Users", for_supervisors=True),
-        Tab(OWN_ACCOUNT, "My account"),
+    phrase("Administration"): [
+        Tab("safekeeping", phrase("Records"), for_supervisors=True, address="records"),
+        Tab("settings", phrase("Settings"), for_supervisors=True),
+        Tab("users", phrase("Users"), for_supervisors=True),
+        Tab(OWN_ACCOUNT, phrase("My account")),
     ],
 }
 
 
 def refuse() -> None:
     """Stands at the address of a page that this user may not open."""
-    notice("This page is for supervisors. Ask one if you need something from it.", "warning")
-    st.page_link(f"pages/{HOME}.py", label="Go to the worklist")
+    notice(tr("This page is for supervisors. Ask one if you need something from it."), "warning")
+    st.page_link(f"pages/{HOME}.py", label=tr("Go to the worklist"))
 
 
 def page_of(tab: Tab, user: User) -> st.Page:
     """A page that the user may not open is left out of the menu, and its file is never run."""
     page = partial(
-        st.Page, title=tab.title, url_path=tab.address or tab.file, default=tab.file == HOME
+        st.Page,
+        title=translated(tab.title),
+        url_path=tab.address or tab.file,
+        default=tab.file == HOME,
     )
     if user.must_change_password and tab.file != OWN_ACCOUNT:
         return page(partial(st.switch_page, f"pages/{OWN_ACCOUNT}.py"), visibility="hidden")
@@ -70,7 +74,9 @@ def page_of(tab: Tab, user: User) -> st.Page:
 def main() -> None:
     """Draw the frame, and the page that was asked for."""
     user = shell.open_page()
-    pages = {group: [page_of(tab, user) for tab in tabs] for group, tabs in GROUPS.items()}
+    pages = {
+        translated(group): [page_of(tab, user) for tab in tabs] for group, tabs in GROUPS.items()
+    }
     with context.reported():
         st.navigation(pages, position="top").run()
 

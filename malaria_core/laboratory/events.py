@@ -8,6 +8,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from malaria_core.errors import RuleError
+from malaria_core.language import phrase
 from malaria_core.store.tables import Event, User, now
 
 LONGEST_TEXT = 500
@@ -16,48 +17,50 @@ LONGEST_TEXT = 500
 class Action(StrEnum):
     """What an event can be. Stores hold these words, so they never change."""
 
-    REGISTERED = "specimen registered"
-    CORRECTED = "specimen corrected"
-    FINDINGS = "findings entered"
-    VOIDED = "specimen voided"
-    FIELD_ADDED = "field added"
-    FIELD_EXCLUDED = "field excluded"
-    FIELD_INCLUDED = "field included"
-    PICTURE_REJECTED = "picture rejected"
-    MORE_REVIEW = "more review asked for"
-    COUNT_BEGUN = "eyepiece count begun"
-    COUNT_FINISHED = "eyepiece count finished"
-    COUNT_RESUMED = "eyepiece count resumed"
-    COUNT_DISCARDED = "eyepiece count discarded"
-    TELEPHONED = "clinician telephoned"
-    SIGNED = "report signed"
-    AMENDMENT_OPENED = "amendment opened"
+    REGISTERED = phrase("specimen registered")
+    CORRECTED = phrase("specimen corrected")
+    FINDINGS = phrase("findings entered")
+    VOIDED = phrase("specimen voided")
+    FIELD_ADDED = phrase("field added")
+    FIELD_EXCLUDED = phrase("field excluded")
+    FIELD_INCLUDED = phrase("field included")
+    PICTURE_REJECTED = phrase("picture rejected")
+    PART_SKIPPED = phrase("frame or tile skipped")
+    MORE_REVIEW = phrase("more review asked for")
+    COUNT_BEGUN = phrase("eyepiece count begun")
+    COUNT_FINISHED = phrase("eyepiece count finished")
+    COUNT_RESUMED = phrase("eyepiece count resumed")
+    COUNT_DISCARDED = phrase("eyepiece count discarded")
+    TELEPHONED = phrase("clinician telephoned")
+    SIGNED = phrase("report signed")
+    AMENDMENT_OPENED = phrase("amendment opened")
 
-    CELL_AUDITED = "cell audited"
-    FIELD_AUDITED = "field audited"
-    READ_REQUESTED = "second read requested"
-    READ_DECLINED = "blind read declined"
-    SECOND_READ = "second read"
-    THIRD_READ = "third read"
-    MISS_UPHELD = "possible miss upheld"
-    MISS_OVERRULED = "possible miss overruled"
-    QUERY_OVERRULED = "query overruled"
-    QUERY_SETTLED = "query settled"
+    CELL_AUDITED = phrase("cell audited")
+    FIELD_AUDITED = phrase("field audited")
+    READ_REQUESTED = phrase("second read requested")
+    READ_DECLINED = phrase("blind read declined")
+    SECOND_READ = phrase("second read")
+    THIRD_READ = phrase("third read")
+    MISS_UPHELD = phrase("possible miss upheld")
+    MISS_OVERRULED = phrase("possible miss overruled")
+    QUERY_OVERRULED = phrase("query overruled")
+    QUERY_SETTLED = phrase("query settled")
 
-    SETTINGS_CHANGED = "settings changed"
-    MODEL_ADAPTED = "model adapted"
-    MODEL_PROMOTED = "model promoted"
-    MODEL_ROLLED_BACK = "model rolled back"
+    SETTINGS_CHANGED = phrase("settings changed")
+    MODEL_ADAPTED = phrase("model adapted")
+    MODEL_PROMOTED = phrase("model promoted")
+    MODEL_ROLLED_BACK = phrase("model rolled back")
 
-    USER_ADDED = "user added"
-    USER_CHANGED = "user changed"
-    PASSWORD_SET = "password set"
-    SIGNED_IN = "signed in"
-    BACKUP_MADE = "backup made"
-    STORE_RESTORED = "store restored"
-    EXPORTED = "specimens exported"
-    ERASED = "patient erased"
-    ERASURE_FINISHED = "erasure finished"
+    USER_ADDED = phrase("user added")
+    USER_CHANGED = phrase("user changed")
+    PASSWORD_SET = phrase("password set")
+    SIGNED_IN = phrase("signed in")
+    BACKUP_MADE = phrase("backup made")
+    STORE_RESTORED = phrase("store restored")
+    STUDY_IMPORTED = phrase("study imported")
+    EXPORTED = phrase("specimens exported")
+    ERASED = phrase("patient erased")
+    ERASURE_FINISHED = phrase("erasure finished")
 
 
 def log_event(

@@ -212,6 +212,8 @@ class FieldRow(Row):
     """The id of the last field that has shown one of its cells better."""
     spare: Mapped[bool] = mapped_column(default=False, server_default=false())
     """The fields before it hold enough parasites, so it is neither reviewed nor counted."""
+    tile: Mapped[dict[str, Any]] = mapped_column(default=dict, server_default="{}")
+    """Its place in a scan, if it was cut from one."""
 
 
 class Arrival(Row):

@@ -1,4 +1,4 @@
-"""Studies and their slides, the register's columns and numbering, and a user's language."""
+"""Studies and their slides, the register's columns and numbering, a user's language, and tiles."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -9,6 +9,7 @@ down_revision = "0004"
 
 def upgrade() -> None:
     op.add_column("users", sa.Column("language", sa.String(), nullable=False, server_default=""))
+    op.add_column("fields", sa.Column("tile", sa.JSON(), nullable=False, server_default="{}"))
     _create_table("studies", "name")
     _create_table("serials", "series", sa.Column("last", sa.Integer(), nullable=False))
     # SQLite takes a foreign key only as part of its column.
