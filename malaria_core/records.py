@@ -82,6 +82,20 @@ class Appearance:
 
 
 @dataclass(frozen=True, slots=True)
+class Tile:
+    """Where a picture lies in the scan from which it was cut. Stores hold these names."""
+
+    scan: str
+    """The same for all of one scan's tiles."""
+    left: int
+    top: int
+    scan_width: int
+    scan_height: int
+    overlap: int
+    """How many pixels it shares with each neighbour."""
+
+
+@dataclass(frozen=True, slots=True)
 class Field:
     """One analysed photograph.
 
@@ -105,6 +119,8 @@ class Field:
         Whether the picture is marked as simulated.
     film : str
         The name of its kind of film.
+    tile : Tile or None
+        For a part of a scan, its place. `origin` then gives its cells' places in the whole scan.
     """
 
     file: str
@@ -117,6 +133,12 @@ class Field:
     warnings: tuple[str, ...] = ()
     simulated: bool = False
     film: str = "thin"
+    tile: Tile | None = None
+
+    @property
+    def origin(self) -> tuple[int, int]:
+        """The x and y of its top left corner in its file."""
+        return (self.tile.left, self.tile.top) if self.tile else (0, 0)
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,3 +147,5 @@ class Rejection:
 
     file: str
     reason: str
+    is_part: bool = False
+    """It is one frame of a sweep or one tile of a scan, in which some are always of no use."""

@@ -14,6 +14,8 @@ from malaria_core.records import Cell
 PORTRAIT_SPAN = 4.0
 """The width of a portrait, in red-cell diameters."""
 PORTRAIT_PX = 384
+FLAGGED_COLOUR = "#C000C0"
+"""For a cell that a person should see, though it is not called a parasite."""
 
 
 def jpeg(pixels: np.ndarray, quality: int = 90) -> bytes:
@@ -58,7 +60,8 @@ def annotated(photo: Photo, cells: tuple[Cell, ...], colours: Mapping[str, str])
     for cell in sorted(cells, key=lambda cell: cell.prediction.review):
         label = cell.prediction.label
         flagged = cell.prediction.review
-        colour = tuple(bytes.fromhex(colours[label][1:]))
+        in_doubt = flagged and not cell.prediction.called
+        colour = tuple(bytes.fromhex((FLAGGED_COLOUR if in_doubt else colours[label])[1:]))
         outline = np.rint(cell.outline / photo.reduction).astype(np.int32)
         cv2.polylines(picture, [outline], True, colour, 3 * thin if flagged else thin, cv2.LINE_AA)
         if flagged:

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from malaria_core.errors import StoreError
 from malaria_core.system.disk import write_whole
 
-Place = tuple[int, int] | None
+Place = tuple[int, int] | Literal["thumbnail"] | None
 """A cell's centre, or None for the whole field."""
 _DIGEST_LENGTH = 64
 _END_OF_JPEG = b"\xff\xd9"
@@ -77,7 +77,7 @@ class Pictures:
         return Examined(content, None if whole else Damage.CHANGED)
 
     def _cached_path(self, digest: str, place: Place) -> Path:
-        name = "{}-{}".format(*place) if place else "field"
+        name = "{}-{}".format(*place) if isinstance(place, tuple) else place or "field"
         return self._cache / digest[:2] / f"{digest}-{name}.jpg"
 
     def cache(self, digest: str, place: Place, data: bytes) -> None:
