@@ -15,6 +15,7 @@ from malaria_core.films.thin.model import Model
 from malaria_core.laboratory.events import Action, log_event, require_supervisor, required
 from malaria_core.laboratory.promotions import promotions
 from malaria_core.laboratory.settings import Settings, current_settings
+from malaria_core.language import phrase
 from malaria_core.store.database import Store
 from malaria_core.store.tables import Event, FieldRow, User
 
@@ -64,18 +65,21 @@ class Candidate(BaseModel, frozen=True):
         """The comparison as a table."""
         return [
             {
-                "Model": role,
-                "Parasites not shown": score.not_shown,
-                "Parasites not called": score.not_called,
-                "False alarms": score.false_alarms,
-                "Needless reviews": score.needless,
+                phrase("Model"): role,
+                phrase("Parasites not shown"): score.not_shown,
+                phrase("Parasites not called"): score.not_called,
+                phrase("False alarms"): score.false_alarms,
+                phrase("Needless reviews"): score.needless,
             }
-            for role, score in (("In use then", self.current), ("Candidate", self.candidate))
+            for role, score in (
+                (phrase("In use then"), self.current),
+                (phrase("Candidate"), self.candidate),
+            )
         ]
 
     def summary(self) -> str:
         """What it was fitted on and compared on."""
-        return (
+        return phrase(
             f"Fitted on {self.fitted_parasites} confirmed parasites. Compared on "
             f"{self.held_out_specimens} other specimens, with {self.held_out_parasites} parasites "
             f"in {self.held_out_cells:,} cells."
@@ -135,12 +139,14 @@ def folder_of(store: Store, field: FieldRow) -> Path | None:
 def obstacle(store: Store, session: Session, candidate: Candidate) -> str | None:
     """Why a candidate cannot be promoted."""
     if candidate.name in promotions(session, candidate.film)[-1:]:
-        return "It is in use."
+        return phrase("It is in use.")
     if candidate.misses_more:
-        return "It misses more parasites than the model in use, so it cannot be promoted."
+        return phrase("It misses more parasites than the model in use, so it cannot be promoted.")
     current = under_settings(_in_use(store, session, candidate.film), current_settings(session))
     if candidate.current.identity != current.card.identity:
-        return "It was compared with a model or thresholds that are no longer in use. Adapt again."
+        return phrase(
+            "It was compared with a model or thresholds that are no longer in use. Adapt again."
+        )
     return None
 
 

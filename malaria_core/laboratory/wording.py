@@ -1,13 +1,18 @@
 """Phrases that every page, command and report words alike."""
 
 from collections.abc import Sequence
+from decimal import Decimal
 
-RESEARCH_USE = "For research use. It supports a decision and does not make a diagnosis."
+from malaria_core.language import phrase
+
+RESEARCH_USE = phrase("For research use. It supports a decision and does not make a diagnosis.")
 
 
 def percent(share: float) -> str:
     """Two decimals, or two figures where those would round a parasite away."""
-    return f"{100 * share:.2g}%" if 0 <= share < 0.001 else f"{100 * share:.2f}%"
+    if 0 <= share < 0.001:
+        return f"{Decimal(f'{100 * share:.2g}'):f}%"
+    return f"{100 * share:.2f}%"
 
 
 def percent_range(low: float, high: float) -> str:
@@ -28,10 +33,13 @@ def counted(number: int, noun: str) -> str:
 def organism(species: str | None, mixed_species: Sequence[str] = ()) -> str:
     """Plasmodium, with as much of its species as is known."""
     if species is None:
-        return "Plasmodium"
+        return phrase("Plasmodium")
     if species == "undetermined":
-        return "Plasmodium, species undetermined"
+        return phrase("Plasmodium, species undetermined")
     if species != "mixed":
-        return f"Plasmodium {species}"
-    named = ["an undetermined one" if name == "undetermined" else name for name in mixed_species]
-    return "Plasmodium, mixed species" + (f" ({' and '.join(named)})" if named else "")
+        return phrase(f"Plasmodium {species}")
+    named = [
+        phrase("an undetermined one") if name == "undetermined" else name for name in mixed_species
+    ]
+    mixed = phrase("Plasmodium, mixed species")
+    return f"{mixed} ({' and '.join(named)})" if named else mixed

@@ -9,7 +9,8 @@ kinds of code.
     tr("{user} counted {cells:,}.", user=u, cells=n)   numbers get the language's commas
     trn("{n:,} field", "{n:,} fields", n)              singular and plural
     translated(entry.headline), translated(str(error)) English that the core made or stored
-    number(x), number(x, ".1f"), number(x, ".0%"), date_and_time(t), day(t), month(t), local(t)
+    number(x), number(x, ".1f"), number(x, ".0%"), date_and_time(t), day(t), month(t)
+    local(t), entered(t)                               to and from a form, in the laboratory's zone
 
 Call them while drawing: never at import, and never in a result that is cached for all users. For a
 table at the top of a module, use `phrase` there and `translated` when drawing. A widget's options
@@ -31,7 +32,15 @@ outside Streamlit uses `browser_script` and `browser_html` inside `speaking(...)
 """
 
 from malaria_core.language.browser import browser_html, browser_script
-from malaria_core.language.formats import date_and_time, day, local, month, number, separators
+from malaria_core.language.formats import (
+    date_and_time,
+    day,
+    entered,
+    local,
+    month,
+    number,
+    separators,
+)
 from malaria_core.language.matching import phrase, translated
 from malaria_core.language.readers import (
     ENGLISH,
@@ -52,6 +61,7 @@ __all__ = [
     "browser_script",
     "date_and_time",
     "day",
+    "entered",
     "find_reader_with",
     "local",
     "month",

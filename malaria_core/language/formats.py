@@ -35,6 +35,11 @@ def local(time: datetime) -> datetime:
     return time.astimezone(reader().zone)
 
 
+def entered(time: datetime) -> datetime:
+    """The moment that a form's time means. It has no zone, and is the laboratory's."""
+    return time.replace(tzinfo=reader().zone).astimezone(reader().zone)
+
+
 def _date(when: date) -> date:
     return local(when).date() if isinstance(when, datetime) else when
 

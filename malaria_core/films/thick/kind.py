@@ -3,10 +3,11 @@
 from malaria_core.films.kind import FilmKind
 from malaria_core.films.thick import labels
 from malaria_core.films.thick.rule import ThickRule
+from malaria_core.language import phrase
 from malaria_core.system.paths import SHIPPED_THICK_MODEL
 
 THICK_RULE = ThickRule(
-    reference_name="white cells",
+    reference_name=phrase("white cells"),
     reference_labels=("leukocyte",),
     parasitized_labels=("parasite", "schizont"),
     parasites_inside=False,
@@ -18,7 +19,7 @@ THICK_RULE = ThickRule(
 )
 THICK = FilmKind(
     name="thick",
-    title="Thick film",
+    title=phrase("Thick film"),
     label_names=labels.LABEL_NAMES,
     label_colours=labels.LABEL_COLOURS,
     parasite_labels=labels.PARASITE_VERDICTS,

@@ -1,11 +1,16 @@
 """What the thick film's model can say of an object, and what a person can."""
 
 from malaria_core.films.kind import UNSURE
+from malaria_core.language import phrase
 
 LABELS = ("other", "parasite", "leukocyte")
 """In the order of the network's outputs."""
 OTHER, PARASITE, LEUKOCYTE = range(len(LABELS))
-LABEL_NAMES = {"parasite": "Parasite", "leukocyte": "White cell", "other": "Other"}
+LABEL_NAMES = {
+    "parasite": phrase("Parasite"),
+    "leukocyte": phrase("White cell"),
+    "other": phrase("Other"),
+}
 
 PARASITE_VERDICTS = ("parasite", "schizont", "gametocyte")
 """The first is a ring or a trophozoite. Only a person tells the other two from it."""
@@ -17,16 +22,16 @@ LABEL_COLOURS = {
     "other": "#555555",
 }
 VERDICT_NAMES = {
-    "parasite": "Parasite",
-    "schizont": "Schizont",
-    "gametocyte": "Gametocyte",
-    "no_parasite": "No parasite",
-    "leukocyte": "White cell",
-    "platelet": "Platelet",
-    "precipitate": "Precipitate",
-    "smudge": "Smudged nucleus",
-    "other_organism": "Other organism",
-    UNSURE: "Unsure",
+    "parasite": phrase("Parasite"),
+    "schizont": phrase("Schizont"),
+    "gametocyte": phrase("Gametocyte"),
+    "no_parasite": phrase("No parasite"),
+    "leukocyte": phrase("White cell"),
+    "platelet": phrase("Platelet"),
+    "precipitate": phrase("Precipitate"),
+    "smudge": phrase("Smudged nucleus"),
+    "other_organism": phrase("Other organism"),
+    UNSURE: phrase("Unsure"),
 }
 VERDICT_KEYS = dict(zip(VERDICT_NAMES, "134UWPDKOS", strict=True))
 """As on the thin film, wherever the two have the same verdict."""

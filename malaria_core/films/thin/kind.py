@@ -8,13 +8,14 @@ from malaria_core.films.thin.verdicts import (
     VERDICT_KEYS,
     VERDICT_NAMES,
 )
+from malaria_core.language import phrase
 from malaria_core.system.paths import SHIPPED_MODEL
 
 LIGHT_SHARE = 0.01
 """Under this parasitaemia, a count needs more red cells."""
 THIN = FilmKind(
     name="thin",
-    title="Thin film",
+    title=phrase("Thin film"),
     label_names=LABEL_NAMES,
     label_colours=LABEL_COLOURS,
     parasite_labels=STAGES,
@@ -22,7 +23,7 @@ THIN = FilmKind(
     verdict_keys=VERDICT_KEYS,
     label_of_verdict=MODEL_LABEL_OF,
     rule=CountingRule(
-        reference_name="red cells",
+        reference_name=phrase("red cells"),
         reference_labels=RED_CELL_LABELS,
         parasitized_labels=("ring", "trophozoite", "schizont"),
         parasites_inside=True,

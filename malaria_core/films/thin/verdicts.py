@@ -2,22 +2,26 @@
 
 from malaria_core.films.kind import UNSURE
 from malaria_core.films.thin.labels import STAGES
+from malaria_core.language import phrase
 
 VERDICT_NAMES = {
-    **{stage: stage.capitalize() for stage in STAGES},
-    "uninfected": "Uninfected",
-    "leukocyte": "White cell",
-    "platelet": "Platelet",
-    "precipitate": "Precipitate",
-    "howell_jolly": "Howell-Jolly body",
-    "clump": "Clump",
-    "other_organism": "Other organism",
-    UNSURE: "Unsure",
+    "ring": phrase("Ring"),
+    "trophozoite": phrase("Trophozoite"),
+    "schizont": phrase("Schizont"),
+    "gametocyte": phrase("Gametocyte"),
+    "uninfected": phrase("Uninfected"),
+    "leukocyte": phrase("White cell"),
+    "platelet": phrase("Platelet"),
+    "precipitate": phrase("Precipitate"),
+    "howell_jolly": phrase("Howell-Jolly body"),
+    "clump": phrase("Clump"),
+    "other_organism": phrase("Other organism"),
+    UNSURE: phrase("Unsure"),
 }
 VERDICT_KEYS = dict(zip(VERDICT_NAMES, "1234UWPDHKOS", strict=True))
 LABEL_NAMES = {
     **{label: VERDICT_NAMES[label] for label in (*STAGES, "uninfected", "leukocyte")},
-    "other": "Other",
+    "other": phrase("Other"),
 }
 MODEL_LABEL_OF = {
     **{label: label for label in (*STAGES, "uninfected", "leukocyte")},

@@ -14,6 +14,7 @@ from sqlalchemy.orm import Session
 from malaria_core.errors import ConflictError, RuleError
 from malaria_core.laboratory.events import Action, log_event, require_supervisor, required, storable
 from malaria_core.laboratory.settings import current_settings
+from malaria_core.language import phrase
 from malaria_core.store.database import Store
 from malaria_core.store.tables import Guesses, SignIn, User, now
 from malaria_core.system.identifiers import identifier_key
@@ -24,9 +25,9 @@ _LONGEST_NAME = 40
 _FIRST_WAIT_SECONDS = 5
 _LONGEST_WAIT_SECONDS = 900
 _ACTIVITY_NOTED_EVERY = timedelta(seconds=10)
-_WRONG = "The user name or the password is wrong."
+_WRONG = phrase("The user name or the password is wrong.")
 _HASHER = PasswordHasher()
-MACHINE = User(name="command line", supervisor=True, may_sign=False)
+MACHINE = User(name=phrase("command line"), supervisor=True, may_sign=False)
 """Whoever runs commands on this machine, and so can read the store's files anyway."""
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from scipy.stats import fisher_exact
 
 from malaria_core.films.registry import film_kind
+from malaria_core.language import phrase
 
 
 @dataclass(frozen=True)
@@ -22,12 +23,12 @@ class Reading:
 def disagreement(first: Reading, second: Reading, significance: float) -> str | None:
     """What two readings differ on: presence, species or count."""
     if first.present != second.present:
-        return "presence"
+        return phrase("presence")
     if first.present and first.species != second.species:
-        return "species"
+        return phrase("species")
     inside = film_kind(first.film).rule.parasites_inside
     table = [
         [reading.parasitized, reading.reference_cells - inside * reading.parasitized]
         for reading in (first, second)
     ]
-    return "count" if fisher_exact(table).pvalue < significance else None
+    return phrase("count") if fisher_exact(table).pvalue < significance else None

@@ -9,6 +9,7 @@ from malaria_core.laboratory.events import Action, events_of, require_past, requ
 from malaria_core.laboratory.reports.report import Call
 from malaria_core.laboratory.reports.results import Result
 from malaria_core.laboratory.reports.stored import latest_report
+from malaria_core.laboratory.settings import read_settings
 from malaria_core.laboratory.specimens.revisions import Seen, changeable_as_seen, revise
 from malaria_core.store.database import Store
 from malaria_core.store.tables import Specimen, User, now
@@ -20,7 +21,7 @@ def record_call(
     store: Store, user: User, seen: Seen, told: str, at: datetime | None = None
 ) -> None:
     """Without a time, the call was made now."""
-    at = (at or now()).astimezone()
+    at = (at or now()).astimezone(read_settings(store).zone)
     require_past(at, "The time of the call")
     with store.write() as session:
         specimen = changeable_as_seen(session, seen)

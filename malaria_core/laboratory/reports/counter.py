@@ -5,11 +5,12 @@ from typing import Any
 from malaria_core.laboratory.settings import current_settings
 from malaria_core.laboratory.specimens.eyepiece import EyepieceCount, count_of
 from malaria_core.laboratory.specimens.revisions import get_specimen
+from malaria_core.language import tr, translated
 from malaria_core.store.database import Store
 
 
 def counter_state(store: Store, specimen_id: int) -> dict[str, Any]:
-    """The presses that stand, the density so far, and whether to go on."""
+    """The presses that stand, the density so far, and whether to go on, for the reader."""
     with store.read() as session:
         specimen = get_specimen(session, specimen_id)
         rule = current_settings(session).thick_rule
@@ -21,6 +22,8 @@ def counter_state(store: Store, specimen_id: int) -> dict[str, Any]:
         "presses": count.presses,
         "batches": count.batches,
         "mayStop": may_stop,
-        "advice": advice,
-        "density": f"So far, {share * white_cells_per_ul:,.0f} per µL." if share else "",
+        "advice": translated(advice),
+        "density": tr("So far, {density:,.0f} per µL.", density=share * white_cells_per_ul)
+        if share
+        else "",
     }

@@ -6,6 +6,14 @@ from dataclasses import dataclass
 from malaria_core.films.kind import CountingRule, FilmKind
 from malaria_core.laboratory.counts import Tally
 from malaria_core.laboratory.reports.report import FilmCount
+from malaria_core.language import phrase
+
+
+def none_seen(examined: str, *, of_malaria: bool) -> str:
+    """A clear finding, in lower case."""
+    if of_malaria:
+        return phrase(f"no malaria parasites seen in {examined}")
+    return phrase(f"no parasites seen in {examined}")
 
 
 @dataclass(frozen=True)
@@ -99,13 +107,15 @@ class FilmResult(ABC):
     @property
     def basis(self) -> str:
         """On which count of the reference cells a density rests."""
-        whose = "the patient's" if self.measured_per_ul else "an assumed"
-        return f"at {whose} {self.reference_per_ul:,} {self.rule.reference_name} per µL"
+        cells = f"{self.reference_per_ul:,} {self.rule.reference_name}"
+        if self.measured_per_ul:
+            return phrase(f"at the patient's {cells} per µL")
+        return phrase(f"at an assumed {cells} per µL")
 
     @property
     def finding(self) -> str:
         """This film's part of the headline, in lower case."""
-        return f"provisional: {self.figure}" if self.provisional else self.figure
+        return phrase(f"provisional: {self.figure}") if self.provisional else self.figure
 
     @property
     def figure(self) -> str:
@@ -113,11 +123,11 @@ class FilmResult(ABC):
         if self.provisional:
             return self._range()
         if not self.stages_seen:
-            return f"no {self._what_is_absent()} seen in {self.examined}"
+            return none_seen(self.examined, of_malaria=self._names_malaria())
         if self.stages_seen == {"gametocyte"}:
-            return f"gametocytes only, in {self.examined}"
+            return phrase(f"gametocytes only, in {self.examined}")
         if not self.parasitized:
-            return f"parasites seen, outside the {self.examined} counted"
+            return phrase(f"parasites seen, outside the {self.examined} counted")
         return self._amount()
 
     @property
@@ -143,17 +153,20 @@ class FilmResult(ABC):
     def _count_details(self) -> list[str]:
         """Sentences on a final count."""
 
-    def _what_is_absent(self) -> str:
-        return "malaria parasites" if self.tally.other_organisms else "parasites"
+    def _names_malaria(self) -> bool:
+        """Whether a clear finding says "no malaria parasites"."""
+        return self.tally.other_organisms > 0
 
     def _range_details(self) -> list[str]:
         return [
-            f"{self.parasitized} confirmed and {self.called} called by the model in "
-            f"{self.examined}. Other cells to decide: {self.tally.undecided - self.called}."
+            phrase(
+                f"{self.parasitized} confirmed and {self.called} called by the model in "
+                f"{self.examined}. Other cells to decide: {self.tally.undecided - self.called}."
+            )
         ]
 
     def _bound_sentence(self) -> str:
-        return (
+        return phrase(
             f"Seeing none in {self.examined} still allows up to about "
             f"{self.count.still_allowed_per_ul:,} parasites per µL (one-sided 95%), {self.basis}."
         )
@@ -162,21 +175,30 @@ class FilmResult(ABC):
         tally = self.tally
         lines = []
         if tally.reviewed and not self.provisional:
-            lines.append(f"Cells reviewed by a person: {tally.reviewed:,}.")
+            lines.append(phrase(f"Cells reviewed by a person: {tally.reviewed:,}."))
         if tally.passed_over and not self.provisional:
-            lines.append(f"Less suspicious flagged cells, not reviewed: {tally.passed_over:,}.")
+            lines.append(
+                phrase(f"Less suspicious flagged cells, not reviewed: {tally.passed_over:,}.")
+            )
         if tally.spare_fields:
             lines.append(
-                f"The first {tally.fields} fields hold enough parasites for a count. "
-                f"Later fields, not counted: {tally.spare_fields}."
+                phrase(
+                    f"The first {tally.fields} fields hold enough parasites for a count. "
+                    f"Later fields, not counted: {tally.spare_fields}."
+                )
             )
         if gametocytes := tally.stages.get("gametocyte"):
-            count = "parasitaemia" if self.rule.parasites_inside else "density"
-            lines.append(f"Gametocytes: {gametocytes}, not in the {count}.")
+            lines.append(
+                phrase(f"Gametocytes: {gametocytes}, not in the parasitaemia.")
+                if self.rule.parasites_inside
+                else phrase(f"Gametocytes: {gametocytes}, not in the density.")
+            )
         if outside := sum(tally.stages_outside.values()):
             lines.append(
-                f"Parasites seen in cells that are not counted, such as at an edge: {outside}."
+                phrase(
+                    f"Parasites seen in cells that are not counted, such as at an edge: {outside}."
+                )
             )
         if tally.other_organisms:
-            lines.append(f"Cells with another organism: {tally.other_organisms}.")
+            lines.append(phrase(f"Cells with another organism: {tally.other_organisms}."))
         return lines

@@ -9,13 +9,16 @@ from malaria_core.laboratory.reports.report import Report
 from malaria_core.laboratory.review import misses
 from malaria_core.laboratory.settings import current_settings
 from malaria_core.laboratory.specimens.tallies import tallies_of
+from malaria_core.language import phrase
 from malaria_core.store.tables import AuditMark, Read, ReportQuery, Specimen
 
-_POSSIBLE_MISS = (
+_POSSIBLE_MISS = phrase(
     "A blind audit found a possible parasite that this report does not count. "
     "A supervisor must look at it, on the Quality page."
 )
-_UPHELD_MISS = "A supervisor has confirmed a parasite that this report does not count. Amend it."
+_UPHELD_MISS = phrase(
+    "A supervisor has confirmed a parasite that this report does not count. Amend it."
+)
 
 
 def film_to_read(specimen: Specimen) -> str | None:
@@ -38,8 +41,8 @@ def film_reading(specimen: Specimen, report: Report, name: str | None) -> Readin
 def query_text(read: Read, differs_on: str) -> str:
     """Everyone sees it, so it gives a third reader no hint of what differs."""
     if read.third:
-        return f"The third read differs from the report on {differs_on}."
-    return "A second read differs from the report. A third reader will decide."
+        return phrase(f"The third read differs from the report on {differs_on}.")
+    return phrase("A second read differs from the report. A third reader will decide.")
 
 
 def open_queries(session: Session, specimen_id: int) -> list[ReportQuery]:
@@ -73,8 +76,10 @@ def miss_obstacles(session: Session, specimen: Specimen) -> list[str]:
     if not unsettled:
         return []
     return [
-        f"Possible misses from blind audits: {len(unsettled)}. "
-        "A supervisor must rule on each, on the Quality page."
+        phrase(
+            f"Possible misses from blind audits: {len(unsettled)}. "
+            "A supervisor must rule on each, on the Quality page."
+        )
     ]
 
 
@@ -97,7 +102,7 @@ def after_signing(session: Session, specimen: Specimen, report: Report) -> None:
             if differs_on := disagreement(signed, theirs, significance):
                 query.text = query_text(read, differs_on)
                 continue
-        settle(session, query, report.signed_by, f"amended in version {report.version}")
+        settle(session, query, report.signed_by, phrase(f"amended in version {report.version}"))
         if read and not read.third:
             specimen.reads_due = 0
     if film_to_read(specimen) is None:

@@ -9,7 +9,9 @@ from uuid import UUID
 
 from pydantic import BaseModel
 
-SCHEMA_VERSION = 2
+from malaria_core.language import phrase
+
+SCHEMA_VERSION = 3
 
 
 class Call(BaseModel, frozen=True):
@@ -47,7 +49,7 @@ class FilmCount(BaseModel, frozen=True):
     @property
     def stages_in_words(self) -> str:
         """Such as "ring 12, gametocyte 1"."""
-        named = {"parasite": " and ".join(self.stages_named) or "ring or trophozoite"}
+        named = {"parasite": " and ".join(self.stages_named) or phrase("ring or trophozoite")}
         return ", ".join(f"{named.get(stage, stage)} {n}" for stage, n in self.stages.items())
 
 
@@ -77,6 +79,8 @@ class Report(Conclusion, frozen=True):
     version: int
     amendment_reason: str | None
     laboratory: str
+    time_zone: str = ""
+    """Such as "Africa/Dakar", where the laboratory has set one. Schemas 1 and 2 do not say."""
     accession: str
     patient: str
     taken_at: datetime
@@ -106,5 +110,7 @@ def _from_schema_1(stored: dict[str, Any]) -> dict[str, Any]:
         reference_per_ul_assumed=stored["red_cells_per_ul_assumed"],
         **{name: stored[name] for name in same},
     )
-    alerts = ["The result reaches the laboratory's alert threshold."] if stored["severe"] else []
+    alerts = (
+        [phrase("The result reaches the laboratory's alert threshold.")] if stored["severe"] else []
+    )
     return stored | {"schema_version": 1, "films": {"thin": thin}, "alerts": alerts}

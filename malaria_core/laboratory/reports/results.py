@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from malaria_core.films.thick.kind import THICK
 from malaria_core.films.thin.kind import THIN
-from malaria_core.laboratory.reports.film_results import FilmResult
+from malaria_core.laboratory.reports.film_results import FilmResult, none_seen
 from malaria_core.laboratory.reports.report import Conclusion
 from malaria_core.laboratory.reports.thick_results import EyepieceResult, ThickResult
 from malaria_core.laboratory.reports.thin_results import ThinResult
@@ -12,6 +12,7 @@ from malaria_core.laboratory.settings import Settings
 from malaria_core.laboratory.specimens.eyepiece import EYEPIECE, count_of
 from malaria_core.laboratory.specimens.tallies import tallies_of
 from malaria_core.laboratory.wording import organism
+from malaria_core.language import phrase
 from malaria_core.store.tables import Specimen
 
 _MAY_BE_FALCIPARUM = {"falciparum", "mixed", "undetermined"}
@@ -90,8 +91,8 @@ class Result:
             return "positive"
         if self.thick_film in (None, "not done"):
             if any(film.provisional for film in counts):
-                return "provisional"
-            return "no parasites seen" if counts else "not done"
+                return phrase("provisional")
+            return phrase("no parasites seen") if counts else "not done"
         return str(self.thick_film)
 
     @property
@@ -126,25 +127,36 @@ class Result:
         alerts = []
         shares = {name: film.share_range[called_too] for name, film in self.films.items()}
         per_ul = [shares[name] * film.reference_per_ul for name, film in self.films.items()]
-        threshold = f"the laboratory's alert threshold of {100 * settings.severe_share:g}%"
+        threshold = 100 * settings.severe_share
         on_thick_films = (
             density for name, density in zip(self.films, per_ul, strict=True) if name != THIN.name
         )
         if shares.get(THIN.name, 0) >= settings.severe_share:
-            alerts.append(f"The parasitaemia reaches {threshold}.")
+            alerts.append(
+                phrase(
+                    f"The parasitaemia reaches the laboratory's alert threshold of {threshold:g}%."
+                )
+            )
         elif round(max(on_thick_films, default=0)) >= settings.severe_share * self.red_cells_per_ul:
-            alerts.append(f"The thick film's density reaches {threshold} parasitaemia.")
+            alerts.append(
+                phrase(
+                    f"The thick film's density reaches the laboratory's alert threshold of "
+                    f"{threshold:g}% parasitaemia."
+                )
+            )
         if "schizont" in self.stages_seen and species == "falciparum":
-            alerts.append("Schizonts of P. falciparum were seen.")
+            alerts.append(phrase("Schizonts of P. falciparum were seen."))
         elif "schizont" in self.stages_seen and present & _MAY_BE_FALCIPARUM:
-            alerts.append("Schizonts were seen, and they may be of P. falciparum.")
+            alerts.append(phrase("Schizonts were seen, and they may be of P. falciparum."))
         if (
             "knowlesi" in present
             and round(max(per_ul, default=0)) >= settings.knowlesi_alert_per_ul
         ):
             alerts.append(
-                "P. knowlesi reaches the laboratory's alert threshold of "
-                f"{settings.knowlesi_alert_per_ul:,} per µL."
+                phrase(
+                    "P. knowlesi reaches the laboratory's alert threshold of "
+                    f"{settings.knowlesi_alert_per_ul:,} per µL."
+                )
             )
         return alerts
 
@@ -159,22 +171,23 @@ class Result:
         finding = self._finding(telling, examined)
         name = organism(self.species, self.mixed_species)
         read_as_positive = self.thick_film == "positive"
+        on_thick_film = f"{name}: {phrase('thick film positive')}"
         if any(film.stages_seen and not film.provisional for film in films):
             # The thick film's parasites may be asexual, which "gametocytes only" would deny.
             beside = read_as_positive and not any(film.parasitized for film in films)
-            return f"{name}: {'thick film positive; ' if beside else ''}{finding}"
+            return f"{on_thick_film}; {finding}" if beside else f"{name}: {finding}"
         if read_as_positive and films and is_final:
-            return f"{name}: thick film positive; none found in {examined}"
+            return f"{on_thick_film}; " + phrase(f"none found in {examined}")
         if read_as_positive:
-            return f"{name}: thick film positive" + (f"; {finding}" if films else "")
+            return f"{on_thick_film}; {finding}" if films else on_thick_film
         if self.rapid_test == "positive" and not self.stages_seen:
-            return f"Rapid test positive; {finding}"
+            return phrase(f"Rapid test positive; {finding}")
         return finding[0].upper() + finding[1:]
 
     def _finding(self, telling: list[FilmResult], examined: str) -> str:
         films = list(self.films.values())
         if not films:
-            return "being analysed" if self.waiting else "no fields yet"
+            return phrase("being analysed") if self.waiting else phrase("no fields yet")
         if len(films) == 1:
             return films[0].finding
         if telling:
@@ -186,10 +199,12 @@ class Result:
                 )
                 for provisional in (False, True)
             )
-            return "; ".join(filter(None, [final, unfinished and f"provisional: {unfinished}"]))
+            return "; ".join(
+                filter(None, [final, unfinished and phrase(f"provisional: {unfinished}")])
+            )
         is_full = any(film.kind is THICK and not film.is_short for film in films)
         has_others = any(film.tally.other_organisms for film in films)
-        return f"no {'malaria ' if is_full or has_others else ''}parasites seen in {examined}"
+        return none_seen(examined, of_malaria=is_full or has_others)
 
     @property
     def details(self) -> list[str]:
@@ -201,14 +216,16 @@ class Result:
             elif film.details:
                 lines.append(f"{film.title}: {' '.join(film.details)}")
         if self.thick_film == "positive" and not self.stages_seen:
-            lines.insert(0, "Parasites were seen on the thick film, at the eyepiece.")
+            lines.insert(0, phrase("Parasites were seen on the thick film, at the eyepiece."))
         if self.rapid_test == "positive" and not self.parasites_seen:
             lines.append(
-                "A positive rapid test with nothing on the films can mean a low density of "
-                "parasites, or a recent infection."
+                phrase(
+                    "A positive rapid test with nothing on the films can mean a low density of "
+                    "parasites, or a recent infection."
+                )
             )
         if self.waiting:
-            lines.append(f"Pictures still to be analysed: {self.waiting}.")
+            lines.append(phrase(f"Pictures still to be analysed: {self.waiting}."))
         return lines
 
     @property

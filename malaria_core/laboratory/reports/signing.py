@@ -15,12 +15,13 @@ from malaria_core.laboratory.reports.report import Conclusion, Report
 from malaria_core.laboratory.reports.results import Result
 from malaria_core.laboratory.reports.stored import latest_report
 from malaria_core.laboratory.review.queue import confirmed_parasites, has_single_confirmation
-from malaria_core.laboratory.settings import current_settings
+from malaria_core.laboratory.settings import Settings, current_settings
 from malaria_core.laboratory.specimens.fields import included_fields, specimen_warnings
 from malaria_core.laboratory.specimens.pictures import cell_picture
 from malaria_core.laboratory.specimens.repeats import match_fields
 from malaria_core.laboratory.specimens.revisions import Seen, as_seen, changeable_as_seen, revise
 from malaria_core.laboratory.specimens.verdict_log import latest_verdict, sightings_of
+from malaria_core.language import ENGLISH, phrase, speaking
 from malaria_core.records import Flag
 from malaria_core.store.database import Store
 from malaria_core.store.tables import CellRow, ReportRow, Specimen, User, now
@@ -30,30 +31,31 @@ def obstacles(session: Session, specimen: Specimen, result: Result) -> list[str]
     """What has to be done before the report can be signed."""
     remaining = []
     if not specimen.patient:
-        remaining.append("Give the patient's identifier.")
+        remaining.append(phrase("Give the patient's identifier."))
     if specimen.taken_at > now():
-        remaining.append("Correct the time taken, which is still in the future.")
+        remaining.append(phrase("Correct the time taken, which is still in the future."))
     if result.undecided:
-        remaining.append(f"Decide the flagged cells: {result.undecided} left.")
+        remaining.append(phrase(f"Decide the flagged cells: {result.undecided} left."))
     remaining += queries.miss_obstacles(session, specimen)
     if result.waiting:
-        remaining.append("Wait until every picture is analysed.")
+        remaining.append(phrase("Wait until every picture is analysed."))
     if result.is_being_counted:
-        remaining.append("Finish the count at the eyepiece, or discard it.")
+        remaining.append(phrase("Finish the count at the eyepiece, or discard it."))
     elif not result.parasites_seen and not result.enough_cells:
         rule = next((film.rule for film in result.films.values()), result.settings.rule_of(THIN))
-        remaining.append(
-            f"Add fields: under {rule.fewest:,} {rule.reference_name} cannot be cleared."
-        )
+        cells = f"{rule.fewest:,} {rule.reference_name}"
+        remaining.append(phrase(f"Add fields: under {cells} cannot be cleared."))
     in_photographs = any(film.stages_seen for film in result.photographed.values())
     if in_photographs and not has_single_confirmation(session, specimen.id):
-        remaining.append("Confirm one parasite singly.")
+        remaining.append(phrase("Confirm one parasite singly."))
     if result.parasites_seen and not specimen.species:
-        remaining.append("Enter the species, or undetermined.")
+        remaining.append(phrase("Enter the species, or undetermined."))
     if result.parasites_seen and specimen.species == "mixed" and len(specimen.mixed_species) < 2:
-        remaining.append("Name at least two species of the mixture. One may be undetermined.")
+        remaining.append(
+            phrase("Name at least two species of the mixture. One may be undetermined.")
+        )
     if call_is_due(session, specimen, result):
-        remaining.append("Telephone the clinician, and record the call.")
+        remaining.append(phrase("Telephone the clinician, and record the call."))
     return remaining
 
 
@@ -91,13 +93,15 @@ def sign(
             raise ConflictError("The result has just changed. Read it again before you sign.")
         if remaining := obstacles(session, specimen, result):
             raise RuleError(" ".join(remaining))
-        report = _compose(session, specimen, read, result.settings.laboratory, user, comment)
+        report = _compose(session, specimen, read, result.settings, user, comment)
+        with speaking(ENGLISH):
+            pdf = render_pdf(report, parasite_portraits(store, session, specimen.id))
         session.add(
             ReportRow(
                 specimen_id=specimen.id,
                 version=report.version,
                 content=report.model_dump(mode="json"),
-                pdf=render_pdf(report, parasite_portraits(store, session, specimen.id)),
+                pdf=pdf,
             )
         )
         if report.version == 1:
@@ -127,7 +131,7 @@ def _compose(
     session: Session,
     specimen: Specimen,
     conclusion: Conclusion,
-    laboratory: str,
+    settings: Settings,
     user: User,
     comment: str | None,
 ) -> Report:
@@ -141,13 +145,17 @@ def _compose(
         id=uuid.uuid4(),
         version=len(events_of(session, specimen.id, Action.SIGNED)) + 1,
         amendment_reason=amendments[-1].reason if amendments else None,
-        laboratory=laboratory,
+        laboratory=settings.laboratory,
+        time_zone=settings.time_zone,
         accession=specimen.accession,
         patient=specimen.patient,
-        taken_at=specimen.taken_at.astimezone(),
+        taken_at=specimen.taken_at.astimezone(settings.zone),
         signed_by=user.name,
-        signed_at=now().astimezone(),
-        calls=calls_about(session, specimen),
+        signed_at=now().astimezone(settings.zone),
+        calls=[
+            call.model_copy(update={"at": call.at.astimezone(settings.zone)})
+            for call in calls_about(session, specimen)
+        ],
         comment=tidy(comment, "the comment"),
         warnings=specimen_warnings(session, specimen),
         models=sorted({field.model for field in fields}),

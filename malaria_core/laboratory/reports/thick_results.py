@@ -10,6 +10,7 @@ from malaria_core.laboratory.reports.film_results import FilmResult
 from malaria_core.laboratory.reports.report import FilmCount
 from malaria_core.laboratory.specimens.eyepiece import EyepieceCount
 from malaria_core.laboratory.wording import counted, density_range
+from malaria_core.language import phrase
 from malaria_core.system.statistics import exact_interval
 
 
@@ -42,44 +43,51 @@ class ThickResult(FilmResult):
         bound = super().still_allowed_per_ul
         return bound and bound / found_share()
 
-    def _what_is_absent(self) -> str:
-        return super()._what_is_absent() if self.is_short else "malaria parasites"
+    def _names_malaria(self) -> bool:
+        return super()._names_malaria() or not self.is_short
 
     def _range(self) -> str:
         if not self.tally.reference_cells:
-            return f"{self.parasitized + self.called} possible parasites, and no white cell yet"
+            return phrase(
+                f"{self.parasitized + self.called} possible parasites, and no white cell yet"
+            )
         low, high = (share * self.reference_per_ul for share in self.share_range)
-        return f"{density_range(low, high)} parasites per µL"
+        return phrase(f"{density_range(low, high)} parasites per µL")
 
     def _amount(self) -> str:
         if not self.tally.reference_cells:
-            return "parasites seen, with no white cell to count them against"
-        return f"{self.count.parasites_per_ul:,} parasites per µL"
+            return phrase("parasites seen, with no white cell to count them against")
+        return phrase(f"{self.count.parasites_per_ul:,} parasites per µL")
 
     def _count_details(self) -> list[str]:
         count = self.count
         if count.interval and count.parasitized:
             low, high = (share * self.reference_per_ul for share in count.interval)
             return [
-                f"{counted(count.parasitized, 'asexual parasite')} against {self.examined}, in "
-                f"{counted(count.fields, 'field')}.",
-                f"Exact 95% interval {density_range(low, high)} per µL, {self.basis}.",
+                phrase(
+                    f"{counted(count.parasitized, 'asexual parasite')} against {self.examined}, in "
+                    f"{counted(count.fields, 'field')}."
+                ),
+                phrase(f"Exact 95% interval {density_range(low, high)} per µL, {self.basis}."),
             ]
         return self._clear_details() if count.still_allowed_per_ul else []
 
     def _clear_details(self) -> list[str]:
+        missed = 1 - found_share()
+        allowance = phrase(f"This allows for the model to miss {missed:.0%} of the parasites.")
         return [
-            f"{self._bound_sentence()} This allows for the model to miss "
-            f"{1 - found_share():.0%} of the parasites.",
-            *([] if self.tally.reviewed else ["The model found no candidate to review."]),
+            f"{self._bound_sentence()} {allowance}",
+            *([] if self.tally.reviewed else [phrase("The model found no candidate to review.")]),
         ]
 
     def _remarks(self) -> list[str]:
         lines = super()._remarks()
         if self.is_too_heavy:
             lines.append(
-                "There are too many parasites for a sound count on a thick film. Count them on "
-                "the thin film."
+                phrase(
+                    "There are too many parasites for a sound count on a thick film. Count them on "
+                    "the thin film."
+                )
             )
         elif self.is_short and not self.more_to_come:
             lines.append(self._shortfall())
@@ -87,7 +95,7 @@ class ThickResult(FilmResult):
 
     def _shortfall(self) -> str:
         wanted = self.rule.cells_wanted(self.parasitized + self.called)
-        return (
+        return phrase(
             f"The count needs {wanted:,} white cells, and is "
             f"{wanted - self.tally.reference_cells:,} short."
         )
@@ -101,7 +109,7 @@ class EyepieceResult(ThickResult):
 
     @property
     def title(self) -> str:
-        return "Thick film at the eyepiece"
+        return phrase("Thick film at the eyepiece")
 
     @property
     def _has_white_cells(self) -> bool:
@@ -147,22 +155,29 @@ class EyepieceResult(ThickResult):
         return super().examined if self.parasitized else counted(self.tally.fields, "field")
 
     def _range(self) -> str:
-        return "being counted at the eyepiece"
+        return phrase("being counted at the eyepiece")
 
     def _range_details(self) -> list[str]:
         return [
-            f"So far, {counted(self.parasitized, 'asexual parasite')} and "
-            f"{counted(self.tally.reference_cells, 'white cell')}."
+            phrase(
+                f"So far, {counted(self.parasitized, 'asexual parasite')} and "
+                f"{counted(self.tally.reference_cells, 'white cell')}."
+            )
         ]
 
     def _clear_details(self) -> list[str]:
-        how = "were counted" if self._has_white_cells else "are assumed for these fields"
-        return [f"{self._bound_sentence()} {self._cells_examined:,} white cells {how}."]
+        cells = self._cells_examined
+        how = (
+            phrase(f"{cells:,} white cells were counted.")
+            if self._has_white_cells
+            else phrase(f"{cells:,} white cells are assumed for these fields.")
+        )
+        return [f"{self._bound_sentence()} {how}"]
 
     def _shortfall(self) -> str:
         if self.parasitized:
             return super()._shortfall()
-        return (
+        return phrase(
             f"The count needs {FIELDS_TO_CLEAR} fields, and is "
             f"{FIELDS_TO_CLEAR - self.tally.fields} short."
         )

@@ -15,6 +15,7 @@ from sqlalchemy.orm import Session
 
 from malaria_core.films.thin.labels import STAGES
 from malaria_core.laboratory.specimens.fields import cells_as_analysed
+from malaria_core.language import phrase
 from malaria_core.records import Cell
 from malaria_core.store.tables import CellRow, FieldRow
 
@@ -22,7 +23,7 @@ FEWEST_PARASITES = 5
 _ENLARGED = 1.12
 """Times the width of a healthy cell. It lies between the medians of the two species on `val`."""
 _MOSTLY_RINGS = 0.9
-_TOO_FEW = f"Under {FEWEST_PARASITES} parasites suggest nothing."
+_TOO_FEW = phrase(f"Under {FEWEST_PARASITES} parasites suggest nothing.")
 
 
 class Sign(NamedTuple):
@@ -67,21 +68,23 @@ def species_signs(session: Session, decided: Sequence[CellRow]) -> list[Sign]:
 
 
 def _host_size(sizes: Sequence[float]) -> Sign:
-    name = "Size of the infected cells"
+    name = phrase("Size of the infected cells")
     if not sizes:
-        return Sign(name, "not measured", "No infected cell has a whole outline.")
+        return Sign(name, phrase("not measured"), phrase("No infected cell has a whole outline."))
     typical = median(sizes)
     if len(sizes) < FEWEST_PARASITES:
         suggests = _TOO_FEW
     elif typical >= _ENLARGED:
-        suggests = "Enlarged cells suggest P. vivax or P. ovale."
+        suggests = phrase("Enlarged cells suggest P. vivax or P. ovale.")
     else:
-        suggests = (
+        suggests = phrase(
             "Cells of normal size suggest P. falciparum, P. malariae or P. knowlesi. "
             "Young rings of any species leave the cell's size unchanged."
         )
     return Sign(
-        name, f"{typical:.2f} times the width of healthy ones (median of {len(sizes)})", suggests
+        name,
+        phrase(f"{typical:.2f} times the width of healthy ones (median of {len(sizes)})"),
+        suggests,
     )
 
 
@@ -90,19 +93,27 @@ def _share_of_rings(counts: Counter[str]) -> Sign:
     if asexual < FEWEST_PARASITES:
         suggests = _TOO_FEW
     elif counts["ring"] >= _MOSTLY_RINGS * asexual:
-        suggests = (
+        suggests = phrase(
             "Almost only rings suggest P. falciparum, whose older forms leave the circulation."
         )
     else:
-        suggests = "Older forms are usual in every species but P. falciparum."
-    return Sign("Rings", f"{counts['ring']} of {asexual} asexual parasites", suggests)
+        suggests = phrase("Older forms are usual in every species but P. falciparum.")
+    return Sign(
+        phrase("Rings"), phrase(f"{counts['ring']} of {asexual} asexual parasites"), suggests
+    )
 
 
 def _stages_present(counts: Counter[str]) -> Sign:
     remarks = []
     if counts["schizont"]:
-        remarks.append("Schizonts are rare in P. falciparum, and raise an alert there.")
+        remarks.append(phrase("Schizonts are rare in P. falciparum, and raise an alert there."))
     if counts["gametocyte"]:
-        remarks.append("A gametocyte is a crescent in P. falciparum, and round in the others.")
+        remarks.append(
+            phrase("A gametocyte is a crescent in P. falciparum, and round in the others.")
+        )
     present = ", ".join(f"{stage} {counts[stage]}" for stage in STAGES if counts[stage])
-    return Sign("Stages", present, " ".join(remarks) or "There are no schizonts or gametocytes.")
+    return Sign(
+        phrase("Stages"),
+        present,
+        " ".join(remarks) or phrase("There are no schizonts or gametocytes."),
+    )

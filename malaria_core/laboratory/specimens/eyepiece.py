@@ -17,6 +17,7 @@ from malaria_core.laboratory.specimens.revisions import (
     of_same_patient,
     revise,
 )
+from malaria_core.language import phrase
 from malaria_core.store.database import Store
 from malaria_core.store.tables import Specimen, User
 
@@ -80,18 +81,22 @@ class EyepieceCount(BaseModel, frozen=True):
     def advice(self, rule: ThickRule, white_cells_per_ul: int) -> tuple[bool, str]:
         """Whether the count can stop, and what to tell the person."""
         if self.is_too_heavy(rule, white_cells_per_ul):
-            return True, "There are too many parasites for a thick film. Count on the thin film."
+            return True, phrase(
+                "There are too many parasites for a thick film. Count on the thin film."
+            )
         if not self.parasites:
             left = FIELDS_TO_CLEAR - self.presses.count(Press.NEXT_FIELD)
             if left > 0:
-                return False, f"Go on. Without an asexual parasite, fields still to read: {left}."
-            return True, f"Stop. You have read {FIELDS_TO_CLEAR} fields."
+                return False, phrase(
+                    f"Go on. Without an asexual parasite, fields still to read: {left}."
+                )
+            return True, phrase(f"Stop. You have read {FIELDS_TO_CLEAR} fields.")
         wanted = rule.cells_wanted(self.parasites)
         if self.white_cells < wanted:
-            return False, f"Go on to {wanted} white cells."
+            return False, phrase(f"Go on to {wanted} white cells.")
         if self.presses.endswith(Press.NEXT_FIELD):
-            return True, "Stop. The count is enough."
-        return True, "Finish this field, then stop."
+            return True, phrase("Stop. The count is enough.")
+        return True, phrase("Finish this field, then stop.")
 
 
 def count_of(specimen: Specimen) -> EyepieceCount | None:

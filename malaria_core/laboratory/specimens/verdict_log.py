@@ -11,9 +11,10 @@ from malaria_core.errors import RuleError
 from malaria_core.films.registry import film_kind
 from malaria_core.laboratory.events import tidy
 from malaria_core.laboratory.sightings import is_blurrier
+from malaria_core.language import phrase
 from malaria_core.store.tables import CellRow, Decision
 
-_PROGRAM = "(the program)"
+_PROGRAM = phrase("(the program)")
 
 
 class How(StrEnum):
@@ -98,7 +99,7 @@ def carry_verdict(session: Session, cell: CellRow) -> None:
         latest = None
     verdict = latest.verdict if latest else None
     if best.verdict != verdict:
-        note = f"From entry {latest.id}, on another picture of this cell" if latest else ""
+        note = phrase(f"From entry {latest.id}, on another picture of this cell") if latest else ""
         record(session, best, _PROGRAM, verdict, How.CARRIED, note)
     best.seen_singly = latest is not None and latest.how != How.GALLERY
 

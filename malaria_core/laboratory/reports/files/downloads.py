@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 from uuid import NAMESPACE_OID, UUID, uuid5
 
@@ -12,7 +13,7 @@ from sqlalchemy.orm import Session, undefer
 from malaria_core.laboratory.events import Action, events_of
 from malaria_core.laboratory.reports.files.exports import report_csv, report_json
 from malaria_core.laboratory.reports.files.fhir import Lineage, report_fhir
-from malaria_core.laboratory.reports.files.pdf import withdrawn_pdf
+from malaria_core.laboratory.reports.files.pdf import translated_pdf, withdrawn_pdf
 from malaria_core.laboratory.reports.files.standing import (
     Replacement,
     Standing,
@@ -21,6 +22,8 @@ from malaria_core.laboratory.reports.files.standing import (
     standing_of,
 )
 from malaria_core.laboratory.reports.report import Report
+from malaria_core.laboratory.settings import current_settings
+from malaria_core.language import ENGLISH, phrase, reader, speaking
 from malaria_core.store.tables import Event, Link, ReportRow, Specimen
 
 
@@ -47,25 +50,34 @@ class SignedVersion:
         return standing_of(self.withdrawal)
 
     def files(self) -> dict[str, Download]:
-        """Each form of the report, by the label of its button."""
+        """Each form of the report, by its button's label. The first is in the reader's language."""
         report = self.report
         withdrawal = self.withdrawal
         name = f"{re.sub(r'[^A-Za-z0-9-]+', '_', report.accession)}-v{report.version}"
         if withdrawal:
             name += f"-{withdrawal.standing.upper()}"
-        return {
-            "PDF": Download(f"{name}.pdf", self._pdf),
-            "CSV": Download(f"{name}.csv", lambda: report_csv(report, withdrawal)),
-            "JSON": Download(f"{name}.json", lambda: report_json(report, withdrawal)),
+        in_english = speaking(ENGLISH)
+        pdfs = {"PDF": Download(f"{name}.pdf", partial(self._pdf, ENGLISH))}
+        if (language := reader().language) != ENGLISH:
+            pdfs = {
+                "PDF": Download(f"{name}-{language}.pdf", partial(self._pdf, language)),
+                phrase("English original"): pdfs["PDF"],
+            }
+        return pdfs | {
+            "CSV": Download(f"{name}.csv", in_english(lambda: report_csv(report, withdrawal))),
+            "JSON": Download(f"{name}.json", in_english(lambda: report_json(report, withdrawal))),
             "FHIR": Download(
-                f"{name}.fhir.json", lambda: report_fhir(report, self.lineage, withdrawal)
+                f"{name}.fhir.json",
+                in_english(lambda: report_fhir(report, self.lineage, withdrawal)),
             ),
         }
 
-    def _pdf(self) -> bytes:
-        if self.withdrawal:
-            return withdrawn_pdf(self.signed_pdf, self.withdrawal)
-        return self.signed_pdf
+    def _pdf(self, language: str) -> bytes:
+        with speaking(language):
+            page = self.signed_pdf
+            if language != ENGLISH:
+                page = translated_pdf(self.report, page)
+            return withdrawn_pdf(page, self.withdrawal) if self.withdrawal else page
 
 
 def signed_versions(session: Session, specimen: Specimen) -> list[SignedVersion]:
@@ -95,7 +107,7 @@ def signed_versions(session: Session, specimen: Specimen) -> list[SignedVersion]
 
 def _voiding(session: Session, specimen: Specimen) -> Voiding:
     (event,) = events_of(session, specimen.id, Action.VOIDED)
-    return Voiding(event.user, event.at.astimezone(), event.reason)
+    return Voiding(event.user, event.at.astimezone(current_settings(session).zone), event.reason)
 
 
 def _first_link_as_uuid(session: Session, *conditions: ColumnElement[bool]) -> UUID:

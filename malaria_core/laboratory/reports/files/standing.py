@@ -6,19 +6,20 @@ from enum import StrEnum
 from typing import ClassVar
 
 from malaria_core.laboratory.reports.report import Report
+from malaria_core.language import day, phrase, tr
 
 
 class Standing(StrEnum):
     """What has become of a signed version."""
 
-    CURRENT = "current"
-    REPLACED = "replaced"
-    VOID = "void"
+    CURRENT = phrase("current")
+    REPLACED = phrase("replaced")
+    VOID = phrase("void")
 
 
 def written_time(time: datetime) -> str:
     """With its offset, since a report travels between time zones."""
-    return f"{time:%Y-%m-%d %H:%M} (UTC{time:%z})"
+    return f"{day(time.date())} {time:%H:%M} (UTC{time:%z})"
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,9 @@ class Replacement:
     @property
     def notice(self) -> str:
         """What the reader of the earlier version must know."""
-        return f"Do not use this report. Version {self.latest_version} replaces it."
+        return tr(
+            "Do not use this report. Version {version} replaces it.", version=self.latest_version
+        )
 
 
 @dataclass(frozen=True)
@@ -46,9 +49,11 @@ class Voiding:
     @property
     def notice(self) -> str:
         """What the reader of any version must know."""
-        return (
-            f"Do not use this report. The specimen was voided on {written_time(self.at)} "
-            f"by {self.by}. Reason: {self.reason}"
+        return tr(
+            "Do not use this report. The specimen was voided on {time} by {user}. Reason: {reason}",
+            time=written_time(self.at),
+            user=self.by,
+            reason=self.reason,
         )
 
 

@@ -9,6 +9,8 @@ import regex
 import typst
 from fontTools.ttLib import TTFont
 
+from malaria_core.language import reader
+
 _PAPER = Path(__file__).parent / "paper"
 _FONTS = _PAPER / "fonts"
 _MAIN_FAMILY = "Noto Sans"
@@ -30,6 +32,7 @@ def typeset(template: str, **data: Any) -> bytes:
         include_system_fonts=False, include_embedded_fonts=False, font_paths=[str(_FONTS)]
     )
     data["fonts"] = sorted(fonts.families(), key=lambda family: family != _MAIN_FAMILY)
+    data["language"] = reader().language
     # Bytes go as lists of numbers, so that nothing of a patient's is written to a temporary file.
     inputs = {"data": json.dumps(data, default=list)}
     return typst.compile(str(_PAPER / template), font_paths=fonts, sys_inputs=inputs)

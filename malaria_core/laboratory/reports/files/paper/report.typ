@@ -5,7 +5,7 @@
 
 #set document(title: data.title)
 #set page(paper: "a4", margin: 18mm)
-#set text(font: data.fonts, size: 9.5pt, features: (liga: 0))
+#set text(font: data.fonts, lang: data.language, size: 9.5pt, features: (liga: 0))
 #set par(leading: 0.75em, spacing: 0.95em)
 
 #let facts(rows) = block(above: 5mm, below: 6mm, table(
@@ -26,14 +26,14 @@
 #let report = {
   par(text(size: 17pt, weight: "bold", data.title))
   par(data.laboratory)
-  if data.simulated { warning("SIMULATED PICTURES: this is no patient's result.") }
+  if data.simulated != "" { warning(data.simulated) }
   facts(data.specimen)
   par(text(size: 14pt, weight: "bold", data.headline))
   for line in data.alerts { warning(line) }
   for line in data.details { par(line) }
   facts(data.findings)
   if data.thumbnails != () {
-    par(strong("Confirmed parasites"))
+    par(strong(data.above_thumbnails))
     grid(columns: (28mm,) * 6, row-gutter: 3mm, ..data.thumbnails.map(thumbnail))
     v(4mm)
   }
