@@ -4,6 +4,7 @@ import streamlit as st
 
 from malaria_core.laboratory.admin import accounts
 from malaria_core.laboratory.events import require_supervisor
+from malaria_core.language import tr
 from malaria_core.ui import context
 from malaria_core.ui.widgets.components import table
 
@@ -27,7 +28,7 @@ def add(form: str) -> str:
         may_sign=typed[f"{form}_may_sign"],
     )
     typed["user_forms_saved"] += 1
-    return "The user is added."
+    return tr("The user is added.")
 
 
 @context.action
@@ -45,16 +46,20 @@ def save(form: str, name: str, seen: accounts.Rights) -> str:
         seen=seen,
     )
     typed["user_forms_saved"] += 1
-    return f"{name} is changed." if changed else f"Nothing about {name} was changed."
+    return (
+        tr("{name} is changed.", name=name)
+        if changed
+        else tr("Nothing about {name} was changed.", name=name)
+    )
 
 
 everyone = {found.name: found for found in accounts.users(store)}
 rows = [
     {
-        "User": found.name,
-        "Role": "supervisor" if found.supervisor else "microscopist",
-        "May sign": "yes" if found.may_sign else "no",
-        "Active": "yes" if found.active else "no",
+        tr("User"): found.name,
+        tr("Role"): tr("Supervisor") if found.supervisor else tr("Microscopist"),
+        tr("May sign"): tr("yes") if found.may_sign else tr("no"),
+        tr("Active"): tr("yes") if found.active else tr("no"),
     }
     for found in everyone.values()
 ]
@@ -63,26 +68,26 @@ adding, changing = st.columns(2, gap="large")
 
 form = f"add_{saves}"
 with adding, st.form(form):
-    st.text_input("New user's name", key=f"{form}_name")
+    st.text_input(tr("New user's name"), key=f"{form}_name")
     st.text_input(
-        "First password, to be changed at sign-in", type="password", key=f"{form}_password"
+        tr("First password, to be changed at sign-in"), type="password", key=f"{form}_password"
     )
-    st.checkbox("Supervisor", key=f"{form}_supervisor")
-    st.checkbox("May sign reports", key=f"{form}_may_sign")
-    st.form_submit_button("Add the user", type="primary", on_click=add, args=(form,))
+    st.checkbox(tr("Supervisor"), key=f"{form}_supervisor")
+    st.checkbox(tr("May sign reports"), key=f"{form}_may_sign")
+    st.form_submit_button(tr("Add the user"), type="primary", on_click=add, args=(form,))
 
-name = changing.selectbox("Change a user", list(everyone), key="user_to_change")
+name = changing.selectbox(tr("Change a user"), list(everyone), key="user_to_change")
 rights = accounts.Rights.of(everyone[name])
 form = f"change_{saves}_{everyone[name].id}_{rights}"
 with changing, st.form(form):
     with st.container(horizontal=True):
-        st.checkbox("Supervisor", rights.supervisor, key=f"{form}_supervisor")
-        st.checkbox("May sign reports", rights.may_sign, key=f"{form}_may_sign")
-        st.checkbox("Active", rights.active, key=f"{form}_active")
+        st.checkbox(tr("Supervisor"), rights.supervisor, key=f"{form}_supervisor")
+        st.checkbox(tr("May sign reports"), rights.may_sign, key=f"{form}_may_sign")
+        st.checkbox(tr("Active"), rights.active, key=f"{form}_active")
     st.text_input(
-        "Reset the password to",
+        tr("Reset the password to"),
         type="password",
-        placeholder="leave empty to keep it",
+        placeholder=tr("leave empty to keep it"),
         key=f"{form}_password",
     )
-    st.form_submit_button("Save", on_click=save, args=(form, name, rights))
+    st.form_submit_button(tr("Save"), on_click=save, args=(form, name, rights))

@@ -1,12 +1,12 @@
 """Counting: from labels and verdicts to a tally, for any kind of film."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 from malaria_core.films.kind import UNSURE, FilmKind
-from malaria_core.films.registry import kind_that_says
+from malaria_core.films.registry import film_kind, kind_that_says
 from malaria_core.films.thick.kind import THICK
 from malaria_core.films.thin.kind import THIN
 from malaria_core.records import Cell
@@ -119,36 +119,48 @@ class ModelCount:
             )
         return self
 
+    def tallies(self) -> dict[str, Tally]:
+        """By film, for those that have fields."""
+        return {
+            film: replace(count(film_kind(film), self._cells[film].elements()), fields=fields)
+            for film, fields in self._fields.items()
+        }
+
     def summary(self) -> dict[str, Any]:
-        """The `summary` of `malaria analyze --json`.
+        """The `summary` of `malaria analyze --json`, as `model_summary` describes it."""
+        return model_summary(self.tallies())
 
-        `parasitaemia` is the thin film's, from 0 to 1, and `interval` its exact 95% interval. Both
-        are None where the cells are too few. `thick` is None without a thick field.
-        """
-        tally = count(THIN, self._cells[THIN.name].elements())
-        counts = THIN.rule.parasitized(tally.called), tally.reference_cells
-        interval = THIN.rule.interval(*counts)
-        return {
-            "provisional": True,
-            "red_cells": tally.reference_cells,
-            "parasitized": counts[0],
-            "gametocytes": tally.called.get("gametocyte", 0),
-            "to_review": tally.undecided,
-            "parasitaemia": THIN.rule.share(*counts),
-            "interval": interval and list(interval),
-            "thick": self._thick_summary() if self._fields[THICK.name] else None,
-        }
 
-    def _thick_summary(self) -> dict[str, Any]:
-        rule = THICK.rule
-        tally = count(THICK, self._cells[THICK.name].elements())
-        counts = rule.parasitized(tally.called), tally.reference_cells
-        share, interval = rule.share(*counts), rule.interval(*counts)
-        return {
-            "fields": self._fields[THICK.name],
-            "white_cells": tally.reference_cells,
-            "parasites": counts[0],
-            "to_review": tally.undecided,
-            "per_ul": None if share is None else share * rule.assumed_per_ul,
-            "interval": interval and [end * rule.assumed_per_ul for end in interval],
-        }
+def model_summary(tallies: Mapping[str, Tally]) -> dict[str, Any]:
+    """The figures of tallies in which nobody has given a verdict.
+
+    `parasitaemia` is the thin film's, from 0 to 1, and `interval` its exact 95% interval. Both are
+    None where the cells are too few. `thick` is None without a thick field.
+    """
+    tally = tallies.get(THIN.name, Tally())
+    counts = THIN.rule.parasitized(tally.called), tally.reference_cells
+    interval = THIN.rule.interval(*counts)
+    return {
+        "provisional": True,
+        "red_cells": tally.reference_cells,
+        "parasitized": counts[0],
+        "gametocytes": tally.called.get("gametocyte", 0),
+        "to_review": tally.undecided,
+        "parasitaemia": THIN.rule.share(*counts),
+        "interval": interval and list(interval),
+        "thick": _thick_summary(tallies[THICK.name]) if THICK.name in tallies else None,
+    }
+
+
+def _thick_summary(tally: Tally) -> dict[str, Any]:
+    rule = THICK.rule
+    counts = rule.parasitized(tally.called), tally.reference_cells
+    share, interval = rule.share(*counts), rule.interval(*counts)
+    return {
+        "fields": tally.fields,
+        "white_cells": tally.reference_cells,
+        "parasites": counts[0],
+        "to_review": tally.undecided,
+        "per_ul": None if share is None else share * rule.assumed_per_ul,
+        "interval": interval and [end * rule.assumed_per_ul for end in interval],
+    }

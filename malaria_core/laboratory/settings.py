@@ -3,8 +3,9 @@
 import math
 import os
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
-from zoneinfo import ZoneInfo
+from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import BaseModel, Field, ValidationError
 from sqlalchemy import select
@@ -18,65 +19,78 @@ from malaria_core.films.thin.card import Card, Thresholds
 from malaria_core.films.thin.kind import LIGHT_SHARE, THIN
 from malaria_core.laboratory.events import Action, log_event, require_supervisor, required, tidy
 from malaria_core.laboratory.promotions import folder_in_use
+from malaria_core.language import phrase
 from malaria_core.store.database import Store
 from malaria_core.store.tables import Event, User
 
 PERCENTAGES = ("severe_share", "second_read_share")
 """Stored as shares, but shown and typed as percentages."""
 _BOUND_WORDS = {
-    "exclusiveMinimum": "more than",
-    "minimum": "at least",
-    "exclusiveMaximum": "less than",
-    "maximum": "at most",
+    "exclusiveMinimum": phrase("more than {bound:g}"),
+    "minimum": phrase("at least {bound:g}"),
+    "exclusiveMaximum": phrase("less than {bound:g}"),
+    "maximum": phrase("at most {bound:g}"),
 }
 
 
 class Settings(BaseModel, frozen=True, extra="forbid"):
     """Stores hold these names. Their bounds never narrow, or an older store would not open."""
 
-    laboratory: str = Field(default="", max_length=80, title="Laboratory's name, for reports")
-    time_zone: str = Field(default="", title="Time zone")
-    severe_share: float = Field(default=0.02, gt=0, le=1, title="Alert threshold, % parasitaemia")
-    knowlesi_alert_per_ul: int = Field(
-        default=20_000, gt=0, title="Alert threshold for P. knowlesi, per µL"
+    laboratory: str = Field(
+        default="", max_length=80, title=phrase("Laboratory's name, for reports")
     )
-    target_red_cells: int = Field(default=THIN.rule.target, gt=0, title="Red cells to count")
+    time_zone: str = Field(default="", title=phrase("Time zone"))
+    severe_share: float = Field(
+        default=0.02, gt=0, le=1, title=phrase("Alert threshold, % parasitaemia")
+    )
+    knowlesi_alert_per_ul: int = Field(
+        default=20_000, gt=0, title=phrase("Alert threshold for P. knowlesi, per µL")
+    )
+    target_red_cells: int = Field(
+        default=THIN.rule.target, gt=0, title=phrase("Red cells to count")
+    )
     fewest_red_cells: int = Field(
-        default=THIN.rule.fewest, gt=0, title="Fewest red cells for a percentage"
+        default=THIN.rule.fewest, gt=0, title=phrase("Fewest red cells for a percentage")
     )
     fewest_red_cells_when_light: int = Field(
         default=THIN.rule.fewest_when_light,
         gt=0,
-        title=f"Fewest red cells under {LIGHT_SHARE:.0%}",
+        title=phrase(f"Fewest red cells under {LIGHT_SHARE:.0%}"),
     )
     assumed_red_cells_per_ul: int = Field(
-        default=THIN.rule.assumed_per_ul, gt=0, title="Assumed red cells per µL"
+        default=THIN.rule.assumed_per_ul, gt=0, title=phrase("Assumed red cells per µL")
     )
     target_white_cells: int = Field(
-        default=THICK_RULE.target, ge=100, title="White cells to examine without a parasite"
+        default=THICK_RULE.target, ge=100, title=phrase("White cells to examine without a parasite")
     )
     fewest_white_cells: int = Field(
-        default=THICK_RULE.fewest, gt=0, title="Fewest white cells for a result"
+        default=THICK_RULE.fewest, gt=0, title=phrase("Fewest white cells for a result")
     )
     fewest_white_cells_when_light: int = Field(
         default=THICK_RULE.fewest_when_light,
         gt=0,
-        title=f"White cells to count under {THICK_RULE.enough_parasites} parasites",
+        title=phrase(f"White cells to count under {THICK_RULE.enough_parasites} parasites"),
     )
     assumed_white_cells_per_ul: int = Field(
-        default=THICK_RULE.assumed_per_ul, gt=0, title="Assumed white cells per µL"
+        default=THICK_RULE.assumed_per_ul, gt=0, title=phrase("Assumed white cells per µL")
     )
     thin_film_from_per_ul: int = Field(
-        default=THICK_RULE.heavy_per_ul, gt=0, title="Count on the thin film from, per µL"
+        default=THICK_RULE.heavy_per_ul, gt=0, title=phrase("Count on the thin film from, per µL")
     )
     call_threshold: float | None = Field(
-        default=None, ge=0.1, le=0.99, title="Call a parasite from"
+        default=None, ge=0.1, le=0.99, title=phrase("Call a parasite from")
     )
-    review_threshold: float | None = Field(default=None, gt=0, le=0.99, title="Review from")
-    second_read_share: float = Field(default=0.1, ge=0, le=1, title="Specimens read twice, %")
-    disagreement_p: float = Field(default=0.1, gt=0, lt=1, title="Counts disagree below p")
-    idle_minutes: int = Field(default=15, ge=1, le=720, title="Sign out after idle minutes")
-    watched_folder: str = Field(default="", title="Watched folder")
+    review_threshold: float | None = Field(default=None, gt=0, le=0.99, title=phrase("Review from"))
+    second_read_share: float = Field(
+        default=0.1, ge=0, le=1, title=phrase("Specimens read twice, %")
+    )
+    disagreement_p: float = Field(default=0.1, gt=0, lt=1, title=phrase("Counts disagree below p"))
+    idle_minutes: int = Field(default=15, ge=1, le=720, title=phrase("Sign out after idle minutes"))
+    watched_folder: str = Field(default="", title=phrase("Watched folder"))
+    phone_capture: bool = Field(
+        default=False, title=phrase("Phones on the local network may send pictures")
+    )
+    numbering: str = Field(default="", max_length=40, title=phrase("Pattern of accession numbers"))
 
     @property
     def zone(self) -> ZoneInfo | None:
@@ -106,6 +120,13 @@ class Settings(BaseModel, frozen=True, extra="forbid"):
             target=self.target_red_cells,
             assumed_per_ul=self.assumed_red_cells_per_ul,
         )
+
+
+@cache
+def time_zones() -> list[str]:
+    """The names from which a laboratory chooses its own."""
+    places = ("Africa", "America", "Asia", "Atlantic", "Australia", "Europe", "Indian", "Pacific")
+    return ["UTC", *sorted(name for name in available_timezones() if name.split("/")[0] in places)]
 
 
 def title_of(name: str) -> str:
@@ -161,6 +182,8 @@ def proposed_settings(
         _check_thresholds(after, Card.read(folder_in_use(store, session)).thresholds)
     if "watched_folder" in changed and after.watched_folder:
         _check_folder(after.watched_folder)
+    if "time_zone" in changed and after.time_zone not in ("", *time_zones()):
+        raise RuleError(f"There is no time zone named {after.time_zone}.")
     return after
 
 
@@ -201,25 +224,30 @@ def _changed(before: Settings, after: Settings) -> set[str]:
 def _requirement(name: str) -> str:
     """What a setting must be, in the units of its box."""
     if name not in Settings.model_fields:
-        return f"There is no setting named {name}."
+        return phrase(f"There is no setting named {name}.")
     described = Settings.model_json_schema()["properties"][name]
     schema = described.get("anyOf", [described])[0]
+    title = title_of(name)
+    if longest := schema.get("maxLength"):
+        return phrase(f'"{title}" must be plain text of at most {longest} characters.')
     if schema["type"] == "string":
-        longest = f" of at most {schema['maxLength']} characters" if "maxLength" in schema else ""
-        return f'"{title_of(name)}" must be plain text{longest}.'
+        return phrase(f'"{title}" must be plain text.')
+    if schema["type"] == "boolean":
+        return phrase(f'"{title}" must be yes or no.')
     scale = 100 if name in PERCENTAGES else 1
-    bounds = [
-        f"{words} {scale * schema[bound]:g}"
+    bounds = " and ".join(
+        words.format(bound=scale * schema[bound])
         for bound, words in _BOUND_WORDS.items()
         if bound in schema
-    ]
-    number = "a whole number" if schema["type"] == "integer" else "a number"
-    return f'"{title_of(name)}" must be {number}, {" and ".join(bounds)}.'
+    )
+    if schema["type"] == "integer":
+        return phrase(f'"{title}" must be a whole number, {bounds}.')
+    return phrase(f'"{title}" must be a number, {bounds}.')
 
 
 def _check_thresholds(settings: Settings, own: Thresholds) -> None:
     def written(chosen: float | None, models_own: float) -> str:
-        return f"{chosen:g}" if chosen else f"the model's own, {models_own:.4g}"
+        return f"{chosen:g}" if chosen else phrase(f"the model's own, {models_own:.4g}")
 
     review, call = settings.review_threshold, settings.call_threshold
     if (review or own.review) > (call or own.call):

@@ -6,6 +6,10 @@ from decimal import Decimal
 from malaria_core.language import phrase
 
 RESEARCH_USE = phrase("For research use. It supports a decision and does not make a diagnosis.")
+TRANSLATED_BY_MODEL = phrase(
+    "A language model made this translation, and no translator has checked it. If in doubt, the "
+    "English text counts."
+)
 
 
 def percent(share: float) -> str:

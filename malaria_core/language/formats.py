@@ -1,6 +1,7 @@
 """Numbers, dates and times, as the reader writes them."""
 
 from datetime import date, datetime
+from decimal import Decimal
 from functools import cache
 
 from malaria_core.language.readers import ENGLISH, reader
@@ -20,7 +21,7 @@ def symbols(language: str) -> dict[int, str]:
     }
 
 
-def number(value: float, spec: str = ",.0f") -> str:
+def number(value: float | Decimal, spec: str = ",.0f") -> str:
     """With a format specification of Python's, such as ".1f", "g" or ".0%"."""
     return format(value, spec).translate(symbols(reader().language))
 

@@ -1,8 +1,9 @@
 """Translating a finished English text, by finding the template that it was made from.
 
 The translation of a template says what each placeholder holds. `{cells:,}`, with a format
-specification, is a number. `{what!t}` is a text of ours, which is translated in its turn. A plain
-`{user}` is somebody's own text, and is copied.
+specification, is a number. `{what!t}` is a text of ours, which is translated in its turn, and
+`{what!o}` is one that may also be unknown, such as a system's error. A plain `{user}` is somebody's
+own text, and is copied.
 """
 
 import re
@@ -29,10 +30,12 @@ def phrase(english: str) -> str:
 def translated(english: str) -> str:
     """A text that the core made or stored, in the reader's language. What is unknown stays."""
     language = reader().language
-    if language == ENGLISH or not english:
-        return english
-    return whole(str(english), language) or " ".join(
-        whole(sentence, language) or sentence for sentence in _BETWEEN_SENTENCES.split(english)
+    return english if language == ENGLISH else _as_far_as_known(str(english), language)
+
+
+def _as_far_as_known(text: str, language: str) -> str:
+    return _whole(text, language) or " ".join(
+        _whole(sentence, language) or sentence for sentence in _BETWEEN_SENTENCES.split(text)
     )
 
 
@@ -41,8 +44,8 @@ class _Template:
     words: tuple[str, ...]
     """Before, between and after the placeholders."""
     names: tuple[str, ...]
-    numbers: frozenset[str]
-    phrases: frozenset[str]
+    kinds: dict[str, str | None]
+    """By name: "number", "t", "o", or None for a text that is copied."""
     forms: tuple[str, ...]
     """The catalogue's key: one English text, or its singular and plural."""
 
@@ -76,9 +79,14 @@ class _Template:
                 break
 
     def _value(self, name: str, text: str, language: str) -> str | None:
-        if name in self.numbers:
-            return _number(text, language)
-        return whole(text, language) if text and name in self.phrases else text
+        match self.kinds.get(name):
+            case "number":
+                return _number(text, language)
+            case "t":
+                return _whole(text, language)
+            case "o":
+                return _as_far_as_known(text, language)
+        return text
 
 
 def _number(text: str, language: str) -> str | None:
@@ -92,14 +100,9 @@ def _template(english: str, forms: tuple[str, ...], translation: str) -> _Templa
         if name:
             names.append(name)
             words.append("")
-    places = [place for place in Formatter().parse(translation) if place[1]]
-    return _Template(
-        tuple(words),
-        tuple(names),
-        frozenset(str(name) for _, name, spec, _ in places if spec),
-        frozenset(str(name) for _, name, _, conversion in places if conversion == "t"),
-        forms,
-    )
+    places = Formatter().parse(translation)
+    kinds = {name: "number" if spec else kind for _, name, spec, kind in places if name}
+    return _Template(tuple(words), tuple(names), kinds, forms)
 
 
 @cache
@@ -114,16 +117,34 @@ def _templates(language: str) -> list[_Template]:
     return sorted(found, key=lambda template: -len("".join(template.words)))
 
 
+def _looked_up(text: str, language: str) -> str | None:
+    found = translations(language).gettext(text)
+    return None if found is text else found
+
+
 @lru_cache(maxsize=20_000)
-def whole(text: str, language: str) -> str | None:
-    """The translation of all of a text, or None."""
-    if (known := translations(language).gettext(text)) is not text:
-        return known
-    if (figure := _number(text, language)) is not None:
-        return figure
+def _whole(text: str, language: str) -> str | None:
+    """The translation of all of a text, or None. The core may have changed its first letter."""
+    if not text:
+        return text
+    if found := _looked_up(text, language) or _number(text, language):
+        return found
+    if found := _looked_up(_capital(text), language):
+        return _small(found)
     for gap in _BETWEEN_SENTENCES.finditer(text):
-        first = whole(text[: gap.start()], language)
-        if first and (others := whole(text[gap.end() :], language)):
+        first = _whole(text[: gap.start()], language)
+        if first and (others := _whole(text[gap.end() :], language)):
             return first + gap.group() + others
     fitting = (template.translate(text, language) for template in _templates(language))
-    return next(filter(None, fitting), None)
+    if found := next(filter(None, fitting), None):
+        return found
+    found = _whole(_small(text), language) if _small(text) != text else None
+    return found and _capital(found)
+
+
+def _capital(text: str) -> str:
+    return text[0].upper() + text[1:]
+
+
+def _small(text: str) -> str:
+    return text[0].lower() + text[1:]

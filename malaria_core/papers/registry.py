@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 from malaria_core.errors import ModelError
+from malaria_core.language import phrase
 
 Task = Literal["detection", "stages"]
 Precision = Literal["float32", "mixed_bfloat16", "mixed_float16"]
@@ -17,8 +18,8 @@ PAPERS = {
     "A": "Moni et al.",
     "B": "Shuaibu et al.",
     "C": "Polzer",
-    "D": "Staging P. vivax from phone photos",
-    "E": "Transfer learning and a vote",
+    "D": phrase("Staging P. vivax from phone photos"),
+    "E": phrase("Transfer learning and a vote"),
 }
 
 
@@ -106,10 +107,10 @@ _SMALL = {"size": 128, "rate": 1e-3}
 REGISTRY = {
     "lenet5": Architecture("LeNet-5", "custom", {"A": 89.4}, departures={"rate": 1e-3}),
     "alexnet": Architecture("AlexNet", "custom", {"A": 93.2}),
-    "moni": Architecture("Moni's CNN", "custom", {"A": 99.1}, departures=_SMALL),
-    "shuaibu": Architecture("Shuaibu's CNN", "custom", {"B": 95.5}),
-    "polzer": Architecture("Polzer's CNN", "custom", {"C": None}),
-    "stagecnn": Architecture("Staging CNN", "custom", {"D": 88.1}),
+    "moni": Architecture(phrase("Moni's CNN"), "custom", {"A": 99.1}, departures=_SMALL),
+    "shuaibu": Architecture(phrase("Shuaibu's CNN"), "custom", {"B": 95.5}),
+    "polzer": Architecture(phrase("Polzer's CNN"), "custom", {"C": None}),
+    "stagecnn": Architecture(phrase("Staging CNN"), "custom", {"D": 88.1}),
     "vgg16": _backbone("VGG16", A=95.7, E=84.6),
     "vgg19": _backbone("VGG19", A=None, E=91.9),
     "vgg21": _backbone("VGG21", E=92.5),
@@ -128,10 +129,10 @@ REGISTRY = {
     "mobilenetv2": _backbone("MobileNetV2", A=96.5, D=89.0),
     "efficientnetb0": _backbone("EfficientNetB0", A=98.7, D=91.2),
     "vitb16": _backbone("ViT-B/16", D=93.1),
-    "randomforest": Architecture("Random forest", "forest", {"B": 49.55}),
-    "cnnsvm": Architecture("CNN features, SVM", "svm", {"E": 82.5}, departures=_SMALL),
-    "majorityvote": Architecture("Majority vote", "vote", {"E": 96.94}),
-    "softvote": Architecture("Soft vote", "vote", {"E": None}),
+    "randomforest": Architecture(phrase("Random forest"), "forest", {"B": 49.55}),
+    "cnnsvm": Architecture(phrase("CNN features, SVM"), "svm", {"E": 82.5}, departures=_SMALL),
+    "majorityvote": Architecture(phrase("Majority vote"), "vote", {"E": 96.94}),
+    "softvote": Architecture(phrase("Soft vote"), "vote", {"E": None}),
 }
 NAMES = (SHIPPED, *REGISTRY)
 STAGE_MODELS = tuple(name for name, entry in REGISTRY.items() if "D" in entry.published)
@@ -146,4 +147,4 @@ def architecture(name: str) -> Architecture:
 
 def title(name: str) -> str:
     """What a model is called in a table."""
-    return "Shipped model" if name == SHIPPED else REGISTRY[name].title
+    return phrase("Shipped model") if name == SHIPPED else REGISTRY[name].title

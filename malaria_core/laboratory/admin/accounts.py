@@ -14,7 +14,7 @@ from sqlalchemy.orm import Session
 from malaria_core.errors import ConflictError, RuleError
 from malaria_core.laboratory.events import Action, log_event, require_supervisor, required, storable
 from malaria_core.laboratory.settings import current_settings
-from malaria_core.language import phrase
+from malaria_core.language import LANGUAGES, phrase
 from malaria_core.store.database import Store
 from malaria_core.store.tables import Guesses, SignIn, User, now
 from malaria_core.system.identifiers import identifier_key
@@ -162,6 +162,14 @@ def _set_rights(session: Session, by: User, user: User, rights: Rights) -> None:
     if not session.scalar(select(User.id).where(User.supervisor, User.active).limit(1)):
         raise RuleError("The laboratory needs at least one active supervisor.")
     log_event(session, by.name, Action.USER_CHANGED, name=user.name, **rights._asdict())
+
+
+def choose_language(store: Store, user: User, language: str) -> None:
+    """One's own, on every browser. It changes no record, so it is not logged."""
+    if language not in LANGUAGES:
+        raise RuleError("The program does not speak that language.")
+    with store.write() as session:
+        session.get_one(User, user.id).language = language
 
 
 def reset_password(store: Store, by: User, name: str, password: str) -> None:

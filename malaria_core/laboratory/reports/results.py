@@ -31,6 +31,8 @@ class Result:
     rapid_test: str | None = None
     mixed_species: tuple[str, ...] = ()
     red_cells_per_ul: int = THIN.rule.assumed_per_ul
+    is_culture: bool = False
+    """It is no patient's, so it raises no alert."""
 
     @classmethod
     def of(cls, specimen: Specimen, settings: Settings) -> "Result":
@@ -56,6 +58,7 @@ class Result:
             specimen.rapid_test,
             tuple(specimen.mixed_species),
             red or settings.assumed_red_cells_per_ul,
+            specimen.is_culture,
         )
 
     @property
@@ -122,6 +125,8 @@ class Result:
         return bool(self._alerts(self.species or "undetermined", called_too=True))
 
     def _alerts(self, species: str | None, *, called_too: bool) -> list[str]:
+        if self.is_culture:
+            return []
         settings = self.settings
         present = set(self.mixed_species) if len(self.mixed_species) > 1 else {species}
         alerts = []

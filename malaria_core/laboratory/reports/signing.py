@@ -30,7 +30,7 @@ from malaria_core.store.tables import CellRow, ReportRow, Specimen, User, now
 def obstacles(session: Session, specimen: Specimen, result: Result) -> list[str]:
     """What has to be done before the report can be signed."""
     remaining = []
-    if not specimen.patient:
+    if not (specimen.patient or specimen.is_culture):
         remaining.append(phrase("Give the patient's identifier."))
     if specimen.taken_at > now():
         remaining.append(phrase("Correct the time taken, which is still in the future."))
@@ -107,7 +107,9 @@ def sign(
         if report.version == 1:
             specimen.signed_at = report.signed_at
             drawn = random.random() < result.settings.second_read_share
-            specimen.reads_due = int(drawn and bool(result.photographed))
+            specimen.reads_due = int(
+                drawn and bool(result.photographed) and specimen.study_id is None
+            )
         specimen.locked = True
         queries.after_signing(session, specimen, report)
         revise(session, specimen, user.name, Action.SIGNED, version=report.version)

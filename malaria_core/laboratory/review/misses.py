@@ -19,6 +19,7 @@ from malaria_core.laboratory.specimens.verdict_log import (
     sightings_of,
     standing_entries,
 )
+from malaria_core.language import phrase
 from malaria_core.store.tables import AuditMark, CellRow, Decision, Specimen
 
 
@@ -89,7 +90,7 @@ def _row_of(session: Session, mark: AuditMark) -> CellRow:
 
 def refer(session: Session, mark: AuditMark) -> None:
     """Send the marked cell of an open specimen to the supervisor's review queue."""
-    note = f"In a blind audit: {mark.audit.verdict or 'parasite'}"
+    note = phrase(f"In a blind audit: {mark.audit.verdict or 'parasite'}")
     give_verdict(session, mark, mark.audit.user, UNSURE, note)
     mark.referred = True
 
@@ -106,11 +107,15 @@ def bring_into_amendment(session: Session, specimen: Specimen) -> None:
     # Older versions wrote an audit's "unsure" on a signed specimen, where it outlasts a ruling.
     for mark in session.scalars(select(AuditMark).where(own, AuditMark.closed)).all():
         if mark.ruling and mark.id in ruled_by and standing_verdict(mark) == UNSURE:
-            give_verdict(session, mark, ruled_by[mark.id], mark.ruling, "Overruled while signed")
+            give_verdict(
+                session, mark, ruled_by[mark.id], mark.ruling, phrase("Overruled while signed")
+            )
     for mark in unsettled_misses(session, own):
         _row_of(session, mark)
         if mark.ruling:
-            give_verdict(session, mark, ruled_by[mark.id], mark.ruling, "Upheld while signed")
+            give_verdict(
+                session, mark, ruled_by[mark.id], mark.ruling, phrase("Upheld while signed")
+            )
         elif standing_verdict(mark) not in parasite_verdicts():
             refer(session, mark)
 
@@ -119,9 +124,9 @@ def close_marks(session: Session, specimen: Specimen, user: str) -> None:
     """At a signature, which no unsettled miss allows. The log says what became of each miss."""
     for mark in _open_marks(session, AuditMark.specimen_id == specimen.id):
         if _is_excluded(mark):  # it stays open, in case the field is put back
-            outcome = "its field is excluded"
+            outcome = phrase("its field is excluded")
         else:
-            outcome = f"signed as {standing_verdict(mark)}"
+            outcome = phrase(f"signed as {standing_verdict(mark)}")
             mark.ruling = ruling_on(session, mark)
             mark.closed = True
             if mark.ruling is None:  # the reviewer saw the parasite too

@@ -8,15 +8,16 @@ import pandas as pd
 
 from malaria_core.films.thin.model import shipped_model
 from malaria_core.imaging.decode import decode
+from malaria_core.language import phrase
 from malaria_core.learning.datasets.labelled import PARASITE_MARKS, MarkedField, marked_fields
 from malaria_core.learning.evaluation.figures import score_fields
 from malaria_core.papers.cells import cut_out
 from malaria_core.papers.comparison.schema import Protocol
 from malaria_core.papers.registry import HUB_WEIGHTS, REGISTRY, Settings
 
-SHIPPED_GROUP = "Shipped"
-FULL_GROUP = "Trained in full"
-FROZEN_GROUP = "ImageNet, frozen"
+SHIPPED_GROUP = phrase("Shipped")
+FULL_GROUP = phrase("Trained in full")
+FROZEN_GROUP = phrase("ImageNet, frozen")
 
 IN_FULL = tuple(
     name for name, entry in REGISTRY.items() if entry.kind != "vote" and name != "vitb16"

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from malaria_core.errors import ModelError
+from malaria_core.language import phrase
 from malaria_core.papers.comparison.schema import Comparison, Row, StageRow
 from malaria_core.system.paths import SHIPPED_MODEL
 
@@ -53,25 +54,33 @@ def conclusions(comparison: Comparison) -> list[str]:
     budget = comparison.review_shares.index(COMMON_BUDGET)
     safest, runner_up = sorted(comparison.rows, key=lambda row: row.fields.missed[budget])[:2]
     accurate = max(others, key=lambda row: row.accuracy)
-    better = [row.title for row in others if _beats(row, shipped)]
+    better = ", ".join(row.title for row in others if _beats(row, shipped))
+    most_cells = max(row.train_cells for row in others)
+    missed, next_missed = safest.fields.missed[budget], runner_up.fields.missed[budget]
+    parasites, cells = comparison.data.field_parasites, sum(map(sum, accurate.confusion))
     return [
-        "The shipped model had more data: it also learnt from whole fields of the tested "
-        f"laboratories, and the papers' models only from NIH cells, at most "
-        f"{max(row.train_cells for row in others):,}. So this compares trained models, and not "
-        "architectures.",
-        f"On whole fields, the one to trust: {safest.title}. When {COMMON_BUDGET:.0%} of healthy "
-        f"cells are reviewed it misses {safest.fields.missed[budget]} of "
-        f"{comparison.data.field_parasites} parasites; the next best, {runner_up.title}, misses "
-        f"{runner_up.fields.missed[budget]}. At its own threshold it {_review_costs(safest)}.",
-        f"Of the papers' models, {accurate.title} is the most accurate on ready-cut cells, with "
-        f"{accurate.errors} errors in {sum(map(sum, accurate.confusion)):,} against the shipped "
-        f"model's {shipped.errors}. On fields it {_review_costs(accurate)}.",
-        f"More accurate and faster than the shipped model: {', '.join(better) or 'none'}.",
+        phrase(
+            "The shipped model had more data: it also learnt from whole fields of the tested "
+            f"laboratories, and the papers' models only from NIH cells, at most {most_cells:,}. "
+            "So this compares trained models, and not architectures."
+        ),
+        phrase(
+            f"On whole fields, the one to trust: {safest.title}. When {COMMON_BUDGET:.0%} of "
+            f"healthy cells are reviewed it misses {missed} of {parasites} parasites; the next "
+            f"best, {runner_up.title}, misses {next_missed}. At its own threshold it "
+            f"{_review_costs(safest)}."
+        ),
+        phrase(
+            f"Of the papers' models, {accurate.title} is the most accurate on ready-cut cells, "
+            f"with {accurate.errors} errors in {cells:,} against the shipped model's "
+            f"{shipped.errors}. On fields it {_review_costs(accurate)}."
+        ),
+        phrase(f"More accurate and faster than the shipped model: {better or 'none'}."),
     ]
 
 
 def _review_costs(row: Row) -> str:
-    return (
+    return phrase(
         f"shows {row.fields.shown:.1%} of parasites, for about "
         f"{row.fields.needless * SPECIMEN_CELLS:,.0f} needless reviews in {SPECIMEN_CELLS:,} cells"
     )

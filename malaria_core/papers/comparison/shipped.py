@@ -8,6 +8,7 @@ from malaria_core.errors import DataError
 from malaria_core.files import PictureFile
 from malaria_core.films.thin.labels import RED_CELL_LABELS, STAGES
 from malaria_core.films.thin.model import Model, shipped_model
+from malaria_core.language import phrase
 from malaria_core.learning.datasets.labelled import undisputed_cells
 from malaria_core.learning.evaluation.figures import score_fields
 from malaria_core.learning.evaluation.scoring import Scored
@@ -65,7 +66,7 @@ def _detection_row(data: Path, model: Model, fields: FieldFigures) -> Row:
         group=protocol.SHIPPED_GROUP,
         identity=model.card.identity,
         input_size=model.card.input_size,
-        training_data="every source's cells and fields, and simulated films",
+        training_data=phrase("every source's cells and fields, and simulated films"),
         train_cells=sum(model.card.training["examples"].values()),
         training_seconds=None,
         pretrained=False,

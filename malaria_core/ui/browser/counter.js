@@ -1,9 +1,9 @@
 // The eyepiece counter. A press shows at once, and is kept in the browser until the server has it.
 const PADS = [
-  { press: "p", name: "Parasite", keys: ["P", "1"], colour: "#D55E00", tone: 880 },
-  { press: "g", name: "Gametocyte", keys: ["G", "4"], colour: "#009E73", tone: 660 },
-  { press: "w", name: "White cell", keys: ["W", "0"], colour: "#0072B2", tone: 440 },
-  { press: "f", name: "Next field", keys: ["N", " "], colour: "#555555", tone: 260 },
+  { press: "p", name: tr("Parasite"), undo: tr("Undo parasite"), keys: ["P", "1"], colour: "#D55E00", tone: 880 },
+  { press: "g", name: tr("Gametocyte"), undo: tr("Undo gametocyte"), keys: ["G", "4"], colour: "#009E73", tone: 660 },
+  { press: "w", name: tr("White cell"), undo: tr("Undo white cell"), keys: ["W", "0"], colour: "#0072B2", tone: 440 },
+  { press: "f", name: tr("Next field"), undo: tr("Undo next field"), keys: ["N", " "], colour: "#555555", tone: 260 },
 ];
 const UNDO = { press: "z", keys: ["Z", "BACKSPACE"], tone: 160 };
 const RETRY_MS = 1500;
@@ -65,12 +65,12 @@ class Count {
 
   // Whether the server has answered for good, by taking the batch or by refusing it.
   async #delivered(batch) {
-    const answer = await fetch(`/presses?${new URLSearchParams(batch)}`, { method: "POST" }).catch(() => null);
+    const answer = await fetch(`/presses?${new URLSearchParams({ ...batch, language: LANGUAGE })}`, { method: "POST" }).catch(() => null);
     const said = await answer?.json().catch(() => null);
     this.refused = Boolean(said?.problem) && answer.status < 500;
     if (answer?.ok && said) Object.assign(this, { state: said, problem: "" });
-    else if (this.refused) this.problem = `Your last press was not counted. ${said.problem} Reload the page.`;
-    else this.problem = "The server does not answer. Go on: your presses are kept here, and will be sent.";
+    else if (this.refused) this.problem = tr("Your last press was not counted. {problem} Reload the page.", said);
+    else this.problem = tr("The server does not answer. Go on: your presses are kept here, and will be sent.");
     return this.refused || !this.problem;
   }
 }
@@ -95,7 +95,7 @@ export default function ({ data, parentElement, setTriggerValue }) {
   // The pads stay the same elements, so that a redraw between a finger's down and up loses nothing.
   if (!find(".pads").children.length) {
     find(".pads").append(...PADS.map(({ name, keys, colour }) => {
-      const hint = make("kbd", {}, keys.map((key) => key.trim() || "Space").join(" or "));
+      const hint = make("kbd", {}, tr("{key} or {other}", { key: keys[0], other: keys[1].trim() || tr("Space") }));
       const pad = make("button", { onmousedown: (event) => event.preventDefault() }, make("b"), make("span", {}, name), hint);
       pad.style.setProperty("--colour", colour);
       return pad;
@@ -105,8 +105,8 @@ export default function ({ data, parentElement, setTriggerValue }) {
   pads.forEach((pad, index) => (pad.onclick = () => press(PADS[index])));
   if (root.slot !== slot) {
     const box = (stage) => make("input", { type: "checkbox", value: stage, checked: data.named.includes(stage), onclick: ({ target }) => target.blur() });
-    find("fieldset span").replaceChildren(...data.stages.map((stage) => make("label", {}, box(stage), ` ${stage}`)));
-    Object.assign(root, { slot, advice: count.state.advice });
+    find("fieldset span").replaceChildren(...Object.entries(data.stages).map(([stage, name]) => make("label", {}, box(stage), ` ${name}`)));
+    Object.assign(root, { slot, advice: count.state.advice, isBegun: data.state.presses !== "" });
   }
 
   function draw() {
@@ -117,7 +117,7 @@ export default function ({ data, parentElement, setTriggerValue }) {
       pad.classList.toggle("last", presses.endsWith(PADS[index].press));
     });
     const last = PADS.find((pad) => presses.endsWith(pad.press));
-    find(".undo").replaceChildren(`Undo ${last?.name.toLowerCase() ?? ""} `, make("kbd", {}, "Z"));
+    find(".undo").replaceChildren(last?.undo ?? tr("Undo"), " ", make("kbd", {}, "Z"));
     find(".undo").disabled = !last;
     find(".finish").disabled = !last || count.unsent.length > 0;
     find(".advice").textContent = `${state.advice} ${state.density}`;
@@ -126,6 +126,10 @@ export default function ({ data, parentElement, setTriggerValue }) {
     if (state.mayStop && state.advice !== root.advice) sounds(1320, 0.6);
     if (count.refused) sounds(110, 0.4);
     root.advice = state.advice;
+    // The banner above says whether a count is under way, and only the server can draw it again.
+    const isBegun = state.presses !== "";
+    if (isBegun !== root.isBegun) setTriggerValue("begun", isBegun);
+    root.isBegun = isBegun;
   }
 
   Object.assign(find(".undo"), { onclick: () => press(UNDO), onmousedown: (event) => event.preventDefault() });
@@ -139,8 +143,8 @@ export default function ({ data, parentElement, setTriggerValue }) {
   draw();
   count.send();
   return listenToKeys(root, (event) => {
-    // The digits are read by their place, since an AZERTY keyboard needs Shift for them.
-    const typed = event.code.match(/^(?:Digit|Numpad)(\d)$/)?.[1] ?? event.key.toUpperCase();
+    // The number pad counts also while Num Lock is off.
+    const typed = event.code.match(/^Numpad(\d)$/)?.[1] ?? keyOf(event).toUpperCase();
     const key = [...PADS, UNDO].find(({ keys }) => keys.includes(typed));
     if (!key) return;
     event.preventDefault();

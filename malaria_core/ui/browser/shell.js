@@ -4,6 +4,7 @@ const BOUNCE_MS = 250;
 const SHORTCUTS = { g: ".st-key-gradcam input", v: ".st-key-view button", z: "[class*=st-key-undo_] button" };
 
 export default function () {
+  document.documentElement.lang = LANGUAGE;
   if (window.malariaShell) return;
   window.malariaShell = true;
 

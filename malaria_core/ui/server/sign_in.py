@@ -1,5 +1,6 @@
 """The sign-in form. It is plain HTML, so that nothing of the dashboard is served before it."""
 
+from contextlib import AbstractContextManager
 from html import escape
 from pathlib import Path
 from string import Template
@@ -10,14 +11,28 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from malaria_core.errors import MalariaError, RuleError
 from malaria_core.laboratory.admin import accounts
-from malaria_core.laboratory.wording import RESEARCH_USE
+from malaria_core.laboratory.wording import RESEARCH_USE, TRANSLATED_BY_MODEL
+from malaria_core.language import (
+    ENGLISH,
+    LANGUAGES,
+    browser_html,
+    preferred_language,
+    reader,
+    speaking,
+    tr,
+    translated,
+)
 from malaria_core.ui import context
 from malaria_core.ui.server.network import is_from_this_machine
 
 SIGN_IN = "/sign-in"
-_PAGE = Template(
-    (Path(__file__).parents[1] / "browser" / "sign_in.html").read_text(encoding="utf-8")
-)
+_PAGE = (Path(__file__).parents[1] / "browser" / "sign_in.html").read_text(encoding="utf-8")
+
+
+def speaking_to(request: Request) -> AbstractContextManager[None]:
+    """In the language that the address names, as a page's scripts do, or else the browser's."""
+    wanted = request.query_params.get("language", ""), request.headers.get("accept-language", "")
+    return speaking(preferred_language(",".join(wanted)))
 
 
 def _is_first_visit(request: Request) -> bool:
@@ -42,6 +57,9 @@ def _enter(request: Request, form: dict[str, str]) -> Response:
         )
     response = RedirectResponse("/", 303)
     token = accounts.sign_in(store, name, password)
+    chosen = request.query_params.get("language")
+    if chosen in LANGUAGES and (user := accounts.signed_in_user(store, token)):
+        accounts.choose_language(store, user, chosen)
     response.set_cookie(
         context.COOKIE,
         token,
@@ -57,6 +75,7 @@ async def sign_in_page(request: Request) -> Response:
     if context.is_demo():
         return RedirectResponse("/", 303)
     problem = ""
+    form = {}
     if request.method == "POST":
         form = {
             name: str(value)
@@ -66,14 +85,29 @@ async def sign_in_page(request: Request) -> Response:
             return await run_in_threadpool(_enter, request, form)
         except MalariaError as error:
             problem = str(error)
-    first = _is_first_visit(request)
-    page = _PAGE.substitute(
-        heading="Make the first supervisor" if first else "Sign in",
-        again="" if first else "hidden",
-        problem=escape(problem),
-        research_use=RESEARCH_USE,
-    )
+    with speaking_to(request):
+        page = _page(form.get("name", ""), problem, is_first=_is_first_visit(request))
     return HTMLResponse(page, 401 if problem else 200)
+
+
+def _page(name: str, problem: str, *, is_first: bool) -> str:
+    language = reader().language
+    texts = {
+        "language": language,
+        "heading": tr("Make the first supervisor") if is_first else tr("Sign in"),
+        "again": "" if is_first else "hidden",
+        "name": name,
+        "problem": translated(problem),
+        "research_use": translated(RESEARCH_USE),
+        "translation": "" if language == ENGLISH else translated(TRANSLATED_BY_MODEL),
+    }
+    others = " ".join(
+        f'<a href="?language={code}" lang="{code}">{own_name}</a>'
+        for code, own_name in LANGUAGES.items()
+        if code != language
+    )
+    escaped = {place: escape(text) for place, text in texts.items()}
+    return Template(browser_html(_PAGE)).substitute(escaped, other_languages=others)
 
 
 def sign_out(request: Request) -> Response:

@@ -12,6 +12,7 @@ from malaria_core.errors import ModelError
 from malaria_core.laboratory import models
 from malaria_core.laboratory.events import require_supervisor
 from malaria_core.laboratory.promotions import promotions
+from malaria_core.language import tr, translated
 from malaria_core.learning.adaptation.candidates import adapt_store
 from malaria_core.system.parallel import yield_to_parent
 from malaria_core.ui import context
@@ -37,7 +38,9 @@ def _start(film: str) -> None:
 def _wait() -> None:
     if _latest[0].done():
         st.rerun()
-    notice("A candidate is being fitted. That takes a few minutes, and you may leave this page.")
+    notice(
+        tr("A candidate is being fitted. That takes a few minutes, and you may leave this page.")
+    )
 
 
 def _reason_key() -> str:
@@ -53,13 +56,13 @@ def _take_reason(change: Callable[[str], None]) -> None:
 @context.action
 def _promote(name: str) -> str:
     _take_reason(partial(models.promote, context.store(), context.user(), name))
-    return "New fields are analysed by this model from now on."
+    return tr("New fields are analysed by this model from now on.")
 
 
 @context.action
 def _roll_back(name: str, film: str) -> str:
     _take_reason(partial(models.roll_back, context.store(), context.user(), seen=name, film=film))
-    return "The earlier model is in use again."
+    return tr("The earlier model is in use again.")
 
 
 def _show_fitting(film: str) -> None:
@@ -69,7 +72,7 @@ def _show_fitting(film: str) -> None:
         return
     start = context.action(_start)
     st.button(
-        "Learn from our reviews", f"learn_{film}", type="primary", on_click=start, args=(film,)
+        tr("Learn from our reviews"), f"learn_{film}", type="primary", on_click=start, args=(film,)
     )
     with context.reported():
         try:
@@ -81,13 +84,17 @@ def _show_fitting(film: str) -> None:
 
 def _show_candidate(number: int, candidate: models.Candidate, obstacle: str | None) -> None:
     with st.container(border=True):
-        headline(candidate.name, candidate.summary())
-        table(f"candidate_{number}", candidate.rows())
+        headline(candidate.name, translated(candidate.summary()))
+        rows = [
+            {translated(name): translated(str(value)) for name, value in row.items()}
+            for row in candidate.rows()
+        ]
+        table(f"candidate_{number}", rows)
         if obstacle:
-            notice(obstacle, "warning")
+            notice(translated(obstacle), "warning")
         else:
             key = f"promote_{number}_{candidate.name}"
-            st.button("Promote", key=key, on_click=_promote, args=(candidate.name,))
+            st.button(tr("Promote"), key=key, on_click=_promote, args=(candidate.name,))
 
 
 def show_adaptation() -> None:
@@ -99,20 +106,26 @@ def show_adaptation() -> None:
         candidates = [one for one in models.candidates(session) if one.film == film][:_SHOWN]
         obstacles = [models.obstacle(store, session, candidate) for candidate in candidates]
     headline(
-        f"In use: {standing[-1] if standing else 'the shipped model'}",
-        "A candidate learns from the verdicts on fully reviewed specimens, and is compared with "
-        "the model in use on other patients. Old results keep the model that made them.",
+        tr("In use: {model}", model=standing[-1] if standing else tr("the shipped model")),
+        tr(
+            "A candidate learns from the verdicts on fully reviewed specimens, and is compared "
+            "with the model in use on other patients. Old results keep the model that made them."
+        ),
     )
     _show_fitting(film)
     if not candidates:
         return
-    st.text_input("Reason for a promotion or a rollback", key=_reason_key())
+    st.text_input(tr("Reason for a promotion or a rollback"), key=_reason_key())
     if standing:
         in_use = standing[-1]
-        st.button("Roll back", key=f"roll_back_{in_use}", on_click=_roll_back, args=(in_use, film))
+        st.button(
+            tr("Roll back"), key=f"roll_back_{in_use}", on_click=_roll_back, args=(in_use, film)
+        )
     for number, (candidate, obstacle) in enumerate(zip(candidates, obstacles, strict=True)):
         _show_candidate(number, candidate, obstacle)
     st.caption(
-        "A cell that nobody looked at counts as healthy, so a parasite that only the candidate "
-        "finds counts against it. Blind audits and added cells make the comparison fairer."
+        tr(
+            "A cell that nobody looked at counts as healthy, so a parasite that only the candidate "
+            "finds counts against it. Blind audits and added cells make the comparison fairer."
+        )
     )

@@ -7,12 +7,14 @@ import numpy as np
 import plotly.graph_objects as go
 import streamlit as st
 
+from malaria_core.language import phrase, tr, translated
 from malaria_core.papers.comparison.schema import Counts, Curve, Row, StageRow, Stages
 from malaria_core.papers.registry import SHIPPED
 from malaria_core.ui.widgets.plots import BLUE, ORANGE, show
 
 _COLOURS = (ORANGE, BLUE, "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#000000")
 _BELOW = {"orientation": "h", "y": -0.28}
+_SPLITS = {"train": phrase("Training"), "val": phrase("Validation"), "test": phrase("Test")}
 _HEIGHT = 340
 _BAR_HEIGHT = 17
 # Good models differ only in these parts of an axis.
@@ -46,7 +48,7 @@ def missed_at(rows: list[Row], step: int, parasites: int) -> None:
     missed = [row.fields.missed[step] for row in ordered]
     bars = go.Bar(
         x=missed,
-        y=[row.title for row in ordered],
+        y=[translated(row.title) for row in ordered],
         orientation="h",
         text=missed,
         textposition="outside",
@@ -54,8 +56,8 @@ def missed_at(rows: list[Row], step: int, parasites: int) -> None:
     )
     _plot(
         [bars],
-        f"Parasites missed, of {parasites}",
-        "A shorter bar is safer. Every model sends the same share of healthy cells to review.",
+        tr("Parasites missed, of {parasites}", parasites=parasites),
+        tr("A shorter bar is safer. Every model sends the same share of healthy cells to review."),
         _BAR_HEIGHT * len(rows),
         xaxis={"range": [0, 1.15 * parasites], "visible": False, "fixedrange": True},
         yaxis={"autorange": "reversed", "dtick": 1, "fixedrange": True},
@@ -72,37 +74,37 @@ def _lines(curves: dict[str, Curve], mode: str = "lines") -> list[go.Scatter]:
 def roc(rows: list[Row]) -> None:
     """Sensitivity against false positives."""
     _plot(
-        _lines({row.title: row.curves.roc for row in rows}),
+        _lines({translated(row.title): row.curves.roc for row in rows}),
         "ROC",
-        "The nearer to the top left corner, the better. Only that corner is shown.",
+        tr("The nearer to the top left corner, the better. Only that corner is shown."),
         legend=_BELOW,
-        xaxis={"title": "False positive rate", "range": _NEAR_NONE},
-        yaxis={"title": "Sensitivity", "range": _NEAR_ALL},
+        xaxis={"title": tr("False positive rate"), "range": _NEAR_NONE},
+        yaxis={"title": tr("Sensitivity"), "range": _NEAR_ALL},
     )
 
 
 def precision_recall(rows: list[Row]) -> None:
     """Precision against recall."""
     _plot(
-        _lines({row.title: row.curves.precision_recall for row in rows}),
-        "Precision and recall",
-        "The nearer to the top right corner, the better. Only that corner is shown.",
+        _lines({translated(row.title): row.curves.precision_recall for row in rows}),
+        tr("Precision and recall"),
+        tr("The nearer to the top right corner, the better. Only that corner is shown."),
         legend=_BELOW,
-        xaxis={"title": "Recall", "range": _NEAR_ALL},
-        yaxis={"title": "Precision", "range": _NEAR_ALL},
+        xaxis={"title": tr("Recall"), "range": _NEAR_ALL},
+        yaxis={"title": tr("Precision"), "range": _NEAR_ALL},
     )
 
 
 def calibration(rows: list[Row]) -> None:
     """Whether a probability means what it says."""
     _plot(
-        _lines({row.title: row.curves.calibration for row in rows}, "lines+markers"),
-        "Calibration",
-        "On the dotted line, 8 in 10 of the cells that are given 0.8 hold a parasite.",
+        _lines({translated(row.title): row.curves.calibration for row in rows}, "lines+markers"),
+        tr("Calibration"),
+        tr("On the dotted line, 8 in 10 of the cells that are given 0.8 hold a parasite."),
         legend=_BELOW,
         shapes=[_DIAGONAL],
-        xaxis={"title": "Predicted"},
-        yaxis={"title": "Observed"},
+        xaxis={"title": tr("Predicted")},
+        yaxis={"title": tr("Observed")},
     )
 
 
@@ -112,7 +114,7 @@ def training_curves(rows: list[Row]) -> None:
         go.Scatter(
             x=np.linspace(0, 1, len(row.history) + 1)[1:].tolist(),
             y=[epoch[loss] for epoch in row.history],
-            name=row.title,
+            name=translated(row.title),
             showlegend=loss == "loss",
             mode="lines",
             line={"color": _colour(number), "dash": dash},
@@ -123,11 +125,13 @@ def training_curves(rows: list[Row]) -> None:
     ]
     _plot(
         traces,
-        "Training loss",
-        "A line that still falls had more to learn. Dotted is validation. The shipped model's "
-        "loss is of another kind, so its height does not compare.",
+        tr("Training loss"),
+        tr(
+            "A line that still falls had more to learn. Dotted is validation. The shipped model's "
+            "loss is of another kind, so its height does not compare."
+        ),
         legend=_BELOW,
-        xaxis={"title": "Share of the run", "tickformat": ".0%"},
+        xaxis={"title": tr("Share of the run"), "tickformat": ".0%"},
         yaxis={"type": "log", "dtick": 1},
     )
 
@@ -141,18 +145,20 @@ def against_latency(rows: list[Row]) -> None:
             go.Scatter(
                 x=[row.inference_ms for row in own],
                 y=[row.accuracy for row in own],
-                text=[row.title for row in own],
-                name=group,
+                text=[translated(row.title) for row in own],
+                name=translated(group),
                 mode="markers",
                 marker={"color": _colour(number), "size": 10, "symbol": number},
             )
         )
     _plot(
         traces,
-        "Accuracy against latency",
-        "Higher is more accurate, and further left is faster. Point at a mark to see its model.",
+        tr("Accuracy against latency"),
+        tr(
+            "Higher is more accurate, and further left is faster. Point at a mark to see its model."
+        ),
         legend=_BELOW,
-        xaxis={"title": "Milliseconds a cell", "type": "log", "dtick": 1},
+        xaxis={"title": tr("Milliseconds a cell"), "type": "log", "dtick": 1},
         yaxis={"tickformat": ".0%"},
     )
 
@@ -161,30 +167,38 @@ def confusion(row: Row | StageRow, classes: list[str]) -> None:
     """One model's calls against the labels."""
     table = go.Heatmap(
         z=row.confusion,
-        x=classes,
-        y=classes,
+        x=list(map(translated, classes)),
+        y=list(map(translated, classes)),
         texttemplate="%{z}",
         colorscale=[[0, "white"], [1, BLUE]],
         showscale=False,
     )
     _plot(
         [table],
-        f"Calls: {row.title}",
-        "Cells on the diagonal are right. All others are errors.",
+        tr("Calls: {model}", model=translated(row.title)),
+        tr("Cells on the diagonal are right. All others are errors."),
         260,
-        xaxis={"title": "Called"},
-        yaxis={"title": "Label", "autorange": "reversed"},
+        xaxis={"title": tr("Called")},
+        yaxis={"title": tr("Label"), "autorange": "reversed"},
     )
 
 
 def class_distribution(counts: Counts, title: str) -> None:
     """The cells of each class in each split."""
     traces = [
-        go.Bar(x=list(own), y=list(own.values()), name=split, marker={"color": _colour(number + 1)})
+        go.Bar(
+            x=list(map(translated, own)),
+            y=list(own.values()),
+            name=translated(_SPLITS[split]),
+            marker={"color": _colour(number + 1)},
+        )
         for number, (split, own) in enumerate(counts.items())
     ]
-    reading = "Models learn from train, are chosen on val, and are scored on test."
-    _plot(traces, title, reading, legend=_BELOW, yaxis={"title": "Cells"})
+    reading = tr(
+        "Models learn from the training cells. They are chosen on the validation cells, and "
+        "scored on the test cells."
+    )
+    _plot(traces, title, reading, legend=_BELOW, yaxis={"title": tr("Cells")})
 
 
 def critical_difference(stages: Stages) -> None:
@@ -193,14 +207,14 @@ def critical_difference(stages: Stages) -> None:
     rows = sorted((row for row in stages.models if row.name in ranks), key=lambda r: -ranks[r.name])
     points = go.Scatter(
         x=[ranks[row.name] for row in rows],
-        y=[row.title for row in rows],
+        y=[translated(row.title) for row in rows],
         error_x={"type": "constant", "value": stages.critical_difference / 2},
         mode="markers",
         marker={"color": BLUE, "size": 10},
     )
     _plot(
         [points],
-        "Critical difference",
-        "Further left is better. Two models whose bars overlap are not shown to differ.",
-        xaxis={"title": "Mean rank (1 is the best)"},
+        tr("Critical difference"),
+        tr("Further left is better. Two models whose bars overlap are not shown to differ."),
+        xaxis={"title": tr("Mean rank (1 is the best)")},
     )

@@ -10,6 +10,7 @@ from malaria_core.laboratory.specimens import eyepiece
 from malaria_core.laboratory.specimens.eyepiece import EYEPIECE, EyepieceCount
 from malaria_core.laboratory.specimens.revisions import Seen
 from malaria_core.laboratory.worklist import Entry
+from malaria_core.language import tr, translated
 from malaria_core.ui import context
 from malaria_core.ui.text import headline, notice
 from malaria_core.ui.widgets.components import mount
@@ -19,15 +20,15 @@ def show_counter(entry: Entry) -> None:
     """The keys, or why they cannot be used, and what else can be done with the count."""
     count = eyepiece.count_of(entry.specimen)
     if not entry.changeable:
-        headline("Void" if entry.specimen.void else entry.conclusion.headline)
+        headline(tr("Void") if entry.specimen.void else translated(entry.conclusion.headline))
         if entry.specimen.locked:
-            notice("The report is signed. Open an amendment on the Result page to count again.")
+            notice(tr("The report is signed. Open an amendment on the Result page to count again."))
         return
     if count and count.finished:
         _finished(entry, count)
     elif count and count.user != context.user().name:
-        notice(f"{count.user} is counting this film.")
-        _resume(entry, "Take over the count")
+        notice(tr("{user} is counting this film.", user=count.user))
+        _resume(entry, tr("Take over the count"))
     else:
         _keys(entry)
     _discard(entry)
@@ -48,27 +49,36 @@ def _keys(entry: Entry) -> None:
         "name": specimen.accession,
         # The ids of a demo, or of a restored store, may be used again.
         "identity": f"{specimen.id} {specimen.received_at.isoformat()}",
-        "stages": eyepiece.ASEXUAL_STAGES,
+        "stages": {stage: translated(stage) for stage in eyepiece.ASEXUAL_STAGES},
         "named": specimen.eyepiece.get("stages", []),
         "state": counter_state(context.store(), specimen.id),
     }
-    mount("counter", "counter", data, finished=finish)
+    mount("counter", "counter", data, finished=finish, begun=lambda _: None)
     assumed = entry.result.settings.assumed_white_cells_per_ul
     st.caption(
-        f"The density uses the patient's {specimen.white_cells_per_ul:,} white cells per µL."
+        tr(
+            "The density uses the patient's {cells:,} white cells per µL.",
+            cells=specimen.white_cells_per_ul,
+        )
         if specimen.white_cells_per_ul
-        else f"The density assumes {assumed:,} white cells per µL. If you know the patient's own "
-        "count, enter it on the Result page, under Correct this specimen."
+        else tr(
+            "The density assumes {cells:,} white cells per µL. If you know the patient's own "
+            "count, enter it on the Result page, under Correct this specimen.",
+            cells=assumed,
+        )
     )
 
 
 def _finished(entry: Entry, count: EyepieceCount) -> None:
     film = entry.result.films[EYEPIECE]
-    headline(film.finding[0].upper() + film.finding[1:], *film.details, f"Counted by {count.user}.")
+    headline(
+        *map(translated, [film.finding[0].upper() + film.finding[1:], *film.details]),
+        tr("Counted by {user}.", user=count.user),
+    )
     with st.container(horizontal=True):
-        if st.button("Go to the result", type="primary"):
+        if st.button(tr("Go to the result"), type="primary"):
             context.go_to("result", entry.specimen.id)
-        _resume(entry, "Go on counting")
+        _resume(entry, tr("Go on counting"))
 
 
 def _resume(entry: Entry, label: str) -> None:
@@ -86,8 +96,8 @@ def _discard(entry: Entry) -> None:
     def discard() -> str:
         reason = st.session_state[f"{key}_reason"]
         eyepiece.discard(context.store(), context.user(), entry.seen, reason)
-        return "The count is discarded."
+        return tr("The count is discarded.")
 
-    with st.expander("Discard this count", key=f"{key}_open"), st.form(key, border=False):
-        st.text_input("Reason for discarding", key=f"{key}_reason")
-        st.form_submit_button("Discard the count", on_click=discard)
+    with st.expander(tr("Discard this count"), key=f"{key}_open"), st.form(key, border=False):
+        st.text_input(tr("Reason for discarding"), key=f"{key}_reason")
+        st.form_submit_button(tr("Discard the count"), on_click=discard)

@@ -9,6 +9,7 @@ import streamlit as st
 from malaria_core.imaging.decode import decode
 from malaria_core.imaging.drawing import jpeg
 from malaria_core.imaging.resample import shrink_to
+from malaria_core.language import number, tr, translated
 from malaria_core.papers.comparison import side_by_side
 from malaria_core.papers.comparison.results import read_comparison
 from malaria_core.papers.comparison.side_by_side import Call
@@ -31,7 +32,7 @@ class Mistake(NamedTuple):
     heat: np.ndarray
 
 
-@st.cache_resource(show_spinner="Classifying the test cells, and making their Grad-CAM")
+@st.cache_resource(show_spinner=False)
 def _mistakes(name: str, data: Path) -> list[Mistake]:
     pictures = []
     calls: list[Call] = []
@@ -45,16 +46,21 @@ def _mistakes(name: str, data: Path) -> list[Mistake]:
     return list(map(Mistake, pictures, calls, maps))
 
 
+def _title(name: str) -> str:
+    return translated(title(name))
+
+
 def _address(pixels: np.ndarray) -> str:
     return data_url(jpeg(shrink_to(pixels, _PICTURE_PX)))
 
 
 def _figure(mistake: Mistake) -> str:
     cell = _address(decode(mistake.picture).pixels)
+    alt, caption = tr("The cell"), tr("Parasite: {share:.0%}", share=mistake.call.p_parasitized)
     return (
-        f'<figure><img alt="The cell" src="{cell}"><div class="layered"><img alt="" src="{cell}">'
+        f'<figure><img alt="{alt}" src="{cell}"><div class="layered"><img alt="" src="{cell}">'
         f'<img alt="Grad-CAM" src="{data_url(heat_png(mistake.heat), "png")}"></div>'
-        f"{mistake.call.p_parasitized:.0%}</figure>"
+        f"{caption}</figure>"
     )
 
 
@@ -62,45 +68,58 @@ def _describe_small_models() -> None:
     """Their weights need not be those behind the tables' rows."""
     runs = [model.run for model in read_comparison().side_by_side.values() if model.run]
     described = "; ".join(
-        f"{title(run.name)}, {run.errors} errors after learning from {run.train_cells:,} cells"
+        tr(
+            "{model}, {errors} errors after learning from {cells:,} cells",
+            model=_title(run.name),
+            errors=run.errors,
+            cells=run.train_cells,
+        )
         for run in runs
     )
-    st.caption(f"The papers' models here are the copies that come with the program: {described}.")
+    st.caption(
+        tr(
+            "The papers' models here are the copies that come with the program: {models}.",
+            models=described,
+        )
+    )
 
 
 def galleries() -> None:
     """False positives and false negatives among the NIH test cells, with their Grad-CAM."""
     if not paths.has_labelled_data():
-        notice("The galleries need the labelled data. Run: malaria data fetch nih")
+        notice(tr("The galleries need the labelled data. Run: malaria data fetch nih"))
         return
     name = st.segmented_control(
-        "Show the mistakes of", side_by_side.runnable(), format_func=title, key="mistaken"
+        tr("Show the mistakes of"), side_by_side.runnable(), format_func=_title, key="mistaken"
     )
     _describe_small_models()
     if not name:
         return
-    mistakes = _mistakes(name, paths.labelled_data())
-    for heading, called in (("False positives", True), ("False negatives", False)):
+    with st.spinner(tr("Classifying the test cells, and making their Grad-CAM")):
+        mistakes = _mistakes(name, paths.labelled_data())
+    for heading, called in ((tr("False positives"), True), (tr("False negatives"), False)):
         st.subheader(heading, anchor=False)
         figures = "".join(_figure(one) for one in mistakes if one.call.parasite == called)
-        st.html(f'<div class="thumbnails mistakes">{figures or "None."}</div>')
+        st.html(f'<div class="thumbnails mistakes">{figures or tr("None.")}</div>')
     st.caption(
-        "Undisputed NIH test cells, each with Grad-CAM's evidence of a parasite and the model's "
-        "probability. Pictures courtesy of the U.S. National Library of Medicine."
+        tr(
+            "Undisputed NIH test cells, each with Grad-CAM's evidence of a parasite and the "
+            "model's probability. Pictures courtesy of the U.S. National Library of Medicine."
+        )
     )
 
 
 def one_cell() -> None:
     """What each model that ships says of an uploaded cell."""
-    upload = st.file_uploader("One cell, on its glass or masked on black. Not stored.")
+    upload = st.file_uploader(tr("One cell, on its glass or masked on black. Not stored."))
     if not upload:
         return
     picture = upload.getvalue()
     # The shipped model comes first, and refuses what is not one cell.
     calls = {name: side_by_side.call_of(name, picture) for name in side_by_side.runnable()}
     forms = {
-        "As uploaded": decode(picture).pixels,
-        "As the papers' models see it": side_by_side.on_black(picture),
+        tr("As uploaded"): decode(picture).pixels,
+        tr("As the papers' models see it"): side_by_side.on_black(picture),
     }
     figures = "".join(
         f'<figure><img alt="{text}" src="{_address(pixels)}" style="object-fit:contain">{text}'
@@ -111,9 +130,9 @@ def one_cell() -> None:
     pictures.html(f'<div class="thumbnails mistakes">{figures}</div>')
     rows = [
         {
-            "Model": title(name),
-            "Says": "parasite" if call.parasite else "no parasite",
-            "Parasite probability": f"{call.p_parasitized:.1%}",
+            tr("Model"): _title(name),
+            tr("Says"): tr("Parasite") if call.parasite else tr("No parasite"),
+            tr("Parasite probability"): number(call.p_parasitized, ".1%"),
         }
         for name, call in calls.items()
     ]

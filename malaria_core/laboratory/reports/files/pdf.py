@@ -8,7 +8,7 @@ from pypdf import PdfReader
 from malaria_core.laboratory.reports.files.standing import Withdrawal, written_time
 from malaria_core.laboratory.reports.files.typesetting import printable, typeset
 from malaria_core.laboratory.reports.report import FilmCount, Report
-from malaria_core.laboratory.wording import RESEARCH_USE, counted
+from malaria_core.laboratory.wording import RESEARCH_USE, TRANSLATED_BY_MODEL, counted
 from malaria_core.language import tr, translated
 
 MOST_THUMBNAILS = 12
@@ -24,11 +24,8 @@ def render_pdf(report: Report, portraits: list[tuple[str, bytes]]) -> bytes:
 
 def translated_pdf(report: Report, signed: bytes) -> bytes:
     """The signed page in the reader's language, with the pictures that were signed."""
-    note = tr(
-        "This is a translation of the signed report, which is kept in English. A language model "
-        "translated the program's wording. Names and comments are as they were typed."
-    )
-    return _page(report, _thumbnails_in(signed), note)
+    note = tr("This is a translation of the signed report, which is kept in English.")
+    return _page(report, _thumbnails_in(signed), note, translated(TRANSLATED_BY_MODEL))
 
 
 def withdrawn_pdf(signed: bytes, withdrawal: Withdrawal) -> bytes:
