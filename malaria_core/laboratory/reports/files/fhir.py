@@ -61,11 +61,11 @@ class _Transaction:
         self.issued = report.signed_at.isoformat(timespec="seconds")
 
     def bundle(self) -> Element:
-        patient = self._add_patient()
-        specimen = self._add_specimen(patient)
+        subject = {"subject": self._add_patient()} if self.report.patient else {}  # or a culture
+        specimen = self._add_specimen(subject)
         shared = {
             "status": self._status(),
-            "subject": patient,
+            **subject,
             "effectiveDateTime": self.taken,
             "issued": self.issued,
             "performer": [{"display": self.report.laboratory or self.report.signed_by}],
@@ -120,7 +120,7 @@ class _Transaction:
         identifiers = [as_typed, self._identifier("record", key)]
         return self._add("Patient", key, update=False, identifier=identifiers)
 
-    def _add_specimen(self, patient: Element) -> Element:
+    def _add_specimen(self, subject: Element) -> Element:
         key = self.lineage.specimen
         status = {"status": _WITHDRAWN} if isinstance(self.withdrawal, Voiding) else {}
         return self._add(
@@ -130,7 +130,7 @@ class _Transaction:
             identifier=[self._identifier("record", key)],
             accessionIdentifier=self._identifier("accession", self.report.accession),
             type=concept("Blood film"),
-            subject=patient,
+            **subject,
             collection={"collectedDateTime": self.taken},
             **status,
         )
