@@ -1,6 +1,6 @@
 """The worklist: each specimen's state, with the urgent ones first."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from enum import StrEnum
 from functools import cached_property
@@ -10,29 +10,34 @@ from sqlalchemy.orm import Session
 
 from malaria_core.laboratory.reports.report import Conclusion, Report
 from malaria_core.laboratory.reports.results import Result
+from malaria_core.laboratory.reports.signing import obstacles
 from malaria_core.laboratory.reports.stored import latest_reports
 from malaria_core.laboratory.settings import current_settings
 from malaria_core.laboratory.specimens.revisions import Seen
+from malaria_core.language import phrase
 from malaria_core.store.tables import Specimen, now
 from malaria_core.system.identifiers import identifier_key
 
+IS_ROUTINE = Specimen.study_id.is_(None)
+"""A patient's specimen, and not a study's slide."""
 IS_OPEN = ~Specimen.void & (~Specimen.locked | Specimen.alert.is_not(None))
-_CLOSED_SHOWN = 200
+_MOST_SHOWN = 200
 
 
 class State(StrEnum):
     """How far a specimen has come."""
 
-    NEEDS_FIELDS = "Needs fields"
-    ANALYSING = "Being analysed"
-    COUNTING = "Being counted"
-    TO_REVIEW = "To review"
-    WITH_SUPERVISOR = "With a supervisor"
-    TO_SIGN = "Ready to sign"
-    SIGNED = "Signed"
-    QUERIED = "Signed, queried"
-    AMENDING = "Being amended"
-    VOID = "Void"
+    NEEDS_FIELDS = phrase("Needs fields")
+    ANALYSING = phrase("Being analysed")
+    COUNTING = phrase("Being counted")
+    TO_REVIEW = phrase("To review")
+    WITH_SUPERVISOR = phrase("With a supervisor")
+    TO_COMPLETE = phrase("To complete")
+    TO_SIGN = phrase("Ready to sign")
+    SIGNED = phrase("Signed")
+    QUERIED = phrase("Signed, queried")
+    AMENDING = phrase("Being amended")
+    VOID = phrase("Void")
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,8 @@ class Entry:
     """Under today's settings. To show a specimen's result, use `conclusion`."""
     report: Report | None
     """The version that was signed last."""
+    obstacles: tuple[str, ...] = ()
+    """What stands in the way of a signature, once the counting is over."""
 
     @property
     def seen(self) -> Seen:
@@ -78,7 +85,9 @@ class Entry:
         if specimen.signed_at:
             return State.AMENDING
         on_thick_film = result.thick_film_reading == "positive"
-        return State.TO_SIGN if result.enough_cells or on_thick_film else State.NEEDS_FIELDS
+        if not (result.enough_cells or on_thick_film):
+            return State.NEEDS_FIELDS
+        return State.TO_COMPLETE if self.obstacles else State.TO_SIGN
 
     @property
     def is_open(self) -> bool:
@@ -88,9 +97,22 @@ class Entry:
     @property
     def urgent(self) -> bool:
         """Open, and it reaches an alert threshold or may yet."""
+        return bool(self.urgency)
+
+    @cached_property
+    def urgency(self) -> str:
+        """Why it is urgent, or nothing."""
+        if not self.is_open:
+            return ""
         if self.specimen.locked:
-            return self.is_open and bool(self.conclusion.alerts)
-        return self.is_open and self.result.may_alert
+            return " ".join(self.conclusion.alerts)
+        if alerts := self.result.alerts:
+            return " ".join(alerts)
+        if not self.result.may_alert:
+            return ""
+        if self.result.undecided:
+            return phrase("The model's calls would raise an alert if they were confirmed.")
+        return phrase("It may raise an alert, depending on the species.")
 
     @property
     def waiting(self) -> timedelta | None:
@@ -99,17 +121,27 @@ class Entry:
 
 
 def entries(
-    session: Session, *conditions: ColumnElement[bool], limit: int | None = None
+    session: Session,
+    *conditions: ColumnElement[bool],
+    limit: int | None = None,
+    with_obstacles: bool = True,
 ) -> list[Entry]:
-    """The newest first."""
+    """The newest first. Obstacles take a few queries each, and matter only for the `state`."""
     settings = current_settings(session)
     chosen = select(Specimen).where(~Specimen.erased, *conditions)
     chosen = chosen.order_by(Specimen.id.desc()).limit(limit)
     reports = latest_reports(session, chosen.with_only_columns(Specimen.id))
-    return [
+    found = [
         Entry(specimen, Result.of(specimen, settings), reports.get(specimen.id))
         for specimen in session.scalars(chosen)
     ]
+    return [_with_obstacles(session, entry) for entry in found] if with_obstacles else found
+
+
+def _with_obstacles(session: Session, entry: Entry) -> Entry:
+    if entry.state != State.TO_SIGN:
+        return entry
+    return replace(entry, obstacles=tuple(obstacles(session, entry.specimen, entry.result)))
 
 
 def entry_of(session: Session, specimen_id: int) -> Entry:
@@ -118,14 +150,19 @@ def entry_of(session: Session, specimen_id: int) -> Entry:
 
 
 def worklist(session: Session, search: str = "") -> list[Entry]:
-    """Open specimens, urgent and then longest waiting first; then the latest closed ones."""
+    """Open specimens, urgent and then longest waiting first; then the latest closed ones.
+
+    A study's slides come last, and only in answer to a search.
+    """
     keys = (Specimen.accession_key, Specimen.patient_key)
     matches = or_(*(key.contains(identifier_key(search), autoescape=True) for key in keys))
     waiting = sorted(
-        entries(session, matches, IS_OPEN),
+        entries(session, matches, IS_ROUTINE, IS_OPEN),
         key=lambda entry: (not entry.urgent, entry.specimen.received_at),
     )
-    return waiting + entries(session, matches, ~IS_OPEN, limit=_CLOSED_SHOWN)
+    closed = entries(session, matches, IS_ROUTINE, ~IS_OPEN, limit=_MOST_SHOWN)
+    slides = entries(session, matches, ~IS_ROUTINE, limit=_MOST_SHOWN) if search.strip() else []
+    return waiting + closed + slides
 
 
 def patient_history(session: Session, patient: str) -> list[Entry]:
@@ -146,10 +183,11 @@ def patients_spelt_several_ways(session: Session) -> list[str]:
 
 
 def patients(session: Session) -> list[str]:
-    """Those seen most often first."""
+    """Those seen most often first, and those of studies last."""
     named = (
         select(Specimen.patient)
         .where(Specimen.patient != "", ~Specimen.void)
         .group_by(Specimen.patient)
     )
-    return list(session.scalars(named.order_by(func.count().desc(), Specimen.patient)))
+    in_a_study = func.count(Specimen.study_id) > 0
+    return list(session.scalars(named.order_by(in_a_study, func.count().desc(), Specimen.patient)))

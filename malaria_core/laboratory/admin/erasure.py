@@ -23,6 +23,7 @@ from malaria_core.laboratory.admin.erasure_list import (
     traces_of,
 )
 from malaria_core.laboratory.events import Action, log_event, require_supervisor, required
+from malaria_core.language import phrase
 from malaria_core.store import chain
 from malaria_core.store.database import Store
 from malaria_core.store.engines import compact
@@ -98,8 +99,8 @@ def erase_patient(
 
 def check_reason(patient: str, reason: str) -> str:
     """The reason as it will be logged. It must not bring the identifier back."""
-    key = required(identifier_key(patient), "the patient's identifier")
-    reason = required(reason, "a reason")
+    key = required(identifier_key(patient), phrase("the patient's identifier"))
+    reason = required(reason, phrase("a reason"))
     if re.search(rf"(?<!\w){re.escape(key)}(?!\w)", identifier_key(reason)):
         raise RuleError("The reason stays in the log, so leave the identifier out of it.")
     return reason
@@ -157,6 +158,9 @@ def _erase_rows(session: Session, user: User, traces: Traces, reason: str) -> No
         specimen.patient = ""
         specimen.taken_at = specimen.received_at
         specimen.red_cells_per_ul = specimen.white_cells_per_ul = specimen.alert = None
+        specimen.age_months = specimen.sex = specimen.pregnant = specimen.hours = None
+        specimen.ward = specimen.slide = specimen.arm = ""
+        specimen.imported = {}
         specimen.erased = specimen.void = True
         specimen.reads_due = specimen.waiting = 0
     ids = traces.specimen_ids

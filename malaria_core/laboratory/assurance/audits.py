@@ -16,6 +16,7 @@ from malaria_core.laboratory.review import misses
 from malaria_core.laboratory.review.picking import require_inside, row_at
 from malaria_core.laboratory.review.pointing import Place, cells_seen
 from malaria_core.laboratory.specimens.fields import cell_rows_of, cells_of
+from malaria_core.laboratory.worklist import IS_ROUTINE
 from malaria_core.store.database import Store
 from malaria_core.store.tables import Audit, AuditMark, CellRow, FieldRow, Specimen, User, now
 
@@ -40,7 +41,7 @@ def next_audit(
 
 def _draw(session: Session, user: User, whole_field: bool, rng: random.Random) -> Audit | None:
     recent = select(FieldRow.id, FieldRow.film, FieldRow.cleared_cells).join(Specimen)
-    recent = recent.where(_IN_A_COUNT, FieldRow.cleared_cells > 0)
+    recent = recent.where(_IN_A_COUNT, IS_ROUTINE, FieldRow.cleared_cells > 0)
     if whole_field:
         audited = select(Audit.field_id).where(Audit.number.is_(None))
         recent = recent.where(FieldRow.id.not_in(audited))

@@ -1,4 +1,7 @@
-"""The figures by which a supervisor watches the laboratory and the model."""
+"""The figures by which a supervisor watches the laboratory and the model.
+
+A study's slides are left out: they may be of another stain, camera and time.
+"""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -13,7 +16,8 @@ from malaria_core.films.kind import UNSURE
 from malaria_core.films.registry import film_kind, parasite_verdicts
 from malaria_core.laboratory.assurance.second_reads import due_for
 from malaria_core.laboratory.review.misses import reviewers_verdict, ruling_on
-from malaria_core.laboratory.worklist import IS_OPEN, entries
+from malaria_core.laboratory.worklist import IS_OPEN, IS_ROUTINE, entries
+from malaria_core.language import phrase
 from malaria_core.store.tables import (
     Audit,
     AuditMark,
@@ -57,13 +61,15 @@ class MissRates:
 
 def backlog(session: Session) -> Counter[str]:
     """The open specimens, by state."""
-    return Counter(entry.state for entry in entries(session, IS_OPEN))
+    return Counter(entry.state for entry in entries(session, IS_ROUTINE, IS_OPEN))
 
 
 def turnaround_minutes(session: Session, since: datetime) -> list[float]:
     """From registration to the first signature."""
     times = session.execute(
-        select(Specimen.received_at, Specimen.signed_at).where(Specimen.signed_at >= since)
+        select(Specimen.received_at, Specimen.signed_at).where(
+            Specimen.signed_at >= since, IS_ROUTINE
+        )
     )
     return [(signed - received).total_seconds() / 60 for received, signed in times if signed]
 
@@ -75,14 +81,15 @@ def overrides(session: Session, since: datetime, film: str = "thin") -> pd.DataF
         select(*groups, func.count())
         .join(CellRow, (CellRow.id == Decision.cell_id) & (CellRow.revision == Decision.revision))
         .join(FieldRow)
-        .where(Decision.at >= since, Decision.verdict != UNSURE, FieldRow.film == film)
+        .join(Specimen, Specimen.id == Decision.specimen_id)
+        .where(IS_ROUTINE, Decision.at >= since, Decision.verdict != UNSURE, FieldRow.film == film)
         .group_by(*groups)
     )
     return pd.DataFrame(
         [
             (
                 user,
-                label or "not found",
+                label or phrase("not found"),
                 verdict,
                 count,
                 count * (not film_kind(film).agrees(str(verdict), label)),
@@ -143,7 +150,8 @@ def drift(session: Session, since: datetime, film: str = "thin") -> pd.DataFrame
             func.avg(FieldRow.sharpness),
             1.0 * func.sum(FieldRow.cells_flagged) / func.sum(FieldRow.cells_found),
         )
-        .where(FieldRow.added_at >= since, FieldRow.film == film, ~FieldRow.excluded)
+        .join(Specimen)
+        .where(IS_ROUTINE, FieldRow.added_at >= since, FieldRow.film == film, ~FieldRow.excluded)
         .group_by(day)
         .order_by(day)
     )

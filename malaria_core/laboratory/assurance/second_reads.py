@@ -24,6 +24,7 @@ from malaria_core.laboratory.settings import current_settings
 from malaria_core.laboratory.specimens.fields import included_fields
 from malaria_core.laboratory.specimens.registration import SPECIES
 from malaria_core.laboratory.specimens.revisions import get_specimen
+from malaria_core.language import phrase
 from malaria_core.store.database import Store
 from malaria_core.store.tables import (
     Decision,
@@ -76,8 +77,9 @@ def marks_of(read: Read | ReadDraft) -> dict[int, list[Mark]]:
 def count_in_words(read: Read) -> str:
     """Such as "12 parasitized in 5,000 red cells"."""
     rule = film_kind(read.film).rule
-    found = "parasitized in" if rule.parasites_inside else "parasites against"
-    return f"{read.parasitized} {found} {read.reference_cells:,} {rule.reference_name}"
+    if rule.parasites_inside:
+        return phrase(f"{read.parasitized:,} parasitized in {read.reference_cells:,} red cells")
+    return phrase(f"{read.parasitized:,} parasites against {read.reference_cells:,} white cells")
 
 
 def request_second_read(store: Store, user: User, specimen_id: int) -> None:

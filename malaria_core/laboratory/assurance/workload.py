@@ -18,6 +18,7 @@ from malaria_core.films.thin.kind import THIN
 from malaria_core.films.thin.model import Model
 from malaria_core.laboratory.models import current_model
 from malaria_core.laboratory.specimens.fields import cells_of
+from malaria_core.laboratory.worklist import IS_ROUTINE
 from malaria_core.records import Cell, Flag, Prediction
 from malaria_core.store.database import Store
 from malaria_core.store.tables import FieldRow, Specimen
@@ -60,7 +61,7 @@ def _sampled_predictions(store: Store, model: Model) -> list[list[Prediction]]:
     latest = (
         select(FieldRow).join(Specimen)
         .where(FieldRow.film == THIN.name, FieldRow.cells_found > 0)
-        .where(~FieldRow.excluded, ~Specimen.void)
+        .where(~FieldRow.excluded, ~Specimen.void, IS_ROUTINE)
         .order_by(FieldRow.id.desc()).limit(LATEST_FIELDS)
     )  # fmt: skip
     with store.read() as session:

@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Collection
 from datetime import datetime
+from typing import Any, Unpack
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -10,24 +11,39 @@ from sqlalchemy.orm import Session
 from malaria_core.errors import RuleError
 from malaria_core.laboratory.events import (
     Action,
-    require_past,
     require_signer,
     require_supervisor,
     required,
     tidy,
 )
+from malaria_core.laboratory.settings import read_settings
+from malaria_core.laboratory.specimens.accessions import as_scanned, take_accession
+from malaria_core.laboratory.specimens.description import (
+    Particulars,
+    description_of,
+    set_cell_counts,
+    set_particulars,
+    set_time_taken,
+)
 from malaria_core.laboratory.specimens.revisions import Seen, as_seen, changeable_as_seen, revise
+from malaria_core.language import phrase
 from malaria_core.store.database import Store
 from malaria_core.store.tables import Specimen, User, now
 from malaria_core.system.identifiers import identifier_key
 
-SPECIES = ("falciparum", "vivax", "ovale", "malariae", "knowlesi", "mixed", "undetermined")
+SPECIES = (
+    "falciparum",
+    "vivax",
+    "ovale",
+    "malariae",
+    "knowlesi",
+    phrase("mixed"),
+    phrase("undetermined"),
+)
 IN_A_MIXTURE = tuple(name for name in SPECIES if name != "mixed")
-TEST_RESULTS = ("not done", "negative", "positive")
+TEST_RESULTS = (phrase("not done"), phrase("negative"), phrase("positive"))
 _FINDINGS = {"species": SPECIES, "thick_film": TEST_RESULTS, "rapid_test": TEST_RESULTS}
-_LONGEST_IDENTIFIER = 60
-_RED_CELLS_PER_UL = range(300_000, 10_000_001)
-_WHITE_CELLS_PER_UL = range(100, 500_001)
+LONGEST_IDENTIFIER = 60
 
 
 def _with_accession(session: Session, typed: str) -> list[Specimen]:
@@ -38,9 +54,9 @@ def _with_accession(session: Session, typed: str) -> list[Specimen]:
 
 def by_accession(session: Session, accession: str) -> Specimen | None:
     """The specimen with this number, however it is typed."""
-    typed = tidy(accession, "the accession number")
+    typed = tidy(as_scanned(accession), phrase("the accession number"))
     found = {specimen.accession: specimen for specimen in _with_accession(session, typed)}
-    return found[_the_one_meant(typed, list(found), "specimens")] if found else None
+    return found[_the_one_meant(typed, list(found))] if found else None
 
 
 def patient_spellings(session: Session, typed: str, *, besides: int | None = None) -> list[str]:
@@ -54,12 +70,12 @@ def patient_spellings(session: Session, typed: str, *, besides: int | None = Non
     return sorted(session.scalars(spellings))
 
 
-def _the_one_meant(typed: str, spellings: list[str], what: str) -> str:
+def _the_one_meant(typed: str, spellings: list[str]) -> str:
     if typed in spellings or not spellings:
         return typed
     if len(spellings) > 1:
         raise RuleError(
-            f"{typed} could mean several {what}: {', '.join(spellings)}. Copy one of them exactly."
+            f"{typed} could mean several: {', '.join(spellings)}. Copy one of them exactly."
         )
     return spellings[0]
 
@@ -72,12 +88,19 @@ def register(
     taken_at: datetime | None = None,
     red_cells_per_ul: int | None = None,
     white_cells_per_ul: int | None = None,
+    **particulars: Unpack[Particulars],
 ) -> int:
-    """Returns the new specimen's id. Without a time, it was taken now."""
+    """Returns the new specimen's id.
+
+    Without a time, it was taken now. Without a number, it gets the laboratory's next one.
+    """
     with store.write() as session:
         specimen = Specimen()
-        _describe(session, specimen, accession, patient, taken_at or now())
-        _set_cell_counts(specimen, red_cells_per_ul, white_cells_per_ul)
+        accession = accession.strip() or take_accession(session) or ""
+        _identify(session, specimen, accession, patient)
+        set_time_taken(specimen, taken_at or now())
+        set_cell_counts(specimen, red_cells_per_ul, white_cells_per_ul)
+        set_particulars(specimen, particulars)
         session.add(specimen)
         session.flush()
         revise(session, specimen, user, Action.REGISTERED)
@@ -86,9 +109,8 @@ def register(
 
 def register_unlabelled(store: Store, user: str) -> int:
     """For pictures that come before their label. It cannot be signed until it has a patient."""
-    return register(
-        store, user, f"Unlabelled {datetime.now():%Y-%m-%d %H:%M} {secrets.token_hex(2)}"
-    )
+    time = now().astimezone(read_settings(store).zone)
+    return register(store, user, f"Unlabelled {time:%Y-%m-%d %H:%M} {secrets.token_hex(2)}")
 
 
 def correct(
@@ -102,79 +124,65 @@ def correct(
     taken_at: datetime | None,
     red_cells_per_ul: int | None,
     white_cells_per_ul: int | None,
+    **particulars: Unpack[Particulars],
 ) -> None:
     """Change what was given at registration. Naming an unlabelled specimen needs no reason."""
     with store.write() as session:
         specimen = changeable_as_seen(session, seen)
-        before = _description(specimen)
-        patient_before = specimen.patient_key
-        taken_at = taken_at or specimen.taken_at
-        _describe(session, specimen, accession, patient, taken_at)
-        _set_cell_counts(specimen, red_cells_per_ul, white_cells_per_ul)
-        after = _description(specimen)
-        changed = [name for name in before if before[name] != after[name]]
-        if not changed:
+        before = description_of(specimen)
+        _identify(session, specimen, accession, patient)
+        set_time_taken(specimen, taken_at or specimen.taken_at)
+        set_cell_counts(specimen, red_cells_per_ul, white_cells_per_ul)
+        set_particulars(specimen, particulars)
+        if description_of(specimen) == before:
             raise RuleError("Nothing was changed.")
-        revise(
-            session,
-            specimen,
-            user.name,
-            Action.CORRECTED,
-            required(reason, "a reason") if patient_before else tidy(reason, "the reason"),
-            was={name: before[name] for name in changed},
-            now={name: after[name] for name in changed},
-        )
-        if patient_before not in ("", specimen.patient_key):
-            specimen.patient_revision = specimen.revision
+        if before["patient"]:
+            reason = required(reason, phrase("a reason"))
+        log_correction(session, specimen, user.name, tidy(reason, phrase("the reason")), before)
 
 
-def _description(specimen: Specimen) -> dict[str, object]:
-    return {
-        "accession": specimen.accession,
-        "patient": specimen.patient,
-        "taken_at": specimen.taken_at.astimezone().isoformat(timespec="minutes"),
-        "red_cells_per_ul": specimen.red_cells_per_ul,
-        "white_cells_per_ul": specimen.white_cells_per_ul,
-    }
-
-
-def _describe(
-    session: Session,
-    specimen: Specimen,
-    accession: str,
-    patient: str,
-    taken_at: datetime,
+def log_correction(
+    session: Session, specimen: Specimen, user: str, reason: str, before: dict[str, Any]
 ) -> None:
-    accession = tidy(accession, "the accession number", _LONGEST_IDENTIFIER)
-    patient = tidy(patient, "the patient identifier", _LONGEST_IDENTIFIER)
-    if not identifier_key(accession):
-        raise RuleError("Give an accession number.")
-    if accession != specimen.accession and set(_with_accession(session, accession)) - {specimen}:
-        raise RuleError("Another specimen has this accession number.")
-    require_past(taken_at, "The time taken")
-    if specimen.signed_at and taken_at.astimezone() > specimen.signed_at:
-        raise RuleError("The time taken is after the report was first signed.")
+    """Log how the specimen's description differs from the one `before`."""
+    after = description_of(specimen)
+    changed = [name for name in before if before[name] != after[name]]
+    revise(
+        session,
+        specimen,
+        user,
+        Action.CORRECTED,
+        reason,
+        was={name: before[name] for name in changed},
+        now={name: after[name] for name in changed},
+    )
+    if identifier_key(before["patient"]) not in ("", specimen.patient_key):
+        specimen.patient_revision = specimen.revision
+
+
+def _identify(session: Session, specimen: Specimen, accession: str, patient: str) -> None:
+    if accession != specimen.accession:
+        accession = tidy(as_scanned(accession), phrase("the accession number"), LONGEST_IDENTIFIER)
+        if not identifier_key(accession):
+            raise RuleError("Give an accession number.")
+        if set(_with_accession(session, accession)) - {specimen}:
+            raise RuleError("Another specimen has this accession number.")
     if patient != specimen.patient:
-        # One patient has one spelling, which is the first that was used.
-        in_use = patient_spellings(session, patient, besides=specimen.id)
-        specimen.patient = identifier_key(patient) and _the_one_meant(patient, in_use, "patients")
+        patient = tidy(as_scanned(patient), phrase("the patient identifier"), LONGEST_IDENTIFIER)
+        file_under(session, specimen, patient)
     specimen.accession = accession
-    specimen.taken_at = taken_at.astimezone()
 
 
-def _set_cell_counts(specimen: Specimen, red: int | None, white: int | None) -> None:
-    if red is not None and red not in _RED_CELLS_PER_UL:
-        raise RuleError("The red-cell count must be from 0.3 to 10 million per µL.")
-    if white is not None and white not in _WHITE_CELLS_PER_UL:
-        raise RuleError("The white-cell count must be from 0.1 to 500 thousand per µL.")
-    specimen.red_cells_per_ul = red
-    specimen.white_cells_per_ul = white
+def file_under(session: Session, specimen: Specimen, patient: str) -> None:
+    """One patient has one spelling, which is the first that was used."""
+    in_use = patient_spellings(session, patient, besides=specimen.id)
+    specimen.patient = identifier_key(patient) and _the_one_meant(patient, in_use)
 
 
 def join_spellings(store: Store, user: User, patient: str, reason: str) -> None:
     """File every other spelling of this identifier under it. Signed reports stay as they are."""
     require_supervisor(user)
-    reason = required(reason, "a reason")
+    reason = required(reason, phrase("a reason"))
     with store.write() as session:
         spellings = patient_spellings(session, patient)
         if patient not in spellings or len(spellings) < 2:
@@ -183,17 +191,9 @@ def join_spellings(store: Store, user: User, patient: str, reason: str) -> None:
             Specimen.patient.in_(spellings), Specimen.patient != patient
         )
         for specimen in session.scalars(others).all():
-            was = {"patient": specimen.patient}
+            before = description_of(specimen)
             specimen.patient = patient
-            revise(
-                session,
-                specimen,
-                user.name,
-                Action.CORRECTED,
-                reason,
-                was=was,
-                now={"patient": patient},
-            )
+            log_correction(session, specimen, user.name, reason, before)
 
 
 def record_findings(store: Store, user: User, seen: Seen, **findings: str | None) -> None:
@@ -239,4 +239,4 @@ def void(store: Store, user: User, seen: Seen, reason: str) -> None:
         specimen.locked = False
         specimen.reads_due = 0
         specimen.alert = None
-        revise(session, specimen, user.name, Action.VOIDED, required(reason, "a reason"))
+        revise(session, specimen, user.name, Action.VOIDED, required(reason, phrase("a reason")))

@@ -7,13 +7,16 @@ from typing import Any
 import streamlit as st
 from sqlalchemy import select
 
+from malaria_core.laboratory.specimens.description import SEXES
 from malaria_core.laboratory.worklist import IS_OPEN, Entry, entries
+from malaria_core.language import date_and_time, entered, local, phrase, tr, translated
 from malaria_core.store.tables import Specimen
 from malaria_core.ui import context
-from malaria_core.ui.text import local_time, notice
+from malaria_core.ui.text import notice
 
 _MOST_OFFERED = 300
-_NEW = "New specimen"
+_MONTHS_IN = {phrase("years"): 12, phrase("months"): 1}
+_YES_OR_NO = {True: phrase("yes"), False: phrase("no")}
 
 
 def chosen_specimen() -> Entry | None:
@@ -31,7 +34,7 @@ def chosen_specimen() -> Entry | None:
         remember(found.specimen.id)
     else:
         st.session_state["specimen"] = None
-        notice("There is no such specimen. It may have been erased.", "problem")
+        notice(tr("There is no such specimen. It may have been erased."), "problem")
     return found
 
 
@@ -44,7 +47,7 @@ def remember(specimen_id: int | None) -> None:
 
 def specimen_banner(*, or_new: bool = False) -> Entry | None:
     """Name the chosen specimen, beside a box from which another can be opened."""
-    banner, box = st.columns([7, 3], vertical_alignment="center")
+    banner, box = st.container(key="specimen_bar").columns([7, 3], vertical_alignment="center")
     with banner:
         entry = chosen_specimen()
         _name(entry)
@@ -59,24 +62,38 @@ def _name(entry: Entry | None) -> None:
         st.html('<div data-specimen=""></div>')
         return
     specimen = entry.specimen
-    st.html(
-        f'<div class="banner" data-specimen="{specimen.id}">'
-        f"<span>Specimen <b><bdi>{escape(specimen.accession)}</bdi></b></span>"
-        f"<span>Patient <b><bdi>{escape(specimen.patient or 'not given')}</bdi></b></span>"
-        f"<span>Taken {local_time(specimen.taken_at)}</span><span>{entry.state}</span></div>"
-    )
+
+    def bold(text: str) -> str:
+        return f"<b><bdi>{escape(text)}</bdi></b>"
+
+    parts = [
+        tr("Specimen {accession}", accession=bold(specimen.accession)),
+        tr("Culture")
+        if specimen.is_culture
+        else tr("Patient {patient}", patient=bold(specimen.patient or tr("not given"))),
+        "" if specimen.undated else tr("Taken {time}", time=date_and_time(specimen.taken_at)),
+        translated(entry.state),
+    ]
+    spans = "".join(f"<span>{part}</span>" for part in parts if part)
+    st.html(f'<div class="banner" data-specimen="{specimen.id}">{spans}</div>')
 
 
 def _offer_others(current: Entry | None, or_new: bool) -> None:
-    """The box never holds a choice, so no change of its labels or options can make one."""
-    others = select(Specimen.id, Specimen.accession, Specimen.patient).where(IS_OPEN)
-    others = others.where(Specimen.id != (current.specimen.id if current else None))
-    offered: dict[str, int | None] = {_NEW: None} if or_new and current else {}
+    """The box never holds a choice, so no change of its labels or options can make one.
+
+    Beside a study's slide it offers that study's, and otherwise the patients' specimens.
+    """
+    others = select(Specimen.id, Specimen.accession, Specimen.patient).where(
+        IS_OPEN,
+        Specimen.id != (current.specimen.id if current else None),
+        Specimen.study_id == (current.specimen.study_id if current else None),
+    )
+    offered: dict[str, int | None] = {tr("New specimen"): None} if or_new and current else {}
     with context.store().read() as session:
-        for specimen_id, *names in session.execute(
+        for specimen_id, accession, patient in session.execute(
             others.order_by(Specimen.id.desc()).limit(_MOST_OFFERED)
         ):
-            offered[f"{names[0]} · {names[1] or 'no patient yet'}"] = specimen_id
+            offered[f"{accession} · {patient or tr('no patient')}"] = specimen_id
 
     def open_chosen() -> None:
         label = st.session_state["specimen_box"]
@@ -85,60 +102,99 @@ def _offer_others(current: Entry | None, or_new: bool) -> None:
             remember(offered[label])
 
     st.selectbox(
-        "Specimen",
+        tr("Specimen"),
         list(offered),
         None,
         key="specimen_box",
         on_change=open_chosen,
-        placeholder="Open another specimen" if current else "Open a specimen",
+        placeholder=tr("Open another specimen") if current else tr("Open a specimen"),
         label_visibility="collapsed",
     )
 
 
-def description_boxes(key: str, specimen: Specimen | None = None) -> None:
+def description_boxes(
+    key: str, specimen: Specimen | None = None, next_number: str | None = None
+) -> None:
     """Within a form. A new specimen's time stays empty, which means the moment of saving."""
-    accession, patient, taken, red, white = st.columns([3, 3, 4, 3, 3], vertical_alignment="bottom")
+    known = specimen or Specimen()
+    accession, patient, taken, ward = st.columns(4, vertical_alignment="bottom")
     accession.text_input(
-        "Accession number", specimen.accession if specimen else "", key=f"{key}_accession"
+        tr("Accession number"),
+        known.accession or "",
+        placeholder=next_number or tr("Type or scan"),
+        key=f"{key}_accession",
     )
-    patient.text_input(
-        "Patient identifier", specimen.patient if specimen else "", key=f"{key}_patient"
-    )
+    patient.text_input(tr("Patient identifier"), known.patient or "", key=f"{key}_patient")
     taken.datetime_input(
-        "Time taken" if specimen else "Time taken, if not just now",
-        _to_the_minute(specimen.taken_at) if specimen else None,
+        tr("Time taken") if specimen else tr("Time taken, if not just now"),
+        _to_the_minute(specimen.taken_at) if specimen and not specimen.undated else None,
         step=60,
         key=f"{key}_taken",
     )
-    red.number_input(
-        "Red cells, million/µL",
-        value=specimen.red_cells_per_ul / 1e6 if specimen and specimen.red_cells_per_ul else None,
-        step=0.1,
-        placeholder="if known",
-        key=f"{key}_millions",
+    ward.text_input(tr("Ward"), known.ward or "", placeholder=tr("if known"), key=f"{key}_ward")
+    # Side by side even on a phone, where columns would stack.
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        _particular_boxes(key, known)
+        for name, label, per_ul, unit in (
+            ("millions", tr("Red cells, million/µL"), known.red_cells_per_ul, 1e6),
+            ("thousands", tr("White cells, thousand/µL"), known.white_cells_per_ul, 1e3),
+        ):
+            st.number_input(
+                label,
+                value=per_ul and per_ul / unit,
+                step=0.1,
+                placeholder=tr("if known"),
+                key=f"{key}_{name}",
+            )
+
+
+def _particular_boxes(key: str, known: Specimen) -> None:
+    months = known.age_months
+    in_months = months is not None and (months < 12 or months % 12 > 0)
+    st.number_input(
+        tr("Age"),
+        value=None if months is None else float(months if in_months else months // 12),
+        step=1.0,
+        format="%g",
+        placeholder=tr("if known"),
+        key=f"{key}_age",
     )
-    white_cells = specimen.white_cells_per_ul if specimen else None
-    white.number_input(
-        "White cells, thousand/µL",
-        value=white_cells and white_cells / 1e3,
-        step=0.1,
-        placeholder="if known",
-        key=f"{key}_thousands",
-    )
+    st.selectbox(tr("Age in"), list(_MONTHS_IN), int(in_months), translated, key=f"{key}_age_unit")
+    for name, label, chosen, options in (
+        ("sex", tr("Sex"), known.sex, {sex: sex for sex in SEXES}),
+        ("pregnant", tr("Pregnant"), known.pregnant, _YES_OR_NO),
+    ):
+        words = {None: phrase("not known"), **options}
+        st.selectbox(
+            label,
+            list(words.values()),
+            list(words).index(chosen),
+            translated,
+            key=f"{key}_{name}",
+        )
 
 
 def typed_description(key: str) -> dict[str, Any]:
     """What those boxes hold, as keywords for `register` or `correct`."""
-    typed = st.session_state
-    millions, thousands = typed[f"{key}_millions"], typed[f"{key}_thousands"]
+
+    def typed(name: str) -> Any:
+        return st.session_state[f"{key}_{name}"]
+
+    def scaled(name: str, unit: float) -> int | None:
+        return None if typed(name) is None else round(typed(name) * unit)
+
     return {
-        "accession": typed[f"{key}_accession"],
-        "patient": typed[f"{key}_patient"],
-        "taken_at": typed[f"{key}_taken"],
-        "red_cells_per_ul": None if millions is None else round(millions * 1e6),
-        "white_cells_per_ul": None if thousands is None else round(thousands * 1e3),
+        "accession": typed("accession"),
+        "patient": typed("patient"),
+        "taken_at": typed("taken") and entered(typed("taken")),
+        "red_cells_per_ul": scaled("millions", 1e6),
+        "white_cells_per_ul": scaled("thousands", 1e3),
+        "age_months": scaled("age", _MONTHS_IN[typed("age_unit")]),
+        "sex": typed("sex") if typed("sex") in SEXES else None,
+        "pregnant": {word: value for value, word in _YES_OR_NO.items()}.get(typed("pregnant")),
+        "ward": typed("ward"),
     }
 
 
 def _to_the_minute(time: datetime) -> datetime:
-    return time.astimezone().replace(tzinfo=None, second=0, microsecond=0)
+    return local(time).replace(tzinfo=None, second=0, microsecond=0)
