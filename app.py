@@ -34,8 +34,10 @@ GROUPS = {
         Tab("species", phrase("Species")),
         Tab("result", phrase("Result")),
         Tab("patient", phrase("Patient")),
+        Tab("register", phrase("Register")),
     ],
     phrase("Quality"): [
+        Tab("monthly", phrase("Monthly figures")),
         Tab("blind_reads", phrase("Blind reads")),
         Tab("log", phrase("Decision log")),
         Tab("quality", phrase("Quality"), for_supervisors=True),

@@ -149,13 +149,18 @@ def entry_of(session: Session, specimen_id: int) -> Entry:
     return entries(session, Specimen.id == specimen_id)[0]
 
 
+def is_called(search: str) -> ColumnElement[bool]:
+    """Whether the text is any part of a specimen's accession number or its patient's identifier."""
+    keys = (Specimen.accession_key, Specimen.patient_key)
+    return or_(*(key.contains(identifier_key(search), autoescape=True) for key in keys))
+
+
 def worklist(session: Session, search: str = "") -> list[Entry]:
     """Open specimens, urgent and then longest waiting first; then the latest closed ones.
 
     A study's slides come last, and only in answer to a search.
     """
-    keys = (Specimen.accession_key, Specimen.patient_key)
-    matches = or_(*(key.contains(identifier_key(search), autoescape=True) for key in keys))
+    matches = is_called(search)
     waiting = sorted(
         entries(session, matches, IS_ROUTINE, IS_OPEN),
         key=lambda entry: (not entry.urgent, entry.specimen.received_at),

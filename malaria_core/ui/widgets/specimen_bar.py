@@ -164,7 +164,7 @@ def _particular_boxes(key: str, known: Specimen) -> None:
         ("sex", tr("Sex"), known.sex, {sex: sex for sex in SEXES}),
         ("pregnant", tr("Pregnant"), known.pregnant, _YES_OR_NO),
     ):
-        words = {None: phrase("not known"), **options}
+        words: dict[Any, str] = {None: phrase("not known"), **options}
         st.selectbox(
             label,
             list(words.values()),

@@ -1,0 +1,1 @@
+"""The laboratory's register of specimens, and the figures of a month."""
