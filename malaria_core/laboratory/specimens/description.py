@@ -11,8 +11,8 @@ from malaria_core.store.tables import Specimen
 SEXES = (phrase("female"), phrase("male"))
 _AGES_IN_MONTHS = range(121 * 12)
 _LONGEST_WARD = 60
-_RED_CELLS_PER_UL = range(300_000, 10_000_001)
-_WHITE_CELLS_PER_UL = range(100, 500_001)
+RED_CELLS_PER_UL = range(300_000, 10_000_001)
+WHITE_CELLS_PER_UL = range(100, 500_001)
 
 
 class Particulars(TypedDict, total=False):
@@ -53,9 +53,9 @@ def _minute(time: datetime) -> float:
 
 def set_cell_counts(specimen: Specimen, red: int | None, white: int | None) -> None:
     """The patient's own, per µL."""
-    if red is not None and red not in _RED_CELLS_PER_UL:
+    if red is not None and red not in RED_CELLS_PER_UL:
         raise RuleError("The red-cell count must be from 0.3 to 10 million per µL.")
-    if white is not None and white not in _WHITE_CELLS_PER_UL:
+    if white is not None and white not in WHITE_CELLS_PER_UL:
         raise RuleError("The white-cell count must be from 0.1 to 500 thousand per µL.")
     specimen.red_cells_per_ul = red
     specimen.white_cells_per_ul = white
