@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from malaria_core.films.thin.kind import THIN
 from malaria_core.laboratory.events import Action
-from malaria_core.laboratory.reports.report import SCHEMA_VERSION, FilmCount, Report
+from malaria_core.laboratory.reports.report import FilmCount, Report
 from malaria_core.laboratory.reports.results import Result
 from malaria_core.laboratory.reports.stored import reports_of
 from malaria_core.laboratory.settings import Settings
@@ -30,6 +30,7 @@ _OF_STATE = (
     Action.VOIDED,
 )
 _OF_FIELDS = (Action.FIELD_ADDED, Action.FIELD_EXCLUDED, Action.FIELD_INCLUDED)
+_FIRST_SCHEMA_OF_TODAYS_RULES = 2
 _NOT_DONE = "not done"
 
 
@@ -173,7 +174,7 @@ def _counts_hold(session: Session, specimen: Specimen, report: Report) -> bool:
         tallies = tallies_of(specimen)
     except (AttributeError, TypeError):
         return False
-    by_todays_rules = report.schema_version == SCHEMA_VERSION
+    by_todays_rules = report.schema_version >= _FIRST_SCHEMA_OF_TODAYS_RULES
     if by_todays_rules and count_films(session, specimen.id) != tallies:
         return False
     last_verdict = select(func.max(Decision.at)).where(Decision.specimen_id == specimen.id)

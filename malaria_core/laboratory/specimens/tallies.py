@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, replace
 
-from sqlalchemy import func, select
+from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
 from malaria_core.films.registry import film_kind
@@ -17,6 +17,11 @@ def tallies_of(specimen: Specimen) -> dict[str, Tally]:
     return {film: Tally(**stored) for film, stored in specimen.tally.items()}
 
 
+def model_tallies_of(specimen: Specimen) -> dict[str, Tally]:
+    """For a study's slide, what the model says of all its fields, whatever a person said since."""
+    return {film: Tally(**stored) for film, stored in specimen.model_tally.items()}
+
+
 def recount(session: Session, specimen: Specimen) -> None:
     """Plan the review again, and count. Every change to a specimen's fields or verdicts ends so."""
     settings = current_settings(session)
@@ -24,6 +29,10 @@ def recount(session: Session, specimen: Specimen) -> None:
     for kind in map(film_kind, films):
         plan_review(session, specimen, kind, settings.rule_of(kind))
     specimen.tally = {film: asdict(_count_film(session, specimen.id, film)) for film in films}
+    if specimen.study_id:
+        specimen.model_tally = {
+            film: asdict(_count_as_analysed(session, specimen.id, film)) for film in films
+        }
     specimen.waiting = session.scalars(
         select(func.count(Arrival.id)).where(Arrival.specimen_id == specimen.id)
     ).one()
@@ -39,8 +48,22 @@ def _films(session: Session, specimen_id: int) -> list[str]:
     return sorted(session.scalars(own.distinct()))
 
 
+def _included(specimen_id: int, film: str) -> ColumnElement[bool]:
+    return (FieldRow.specimen_id == specimen_id) & (FieldRow.film == film) & ~FieldRow.excluded
+
+
+def _count_as_analysed(session: Session, specimen_id: int, film: str) -> Tally:
+    included = _included(specimen_id, film)
+    totals = select(func.count(FieldRow.digest.distinct()), func.sum(FieldRow.cleared_cells))
+    fields, cleared = session.execute(totals.where(included)).one()
+    outlined = select(CellRow.label, CellRow.flag.is_not(None)).join(FieldRow)
+    outlined = outlined.where(included, CellRow.counted, CellRow.label.is_not(None))
+    cells = (CellState(label, None, True, flagged) for label, flagged in session.execute(outlined))
+    return count(film_kind(film), cells, fields, cleared)
+
+
 def _count_film(session: Session, specimen_id: int, film: str) -> Tally:
-    included = (FieldRow.specimen_id == specimen_id) & (FieldRow.film == film) & ~FieldRow.excluded
+    included = _included(specimen_id, film)
     fields = session.execute(
         select(FieldRow.digest, FieldRow.cleared_cells, FieldRow.spare).where(included)
     ).all()

@@ -55,6 +55,11 @@ class Described:
     white_cells_per_ul: int | None = None
     row: int | None = field(default=None, compare=False)
 
+    @property
+    def series(self) -> tuple[str, str]:
+        """The same for the slides of one patient, and for the cultures of one arm."""
+        return self.patient, "" if self.patient else self.arm
+
 
 class Manifest(NamedTuple):
     """One without a fault."""

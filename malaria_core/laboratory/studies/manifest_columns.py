@@ -43,7 +43,8 @@ _HEADINGS = {
     r"|(?:time )?(?:taken|collected)(?: at)?|timestamp|date d[eu] prelevement",
     Column.TIME: rf"(?:(?:sample|collection) )?{_TIME}|time of day|heure",
     Column.RED_CELLS: rf"(?:red(?: blood)? cells?|rbcs?|hematies|globules rouges|gr){_UNIT}",
-    Column.WHITE_CELLS: rf"(?:white(?: blood)? cells?|wbcs?|leu[ck]ocytes|globules blancs|gb){_UNIT}",
+    Column.WHITE_CELLS: r"(?:white(?: blood)? cells?|wbcs?|leu[ck]ocytes|globules blancs|gb)"
+    + _UNIT,
 }
 
 

@@ -1,0 +1,159 @@
+"""A field's outlines with their verdicts, as COCO and as QuPath's GeoJSON.
+
+Places are pixels of the upright picture. An outline's class is the person's verdict where there is
+one, and else the model's label; `reviewed` says which.
+"""
+
+import json
+import zipfile
+from collections.abc import Iterable, Iterator
+from pathlib import PurePosixPath
+from typing import IO, Any, NamedTuple
+
+import numpy as np
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from malaria_core.films.kind import UNSURE
+from malaria_core.films.registry import KINDS, film_kind
+from malaria_core.laboratory.specimens.fields import cell_rows_of, cells_of
+from malaria_core.store.tables import FieldRow, Specimen, Study
+
+_CORNERS_OF_A_MARK = np.exp(2j * np.pi * np.arange(12) / 12)
+_CLASSES = list(
+    dict.fromkeys(
+        (kind.name, name)
+        for kind in KINDS.values()
+        for name in (*kind.label_names, *kind.label_of_verdict)
+    )
+)
+_CATEGORY_OF = {film_and_name: number for number, film_and_name in enumerate(_CLASSES, 1)}
+_GREY = "#808080"
+
+
+class Outline(NamedTuple):
+    """A cell, or a place that a person picked out."""
+
+    x: int
+    y: int
+    corners: np.ndarray
+    counted: bool
+    model_label: str | None
+    """None where the model found nothing. The corners are then those of a circle."""
+    p_parasitized: float | None
+    verdict: str | None
+
+    @property
+    def reviewed(self) -> bool:
+        """Whether a person has said what it is."""
+        return self.verdict not in (None, UNSURE)
+
+    @property
+    def name(self) -> str:
+        """Its class."""
+        return str(self.verdict if self.reviewed else self.model_label or "other")
+
+
+def outlines_of(session: Session, field: FieldRow) -> Iterator[Outline]:
+    """A cell that several fields show has its one verdict in each."""
+    rows = cell_rows_of(session, field)
+    verdicts = {row.number: row.best.verdict for row in rows}
+    for number, cell in enumerate(cells_of(session, field)):
+        said = cell.prediction
+        p = round(said.p_parasitized, 6)
+        yield Outline(
+            cell.x, cell.y, cell.outline, cell.counted, said.label, p, verdicts.get(number)
+        )
+    for row in rows:
+        if row.number is None and row.best.verdict:
+            circle = complex(row.x, row.y) + _CORNERS_OF_A_MARK * field.diameter / 2
+            corners = np.column_stack([circle.real, circle.imag]).round().astype(int)
+            corners = corners.clip(0, (field.width, field.height))
+            yield Outline(row.x, row.y, corners, row.counted, None, None, row.best.verdict)
+
+
+def _attributes(outline: Outline) -> dict[str, Any]:
+    names = ("reviewed", "verdict", "model_label", "p_parasitized", "counted")
+    return {name: getattr(outline, name) for name in names}
+
+
+def geojson(field: FieldRow, outlines: Iterable[Outline]) -> bytes:
+    """For one picture. QuPath shows the reviewed cells as annotations, the others as detections."""
+    kind = film_kind(field.film)
+    features = []
+    for outline in outlines:
+        label = kind.label_of_verdict.get(outline.name, outline.name)
+        colour = list(bytes.fromhex(kind.label_colours.get(label, _GREY)[1:]))
+        ring = outline.corners.tolist()
+        attributes = {name: one for name, one in _attributes(outline).items() if one is not None}
+        properties = {
+            "objectType": "annotation" if outline.reviewed else "detection",
+            "classification": {"name": outline.name, "color": colour},
+            "measurements": {n: float(v) for n, v in attributes.items() if not isinstance(v, str)},
+            "metadata": {name: one for name, one in attributes.items() if isinstance(one, str)},
+        }
+        geometry = {"type": "Polygon", "coordinates": [[*ring, ring[0]]]}
+        features.append({"type": "Feature", "geometry": geometry, "properties": properties})
+    return json.dumps({"type": "FeatureCollection", "features": features}).encode()
+
+
+def write_coco(file: IO[bytes], session: Session, fields: Iterable[tuple[str, FieldRow]]) -> None:
+    """One file for all the pictures, by their names. It is written a field at a time."""
+    categories = [
+        {"id": number, "name": name, "supercategory": f"{film} film"}
+        for (film, name), number in _CATEGORY_OF.items()
+    ]
+    file.write(
+        f'{{"info": {{}}, "licenses": [], "categories": {json.dumps(categories)},\n'.encode()
+    )
+    file.write(b'"annotations": [')
+    images = []
+    written = 0
+    for image_id, (name, field) in enumerate(fields, 1):
+        size = {"width": field.width, "height": field.height}
+        images.append({"id": image_id, "file_name": name, **size, "simulated": field.simulated})
+        annotations = [
+            {"id": number, "image_id": image_id, **_annotation(field.film, outline)}
+            for number, outline in enumerate(outlines_of(session, field), written + 1)
+        ]
+        if annotations:
+            file.write(f"{',' if written else ''}\n{json.dumps(annotations)[1:-1]}".encode())
+        written += len(annotations)
+    file.write(f'],\n"images": {json.dumps(images)}}}\n'.encode())
+
+
+def _annotation(film: str, outline: Outline) -> dict[str, Any]:
+    corners = outline.corners.tolist()
+    xs, ys = zip(*corners, strict=True)
+    sides = zip(corners, [*corners[1:], corners[0]], strict=True)
+    return {
+        "category_id": _CATEGORY_OF[film, outline.name],
+        "segmentation": [outline.corners.ravel().tolist()],
+        "bbox": [min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)],
+        "area": abs(sum(x0 * y1 - x1 * y0 for (x0, y0), (x1, y1) in sides)) / 2,
+        "iscrowd": 0,
+        "attributes": _attributes(outline),
+    }
+
+
+def _named_fields(session: Session, study: Study) -> Iterator[tuple[str, FieldRow]]:
+    """By their paths within the study's folder."""
+    own = select(Specimen.slide, FieldRow).join(Specimen).order_by(Specimen.id, FieldRow.id)
+    own = own.where(Specimen.study_id == study.id, ~Specimen.void, ~FieldRow.excluded)
+    for slide, field in session.execute(own).all():
+        is_imported = field.file.startswith((f"{slide}/", f"{slide}."))
+        yield field.file if is_imported else f"{slide}/{field.id}-{field.file}", field
+
+
+def study_coco(file: IO[bytes], session: Session, study: Study) -> None:
+    """For the pictures as they lie in the study's folder."""
+    write_coco(file, session, _named_fields(session, study))
+
+
+def study_geojson(file: IO[bytes], session: Session, study: Study) -> None:
+    """A ZIP archive that is laid out like the study's folder, with a file for each picture."""
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, field in _named_fields(session, study):
+            parts = PurePosixPath(name.replace("\\", "/")).parts
+            inside = "/".join(part for part in parts if part not in ("/", ".."))
+            archive.writestr(f"{inside}.geojson", geojson(field, outlines_of(session, field)))

@@ -1,0 +1,97 @@
+"""The studies in the store, and their slides."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from sqlalchemy import String, cast, func, select
+from sqlalchemy.orm import Session
+
+from malaria_core.errors import RuleError
+from malaria_core.laboratory.events import Action, storable
+from malaria_core.laboratory.studies.folders import in_counting_order
+from malaria_core.laboratory.studies.slides import Slide, with_hours
+from malaria_core.laboratory.worklist import entries
+from malaria_core.language import phrase
+from malaria_core.store.tables import Event, FieldRow, Specimen, Study
+from malaria_core.system.identifiers import identifier_key
+
+SIMULATED = phrase("The picture is simulated.")
+IN_ANOTHER_SLIDE = phrase("The same picture is also in another slide.")
+
+
+def within(study: str, name: str) -> str:
+    """A slide's accession number, or a patient's identifier.
+
+    Many studies have a patient 1, and none of them may be taken for the laboratory's patient 1.
+    """
+    return name and f"{study}/{name}"
+
+
+def studies(session: Session) -> list[Study]:
+    """The newest first."""
+    return list(session.scalars(select(Study).order_by(Study.id.desc())))
+
+
+def find_study(session: Session, name: str) -> Study | None:
+    """However its name is typed."""
+    key = identifier_key(storable(name))
+    return next((study for study in studies(session) if identifier_key(study.name) == key), None)
+
+
+def get_study(session: Session, name: str) -> Study:
+    """One that must exist."""
+    study = find_study(session, name)
+    if study is None:
+        raise RuleError(f"No study is called {name}.")
+    return study
+
+
+def slides_of(session: Session, study: Study) -> list[Slide]:
+    """In the order of their names, with each patient's code as the manifest gave it."""
+    warnings = _warnings(session, study)
+    slides = []
+    for entry in entries(session, Specimen.study_id == study.id, with_obstacles=False):
+        slide = Slide.of(entry, warnings.get(entry.specimen.id, ()))
+        patient = slide.described.patient.removeprefix(f"{study.name}/")
+        slides.append(replace(slide, described=replace(slide.described, patient=patient)))
+    return with_hours(sorted(slides, key=lambda slide: in_counting_order(slide.described.slide)))
+
+
+def warning_lines(of_fields: Mapping[str, int], refused: int) -> list[str]:
+    """From how many of a slide's fields have each warning."""
+    lines = [phrase(f"{text} Fields: {fields:,}.") for text, fields in of_fields.items()]
+    if refused:
+        lines.append(phrase(f"Pictures that were refused, and are not in the count: {refused}."))
+    return lines
+
+
+def _warnings(session: Session, study: Study) -> dict[int, list[str]]:
+    """For all its slides in three queries, since there may be thousands."""
+    own = select(Specimen.id).where(Specimen.study_id == study.id, ~Specimen.void)
+    included = FieldRow.specimen_id.in_(own) & ~FieldRow.excluded
+    of_fields: dict[int, Counter[str]] = defaultdict(Counter)
+
+    def add(specimen_id: int, texts: Iterable[str], fields: int) -> None:
+        of_fields[specimen_id].update(dict.fromkeys(texts, fields))
+
+    alike = (FieldRow.specimen_id, cast(FieldRow.warnings, String), FieldRow.simulated)
+    for specimen_id, texts, simulated, fields in session.execute(
+        select(*alike, func.count()).where(included).group_by(*alike)
+    ):
+        add(specimen_id, [*json.loads(texts), *([SIMULATED] if simulated else [])], fields)
+    repeated = select(FieldRow.digest).where(included).group_by(FieldRow.digest)
+    repeated = repeated.having(func.min(FieldRow.specimen_id) != func.max(FieldRow.specimen_id))
+    sharing = select(FieldRow.specimen_id, func.count()).where(FieldRow.digest.in_(repeated))
+    for specimen_id, fields in session.execute(
+        sharing.where(included).group_by(FieldRow.specimen_id)
+    ):
+        add(specimen_id, [IN_ANOTHER_SLIDE], fields)
+    refusals = select(Event.specimen_id).where(Event.action == Action.PICTURE_REJECTED)
+    refused = Counter(session.scalars(refusals.where(Event.specimen_id.in_(own))))
+    return {
+        specimen_id: warning_lines(of_fields[specimen_id], refused[specimen_id])
+        for specimen_id in {*of_fields, *refused}
+        if specimen_id is not None
+    }
