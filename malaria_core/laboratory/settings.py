@@ -22,6 +22,7 @@ from malaria_core.laboratory.promotions import folder_in_use
 from malaria_core.language import phrase
 from malaria_core.store.database import Store
 from malaria_core.store.tables import Event, User
+from malaria_core.system.numbering import check_pattern
 
 PERCENTAGES = ("severe_share", "second_read_share")
 """Stored as shares, but shown and typed as percentages."""
@@ -182,6 +183,8 @@ def proposed_settings(
         _check_thresholds(after, Card.read(folder_in_use(store, session)).thresholds)
     if "watched_folder" in changed and after.watched_folder:
         _check_folder(after.watched_folder)
+    if "numbering" in changed and after.numbering:
+        check_pattern(after.numbering)
     if "time_zone" in changed and after.time_zone not in ("", *time_zones()):
         raise RuleError(f"There is no time zone named {after.time_zone}.")
     return after

@@ -24,6 +24,9 @@ STORED_WORDS = (
     phrase("knowlesi"),
     phrase("mixed"),
     phrase("undetermined"),
+    phrase("thick"),
+    phrase("thin"),
+    phrase("howell-jolly body"),
 )
 IN_THE_COMPARISON = (
     phrase("parasitized"),

@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
 from malaria_core.films.kind import UNSURE
-from malaria_core.films.registry import parasite_verdicts
+from malaria_core.films.registry import film_kind, parasite_verdicts
 from malaria_core.laboratory.events import Action, events_of, log_event
 from malaria_core.laboratory.review.picking import row_at
 from malaria_core.laboratory.specimens.tallies import recount
@@ -88,9 +88,14 @@ def _row_of(session: Session, mark: AuditMark) -> CellRow:
     return mark.cell.best
 
 
+def _in_words(mark: AuditMark, verdict: str) -> str:
+    return film_kind(mark.audit.field.film).verdict_names.get(verdict, verdict).lower()
+
+
 def refer(session: Session, mark: AuditMark) -> None:
     """Send the marked cell of an open specimen to the supervisor's review queue."""
-    note = phrase(f"In a blind audit: {mark.audit.verdict or 'parasite'}")
+    verdict = _in_words(mark, mark.audit.verdict or "parasite")
+    note = phrase(f"In a blind audit: {verdict}")
     give_verdict(session, mark, mark.audit.user, UNSURE, note)
     mark.referred = True
 
@@ -126,7 +131,8 @@ def close_marks(session: Session, specimen: Specimen, user: str) -> None:
         if _is_excluded(mark):  # it stays open, in case the field is put back
             outcome = phrase("its field is excluded")
         else:
-            outcome = phrase(f"signed as {standing_verdict(mark)}")
+            verdict = _in_words(mark, standing_verdict(mark) or phrase("undecided"))
+            outcome = phrase(f"signed as {verdict}")
             mark.ruling = ruling_on(session, mark)
             mark.closed = True
             if mark.ruling is None:  # the reviewer saw the parasite too
