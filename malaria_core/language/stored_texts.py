@@ -28,6 +28,20 @@ STORED_WORDS = (
     phrase("thin"),
     phrase("howell-jolly body"),
 )
+OF_OLDER_VERSIONS = (
+    phrase("This still allows up to about {bound:,} parasites per µL (one-sided 95%), {basis}."),
+    phrase("Parasites in cells at an edge or seen twice, and so not counted: {cells}."),
+    phrase("Add more fields."),
+    phrase("{wanted:,} white cells should be examined. This count is {missing:,} short."),
+    phrase("{wanted:,} fields should be examined. This count is {missing:,} short."),
+    phrase("A blind audit found a possible parasite that the model had cleared."),
+    phrase("The cells are under 28 px wide: small rings may be missed."),
+    phrase("No separate red cells are seen: this is a thick film, or no smear."),
+    phrase("Photograph a thin film, where the red cells lie side by side."),
+    phrase("This does not look like a blood smear. Photograph a stained thin film, in focus."),
+    phrase("The file is not a JPEG, PNG, TIFF, BMP, WebP or HEIC picture. Save it as one."),
+)
+"""Stores still hold them. A stored text whose wording changes leaves its old wording here."""
 IN_THE_COMPARISON = (
     phrase("parasitized"),
     phrase("none"),
