@@ -27,6 +27,12 @@ def in_parallel(
             yield pending.popleft().result()
 
 
+def lower_priority() -> None:
+    """Let the pages and the patients' pictures go first."""
+    if hasattr(os, "nice"):
+        os.nice(10)
+
+
 def yield_to_parent() -> None:
     """For a helper process: let the pages go first, and end when the program does."""
     import multiprocessing
@@ -36,6 +42,5 @@ def yield_to_parent() -> None:
             parent.join()
             os._exit(0)
 
-    if hasattr(os, "nice"):
-        os.nice(10)
+    lower_priority()
     threading.Thread(target=end_with_parent, daemon=True).start()
