@@ -5,6 +5,7 @@ from datetime import timedelta
 import streamlit as st
 
 from malaria_core.laboratory.events import require_supervisor
+from malaria_core.language import tr
 from malaria_core.store.tables import now
 from malaria_core.ui import context
 from malaria_core.ui.views.assurance import figures
@@ -17,11 +18,11 @@ with st.container():
     waiting_for_rulings()
 choices = st.container(horizontal=True)
 days = choices.segmented_control(
-    "Period",
+    tr("Period"),
     [7, 30, 90, 365],
     default=30,
     required=True,
-    format_func="{} days".format,
+    format_func=lambda days: tr("{n} days", n=days),
     label_visibility="collapsed",
 )
 with choices:

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from malaria_core.language import tr
 from malaria_core.ui import context
 from malaria_core.ui.text import notice
 from malaria_core.ui.views.result import forms, summary
@@ -11,7 +12,7 @@ user = context.user()
 entry = specimen_banner()
 context.show_message()
 if entry is None:
-    notice("No specimen is open. Choose one above, or on the Worklist.")
+    notice(tr("No specimen is open. Choose one above, or on the Worklist."))
     st.stop()
 
 specimen = entry.specimen

@@ -3,16 +3,18 @@
 import streamlit as st
 from sqlalchemy.orm import Session
 
-from malaria_core.laboratory.review import queue
 from malaria_core.laboratory.worklist import Entry
+from malaria_core.language import tr, translated
 from malaria_core.store.tables import CellRow
 from malaria_core.ui import context
 from malaria_core.ui.text import headline, notice
 from malaria_core.ui.views.analyse.progress import follow_analysis
+from malaria_core.ui.views.review.count import show_running_count
 from malaria_core.ui.views.review.finished import show_finished
 from malaria_core.ui.views.review.gallery import show_gallery
 from malaria_core.ui.views.review.single import show_single
-from malaria_core.ui.views.review.toolbar import is_one_by_one, show_toolbar
+from malaria_core.ui.views.review.toolbar import show_toolbar
+from malaria_core.ui.views.review.turns import View, current_turn
 from malaria_core.ui.widgets.specimen_bar import specimen_banner
 
 
@@ -20,25 +22,23 @@ def show_opened_cell(session: Session, entry: Entry) -> None:
     """The cell in the address. No other stands in for it."""
     row = session.get(CellRow, context.number_in_address("cell") or 0)
     if row is None or row.specimen_id != entry.specimen.id:
-        notice("This specimen has no such cell.", "problem")
+        notice(tr("This specimen has no such cell."), "problem")
     elif row.field.excluded:
-        notice("This cell is in an excluded field.", "problem")
+        notice(tr("This cell is in an excluded field."), "problem")
     else:
         show_single(row)
 
 
 def show_next(session: Session, entry: Entry) -> None:
     """Whatever waits first for this user."""
-    waiting = queue.waiting_cells(session, entry.specimen.id, context.user())
-    if first := queue.needing_single_view(session, entry.specimen.id, waiting):
-        show_single(first, first_parasite=True)
-    elif not waiting:
+    turn = current_turn(session, entry.specimen.id)
+    if turn is None:
         show_finished(entry)
         follow_analysis(entry)
-    elif is_one_by_one() or waiting[0].verdict:
-        show_single(waiting[0], upcoming=next(iter(waiting[1:]), None))
+    elif turn.view is View.GALLERY:
+        show_gallery(turn.cells, turn.more_alike)
     else:
-        show_gallery(waiting)
+        show_single(*turn.cells, first_parasite=turn.view is View.FIRST_PARASITE)
 
 
 @st.fragment
@@ -46,25 +46,25 @@ def show_next(session: Session, entry: Entry) -> None:
 def show_review() -> None:
     """A fragment, so that a verdict redraws nothing else."""
     entry = specimen_banner()
-    count, buttons = st.columns([6, 4], vertical_alignment="center")
+    count, buttons = st.container(key="review_bar").columns([6, 4], vertical_alignment="center")
     context.show_message()
     if entry is None:
-        notice("No specimen is open. Choose one above, or on the Worklist.")
+        notice(tr("No specimen is open. Choose one above, or on the Worklist."))
     elif entry.specimen.void:
-        notice("This specimen is void.")
+        notice(tr("This specimen is void."))
     elif entry.specimen.locked:
         with count:
-            headline(entry.conclusion.headline)
-        notice("The report is signed. Open an amendment on the Result page to change a verdict.")
+            headline(translated(entry.conclusion.headline))
+        notice(
+            tr("The report is signed. Open an amendment on the Result page to change a verdict.")
+        )
     elif not entry.result.photographed:
-        notice("Nothing to review. Add photographs on the Analyse page.")
+        notice(tr("Nothing to review. Add photographs on the Analyse page."))
         follow_analysis(entry)
     else:
-        result = entry.result
-        confirmed = sum(film.tally.confirmed for film in result.films.values())
         cell_is_open = "cell" in st.query_params
         with count:
-            headline(result.headline, f"{result.undecided} to decide · {confirmed} confirmed")
+            show_running_count(entry)
         with buttons:
             show_toolbar(entry.specimen.id, cell_is_open=cell_is_open)
         with context.store().read() as session:

@@ -10,6 +10,7 @@ import streamlit as st
 from malaria_core.errors import MalariaError, RuleError
 from malaria_core.laboratory.admin import accounts
 from malaria_core.laboratory.specimens.intake import Analyst
+from malaria_core.language import tr, translated
 from malaria_core.store.database import Store, open_store
 from malaria_core.store.tables import User
 from malaria_core.ui.text import notice
@@ -73,7 +74,7 @@ def reported() -> Iterator[None]:
     try:
         yield
     except MalariaError as error:
-        notice(str(error), "problem")
+        notice(translated(str(error)), "problem")
 
 
 def action(callback: Callable[Arguments, object]) -> Callable[Arguments, None]:
@@ -85,22 +86,29 @@ def action(callback: Callable[Arguments, object]) -> Callable[Arguments, None]:
             if isinstance(message := callback(*args, **kwargs), str):
                 st.session_state["message"] = (message, "info")
         except MalariaError as error:
-            st.session_state["message"] = (str(error), "problem")
-            st.session_state["refusals"] = st.session_state.get("refusals", 0) + 1
+            st.session_state["message"] = (translated(str(error)), "problem")
+            st.session_state["refusals"] = refusals() + 1
 
     return attempt
 
 
+def refusals() -> int:
+    """How many of this tab's actions have been refused."""
+    return st.session_state.get("refusals", 0)
+
+
 def fresh_after_refusal(key: str) -> str:
     """For a box that saves at once. It must not go on showing a choice that was refused."""
-    return f"{key}_{st.session_state.get('refusals', 0)}"
+    return f"{key}_{refusals()}"
 
 
 def show_message() -> None:
-    """What the last action had to say."""
-    with st.container():  # always there, so that what follows keeps its place
+    """What the last action had to say. It stays in view until the next run, which OK asks for."""
+    # Always there, so that what follows keeps its place.
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="message"):
         if message := st.session_state.pop("message", None):
             notice(*message)
+            st.button(tr("OK"), key="dismiss_message")
 
 
 def done(message: str) -> NoReturn:

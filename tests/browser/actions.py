@@ -2,7 +2,7 @@ import re
 
 from playwright.sync_api import expect
 
-from malaria_core.cli.bench.browser import settle
+from malaria_core.cli.bench.browser import in_menu, settle
 
 MARKUP = "![x](/nowhere.png) <b>*y*"
 
@@ -59,9 +59,14 @@ def open_other(page, accession):
 
 def go(page, name):
     """By the menu, which keeps the tab's session."""
-    page.get_by_role("link", name=name, exact=True).click()
-    page.wait_for_url(lambda url: name.lower() in url)
+    in_menu(page, name).click()
+    expect(page.locator(".st-key-tab_open")).to_have_text(name)
     settle(page)
+
+
+def show_field(page, number):
+    page.get_by_role("button", name=f"Field {number}", exact=True).click()
+    see(page, f"Field {number} of")
 
 
 def second_tab(page, path):

@@ -49,12 +49,9 @@ def new_page(browser):
     """Opens pages, each with its own cookies. None may fail or ask for an outside address."""
     contexts, faults = [], []
 
-    def opened(base_url):
-        contexts.append(
-            browser.new_context(
-                base_url=base_url, ignore_https_errors=True, viewport={"width": 1366, "height": 768}
-            )
-        )
+    def opened(base_url, **device):
+        options = {"viewport": {"width": 1366, "height": 768}} | device
+        contexts.append(browser.new_context(base_url=base_url, ignore_https_errors=True, **options))
         page = contexts[-1].new_page()
         page.on("pageerror", faults.append)
         page.on(
@@ -75,8 +72,8 @@ def new_page(browser):
 def page_of(new_page, address, store):
     """Gives a user's own browser, signed in and showing a page."""
 
-    def signed_in(user, path="/"):
-        page = new_page(address)
+    def signed_in(user, path="/", **device):
+        page = new_page(address, **device)
         token = accounts.sign_in(store, user.name, PASSWORD)
         page.context.add_cookies([{"name": COOKIE, "value": token, "url": address}])
         visit(page, path)

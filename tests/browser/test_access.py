@@ -6,7 +6,7 @@ from malaria_core.cli.bench.browser import server, settle
 from malaria_core.laboratory.admin import accounts
 from malaria_core.laboratory.specimens.fields import fields_of
 from malaria_core.system.paths import APP_ROOT
-from tests.browser.actions import download, press, see, verdict_key, visit
+from tests.browser.actions import download, go, press, see, verdict_key, visit
 from tests.browser.conftest import PASSWORD
 from tests.support import BOSS, FIRST, SECOND, signed_specimen, specimen_with, tally
 
@@ -61,10 +61,10 @@ SUPERVISORS_PAGES = {
 def test_supervisors_pages_are_theirs_alone(page_of):
     boss, microscopist = page_of(BOSS), page_of(FIRST)
     for name, content in SUPERVISORS_PAGES.items():
-        boss.get_by_role("link", name=name.title(), exact=True).click()
+        go(boss, name.title())
         see(boss, content)
         visit(microscopist, f"/{name}")
-        see(microscopist, "Register specimen")
+        see(microscopist, "This page is for supervisors")
         expect(microscopist.get_by_text(content)).to_have_count(0)
 
 
@@ -79,7 +79,7 @@ def test_an_open_page_stops_working_when_its_sign_in_ends(page_of, store):
     leaver = accounts.add_user(store, accounts.MACHINE, "leaver", PASSWORD)
     specimen_id, page = specimen_with(store, uninfected=20, ring=1), page_of(leaver)
     visit(page, f"/review?specimen={specimen_id}")
-    see(page, "confirmed singly")
+    see(page, "confirmed alone")
     accounts.change_user(store, BOSS, "leaver", supervisor=False, may_sign=False, active=False)
     verdict_key(page, "1")
     page.wait_for_url("**/sign-in")
@@ -101,5 +101,5 @@ def test_a_new_store_asks_for_its_first_supervisor_once(new_page, tmp_path):
             page.get_by_label(label).fill(text)
         press(page, "Make the first supervisor")
         settle(page)
-        expect(page.get_by_role("link", name="Users")).to_be_visible()
+        go(page, "Users")
         assert "first supervisor" not in page.request.get("/sign-in").text()

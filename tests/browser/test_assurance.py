@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from malaria_core.laboratory.assurance.second_reads import request_second_read
 from malaria_core.laboratory.settings import change_settings, read_settings
 from malaria_core.laboratory.worklist import State
-from tests.browser.actions import MARKUP, choose, press, see, verdict_key, visit
+from tests.browser.actions import MARKUP, choose, press, second_tab, see, verdict_key
 from tests.laboratory.assurance.steps import add_healthy_field, drawn, fields, places, reads
 from tests.support import (
     BOSS,
@@ -19,12 +19,6 @@ from tests.support import (
     specimen_with,
     waiting,
 )
-
-
-def second_tab(page, path):
-    tab = page.context.new_page()
-    visit(tab, path)
-    return tab
 
 
 def click_on(page, field, place):
@@ -72,7 +66,7 @@ def test_a_reader_marks_parasites_across_a_reload_and_a_second_tab(page_of, stor
     assert (done.reference_cells, done.parasitized, done.disagreement) == (602, 2, "species")
 
     boss = page_of(BOSS, "/quality")
-    see(boss, "second counted 2 parasitized in 602 red cells, species vivax")
+    see(boss, "second counted 2 parasitized in 602 red cells. Species: vivax")
     assert entry(store, specimen_id).state == State.QUERIED
     boss.get_by_label("Reason why the report stands").fill("PCR agrees with it")
     press(boss, "Overrule the query")
@@ -98,7 +92,7 @@ def test_a_dismissed_parasite_is_found_and_ruled_on_once(page_of, store):
     boss = page_of(BOSS, "/quality")
     stale = second_tab(boss, "/quality")
     see(boss, f"Specimen MISS {MARKUP}")
-    see(boss, "It was reviewed as platelet")
+    see(boss, "The reviewer marked it “Platelet”")
     for tab, ruling, answer in [
         (boss, "Uphold: Ring", "An amendment will count it"),
         (stale, "Overrule: Uninfected", "Nothing was saved"),

@@ -9,7 +9,7 @@ from pypdf import PdfReader
 from malaria_core.cli.bench.browser import settle
 from malaria_core.laboratory.admin.erasure import erase_patient
 from malaria_core.store.tables import now
-from tests.browser.actions import MARKUP, choose, download, press, see, specimen_in, visit
+from tests.browser.actions import MARKUP, choose, download, go, press, see, specimen_in, visit
 from tests.support import (
     BOSS,
     FIRST,
@@ -59,7 +59,7 @@ def test_from_registration_to_a_signed_pdf_its_amendment_and_its_voiding(page_of
     )
     agree_with_model(store, specimen_id)
 
-    page.get_by_role("link", name="Result").click()
+    go(page, "Result")
     see(page, "120,000 parasites per µL, at the patient's 4,000,000")
     expect(banner(page)).to_contain_text(f"DAY-1Patient {MARKUP}")
     expect(page.get_by_role("button", name="Sign the report")).to_be_disabled()
@@ -179,6 +179,11 @@ def test_nothing_is_signed_or_reverted_behind_a_colleagues_back(page_of, store):
     press(theirs, "Save the correction")
     see(theirs, re.compile("Nothing was saved.*specimen corrected, by first"))
     expect(theirs.get_by_label("Patient identifier")).to_have_value("P-right")
+    expect(theirs.get_by_label("Reason for the correction")).to_have_value("The count came")
+    refusal = theirs.get_by_text("Nothing was saved")
+    expect(refusal).to_be_in_viewport()
+    theirs.get_by_role("button", name="OK", exact=True).click()
+    expect(refusal).to_have_count(0)
 
     choose(mine, "Thick film", "positive")
     expect(banner(mine)).to_contain_text("P-right")
@@ -201,7 +206,7 @@ def test_a_signed_result_reads_the_same_on_every_page_after_the_settings_change(
             ("Patient", "25,000"),
             ("Worklist", "P-frozen"),
         ):
-            page.get_by_role("link", name=name).click()
+            go(page, name)
             see(page, shown)
             see(page, "Plasmodium falciparum: parasitaemia 0.50%")
     finally:

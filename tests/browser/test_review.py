@@ -70,9 +70,9 @@ def test_a_first_parasite_is_shown_with_its_evidence_and_logged(page_of, store, 
     add_fields(store, FIRST.name, specimen_id, [PictureFile("field.jpg", film.jpeg())])
     page = page_of(FIRST, f"/analyse?specimen={specimen_id}")
     press(page, "Review ")
-    see(page, "flagged because the model calls it a parasite")
+    see(page, "The model calls it a parasite")
     expect(page.locator(".js-plotly-plot").first).to_contain_text("Trophozoite")
-    page.get_by_text("Grad-CAM (G)").click()
+    page.get_by_text("Show where the model looked").click()
     expect(page.get_by_alt_text("Grad-CAM")).to_be_visible(timeout=180_000)
     page.keyboard.press("v")  # the switch still has the focus
     see(page, "Gallery")
@@ -102,7 +102,7 @@ def test_100_flagged_cells_take_at_most_40_actions(page_of, store):
     truth = {row.id: "platelet" if place % 10 == 5 else row.label for place, row in enumerate(rows)}
     page = page_of(FIRST, f"/review?specimen={specimen_id}")
     actions = 1
-    see(page, "confirmed singly")
+    see(page, "confirmed alone")
     verdict_key(page, "1")
     see(page, "99 to decide")
     while left := waiting(store, specimen_id):
@@ -134,7 +134,7 @@ def test_one_press_decides_one_cell_and_a_note_stays_with_its_cell(page_of, stor
     cells = [row.id for row in waiting(store, specimen_id)]
     page = page_of(FIRST, f"/review?specimen={specimen_id}&view=single")
     for decided, presses in enumerate(([("u", 0), ("u", 80), ("u", 200)], [("u", 0), ("p", 200)])):
-        see(page, f"Cell {cells[decided]}:")
+        see(page, f"Cell {cells[decided]}.")
         expect(page.get_by_role("button", name="Unsure S")).to_be_enabled()
         page.evaluate(PRESS_AT, presses)
         see(page, f"Undo uninfected on cell {cells[decided]}")
@@ -144,7 +144,7 @@ def test_one_press_decides_one_cell_and_a_note_stays_with_its_cell(page_of, stor
     page.get_by_label("Note").fill("meant for the third")
     page.keyboard.press("Enter")
     page.evaluate(PRESS_AT, [("z", 0), ("z", 200)])
-    see(page, f"Cell {cells[1]}:")
+    see(page, f"Cell {cells[1]}.")
     verdict_key(page, "p")
     see(page, f"Undo platelet on cell {cells[1]}")
     assert [(one.verdict, one.note) for one in logged(store, specimen_id)[2:]] == [
@@ -188,11 +188,11 @@ def test_a_verdict_that_gets_no_answer_is_not_passed_over(page_of, store):
     expect(page.get_by_role("button", name="Unsure S")).to_be_enabled()
     page.evaluate(CUT_OFF)
     page.keyboard.press("u")
-    expect(page.get_by_text(f"Cell {second}:")).to_be_visible()
+    expect(page.get_by_text(f"Cell {second}.")).to_be_visible()
     expect(page.get_by_role("button", name="Unsure S")).to_be_disabled()
     page.evaluate("endLongWait()")
     expect(page.get_by_text("The server has not answered")).to_be_visible()
-    expect(page.get_by_text(f"Cell {first}:")).to_be_visible()
+    expect(page.get_by_text(f"Cell {first}.")).to_be_visible()
     assert logged(store, specimen_id) == []
 
 
@@ -216,7 +216,7 @@ def test_enter_confirms_only_the_gallery_and_only_ones_own_corrections(page_of, 
     visit(page, path)
     wait_for_gallery(page)
     tile = page.locator("figure").first
-    expect(tile).to_have_text("Uninfected (parasite 0%)")
+    expect(tile).to_have_text("Uninfected parasite chance <1%")
     picture, caption = (tile.locator(part).bounding_box() for part in ("div", "figcaption"))
     assert caption["y"] >= picture["y"] + picture["height"] - 1
     page.keyboard.press("Enter")

@@ -19,7 +19,7 @@ def test_a_person_can_ask_for_more_than_the_rule(page_of, store):
     specimen_id = specimen_with(store, uninfected=500, unsure=30)
     page = page_of(FIRST, f"/review?specimen={specimen_id}")
     press(page, "Confirm these 24")
-    see(page, "which need no review: 6")
+    see(page, "6 flagged cells are less suspicious")
     press(page, "Review one more page")
     press(page, "Confirm these 6")
     see(page, "The review is complete")

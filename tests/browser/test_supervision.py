@@ -7,14 +7,14 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
-from malaria_core.cli.bench.browser import server, settle, sign_in
+from malaria_core.cli.bench.browser import server, sign_in
 from malaria_core.laboratory.admin import accounts
 from malaria_core.laboratory.admin.erasure import erase_patient
 from malaria_core.laboratory.specimens import registration
 from malaria_core.laboratory.specimens.fields import cells_of, fields_of
 from malaria_core.store.database import Store
 from malaria_core.system.paths import APP_ROOT
-from tests.browser.actions import press, see, upload, visit
+from tests.browser.actions import go, press, see, upload, visit
 from tests.browser.conftest import PASSWORD
 from tests.saved_forms import lossless_forms
 from tests.support import (
@@ -50,11 +50,7 @@ main()
 
 def open_page(page, name):
     """By the menu, which is much quicker than loading the dashboard again."""
-    link = page.get_by_role("link", name=name, exact=True)
-    link.click()
-    expect(link).to_have_attribute("aria-current", "page")
-    page.wait_for_timeout(150)  # for its script to begin
-    settle(page)
+    go(page, name)
     assert page.get_by_test_id("stException").count() == 0
 
 
@@ -80,10 +76,12 @@ def test_every_page_stays_on_this_machine_and_needs_no_tensorflow(
         open_page(page, "Analyse")
         upload(page, ("field.jpg", film.jpeg()))
         see(page, "Provisional")
-        page.set_viewport_size({"width": 1920, "height": 1080})  # the whole menu is shown
+        page.set_viewport_size({"width": 390, "height": 800})  # a phone's menu lists every page
         visit(page, "/result?specimen=1")
-        names = page.get_by_role("navigation").get_by_role("link").all_inner_texts()
-        assert len(names) == len(list((APP_ROOT / "pages").glob("*.py")))
+        names = page.get_by_role("navigation").get_by_role("link").all_text_contents()
+        files = {path.stem for path in (APP_ROOT / "pages").glob("*.py")}
+        assert len(names) == len(files - {"welcome"})  # which is the demo's
+        page.set_viewport_size({"width": 1366, "height": 768})
         for name in (*names, "Models"):
             open_page(page, name.strip())
         open_tab(page, "This laboratory's model", "In use: the shipped model")

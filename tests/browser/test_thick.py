@@ -94,7 +94,7 @@ def test_a_specimen_is_signed_from_photographs(page_of, store):
     see(page, "30 of 1,250 white cells")
     see(page, "Thick film, ")
     go(page, "Review")
-    see(page, "A first parasite is confirmed singly")
+    see(page, "A first parasite must be confirmed alone")
     page.keyboard.press("g")
     expect(page.get_by_alt_text("Grad-CAM")).to_be_visible(timeout=120_000)
     expect(page.locator(".st-key-bars")).to_contain_text("White cell")

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from playwright.sync_api import Browser, Page, sync_playwright
+from playwright.sync_api import Browser, Locator, Page, sync_playwright
 
 from malaria_core.cli.bench.analysis import COMMAND
 from malaria_core.errors import MalariaError
@@ -65,6 +65,27 @@ def settle(page: Page) -> None:
     """Wait until the page is drawn and its script has ended."""
     page.locator(".footer").wait_for()
     page.locator(IDLE).wait_for()
+
+
+def in_menu(page: Page, title: str) -> Locator:
+    """The link to a page, after opening whichever menu holds it."""
+    settle(page)
+    link = page.get_by_role("link", name=title, exact=True)
+    if (phones_menu := page.get_by_test_id("stExpandSidebarButton")).is_visible():
+        phones_menu.click()
+        return page.get_by_test_id("stSidebar").locator(link)
+    if link.is_visible():
+        return link
+    entries = page.get_by_role("menuitem")
+    entry = page.get_by_role("menuitem", name=title, exact=True)
+    for group in page.get_by_test_id("stTopNavSection").filter(visible=True).all():
+        group.click()
+        entries.first.wait_for()
+        if entry.count():
+            break
+        page.keyboard.press("Escape")
+        entries.first.wait_for(state="detached")
+    return entry
 
 
 def sign_in(page: Page, address: str, name: str, password: str) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from playwright.sync_api import Page
 
 from malaria_core.cli.bench.analysis import Timing
-from malaria_core.cli.bench.browser import chromium, server, settle, sign_in
+from malaria_core.cli.bench.browser import chromium, in_menu, server, settle, sign_in
 from malaria_core.cli.bench.large_store import fill_store
 from malaria_core.cli.bench.samples import Samples
 from malaria_core.laboratory.admin import accounts
@@ -30,7 +30,7 @@ _PAGES = {
     "My account": "text=Sign out",
     "Settings": "text=Save the settings",
     "Users": "text=Reset the password to",
-    "Worklist": "text=Click a specimen",
+    "Worklist": "text=Press a specimen",
 }
 # From the key's own time stamp to the first frame that holds the next cell's picture.
 _WATCH_NEXT_CELL = """(cell) => {
@@ -60,9 +60,9 @@ def dashboard(fields: Samples, scratch: Path, specimens: int) -> Iterator[Timing
         page = browser.new_page(viewport={"width": 1366, "height": 768})
         sign_in(page, address, "bench", password)
         page.goto(f"{address}/review?specimen={waiting}")
-        page.get_by_text("Grad-CAM (G)").click()
+        page.get_by_text("Show where the model looked").click()
         page.get_by_alt_text("Grad-CAM").wait_for(timeout=120_000)
-        page.get_by_text("Grad-CAM (G)").click()
+        page.get_by_text("Show where the model looked").click()
         visits = np.array([[_open(page, name) for name in _PAGES] for _ in range(4)])
         for name, times in zip(_PAGES, visits.T, strict=True):
             yield Timing(f"Page: {name}", float(np.median(times[1:])), "ms")
@@ -79,9 +79,10 @@ def dashboard(fields: Samples, scratch: Path, specimens: int) -> Iterator[Timing
 
 
 def _open(page: Page, name: str) -> float:
+    link = in_menu(page, name)
     page.wait_for_timeout(300)
     start = time.perf_counter()
-    page.get_by_role("link", name=name, exact=True).dispatch_event("click")
+    link.dispatch_event("click")
     page.locator(_PAGES[name]).first.wait_for()
     settle(page)
     return 1000 * (time.perf_counter() - start)

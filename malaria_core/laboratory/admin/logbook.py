@@ -3,12 +3,13 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime, time, tzinfo
 
 from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session
 
 from malaria_core.laboratory.events import Action, storable
+from malaria_core.laboratory.settings import current_settings
 from malaria_core.store.tables import CellRow, Decision, Event, FieldRow, Specimen
 from malaria_core.system.identifiers import identifier_key
 
@@ -31,6 +32,7 @@ DECISION_COLUMNS = (
     "note",
 )
 EVENT_COLUMNS = ("entry", "time", "user", "accession", "action", "reason", "detail")
+_DECIMALS = 6
 
 
 @dataclass(frozen=True)
@@ -56,12 +58,11 @@ class LogFilter:
             query = query.where(log.user == self.user)
         if self.verdict and log is Decision:
             query = query.where(Decision.verdict == self.verdict)
+        zone = current_settings(session).zone
         if self.first_day:
-            query = query.where(log.at >= datetime.combine(self.first_day, time.min))
+            query = query.where(log.at >= datetime.combine(self.first_day, time.min, zone))
         if self.last_day:
-            query = query.where(
-                log.at < datetime.combine(self.last_day + timedelta(days=1), time.min)
-            )
+            query = query.where(log.at <= datetime.combine(self.last_day, time.max, zone))
         return query
 
 
@@ -77,8 +78,8 @@ def _once_called(session: Session, key: str) -> set[int]:
     }
 
 
-def _local(at: datetime) -> str:
-    return at.astimezone().isoformat(sep=" ", timespec="seconds")
+def _local(at: datetime, zone: tzinfo | None) -> str:
+    return at.astimezone(zone).isoformat(sep=" ", timespec="seconds")
 
 
 def count_entries(session: Session, chosen: LogFilter, log: Log) -> int:
@@ -99,10 +100,12 @@ def decisions(session: Session, chosen: LogFilter, limit: int | None = None) -> 
         .join(CellRow, CellRow.id == Decision.cell_id)
         .join(FieldRow, FieldRow.id == CellRow.field_id)
     )  # fmt: skip
-    for entry, at, *rest in session.execute(
+    zone = current_settings(session).zone
+    for entry, at, *cell, probability, verdict, how, undoes, note in session.execute(
         chosen.narrow(session, query, Decision).order_by(Decision.id.desc()).limit(limit)
     ):
-        yield entry, _local(at), *rest
+        rounded = probability and round(probability, _DECIMALS)
+        yield entry, _local(at, zone), *cell, rounded, verdict, how, undoes, note
 
 
 def events(session: Session, chosen: LogFilter, limit: int | None = None) -> Iterator[tuple]:
@@ -110,7 +113,9 @@ def events(session: Session, chosen: LogFilter, limit: int | None = None) -> Ite
     query = select(
         Event.id, Event.at, Event.user, Specimen.accession, Event.action, Event.reason, Event.detail
     ).outerjoin(Specimen)
+    zone = current_settings(session).zone
     for entry, at, *rest, detail in session.execute(
         chosen.narrow(session, query, Event).order_by(Event.id.desc()).limit(limit)
     ):
-        yield entry, _local(at), *rest, json.dumps(detail, ensure_ascii=False) if detail else ""
+        stored = json.dumps(detail, ensure_ascii=False) if detail else ""
+        yield entry, _local(at, zone), *rest, stored

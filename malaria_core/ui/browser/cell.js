@@ -42,12 +42,14 @@ export default function ({ data, parentElement, setTriggerValue }) {
     draw();
   }
 
+  if (!root.isDrawn) root.scrollIntoView(); // to the top, from a cell far down a gallery
+  root.isDrawn = true;
   turnstile.update(data, draw);
   draw();
   return listenToKeys(root, (event) => {
-    const chosen = data.verdicts.find(({ key }) => key === event.key.toUpperCase());
+    const chosen = data.verdicts.find(({ key }) => key.toLowerCase() === keyOf(event));
     if (chosen) give(event, chosen.verdict);
-    else if (event.key.toUpperCase() === "N" && !note.hidden) note.focus();
+    else if (keyOf(event) === "n" && !note.hidden) note.focus();
     else return;
     event.preventDefault();
   });

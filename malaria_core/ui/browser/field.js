@@ -1,4 +1,6 @@
 // A field that zooms and pans. A click picks a cell or, when marking, sets or removes a mark.
+const SLOP_PX = { mouse: 5, touch: 12, pen: 8 }; // a pointer that moves less than this has clicked
+
 function draw(tag, attributes, ...children) {
   const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
   for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
@@ -8,12 +10,22 @@ function draw(tag, attributes, ...children) {
 
 const style = (cell) => `${cell.bold ? "flagged" : ""} ${cell.dashed ? "uncounted" : ""}`;
 
+// The middle of one pointer or two, and how far apart they are.
+function grip(pointers) {
+  const [first, second = first] = pointers.values();
+  const span = Math.hypot(first.clientX - second.clientX, first.clientY - second.clientY);
+  return { clientX: (first.clientX + second.clientX) / 2, clientY: (first.clientY + second.clientY) / 2, span };
+}
+
 export default function ({ data, parentElement, setTriggerValue }) {
   const find = (selector) => parentElement.querySelector(selector);
   const svg = find("svg");
   if (svg.dataset.field !== String(data.field)) {
     svg.dataset.field = data.field;
-    Object.assign(svg, { box: data.box, marks: [], unanswered: false, grip: null });
+    // The view of the last outlined field outlives a visit to another page.
+    const last = JSON.parse(sessionStorage.getItem("field view"));
+    const box = data.digest && last?.digest === data.digest ? last.box : data.box;
+    Object.assign(svg, { box, marks: [], unanswered: false, pointers: new Map() });
   }
   // The server's marks are taken once it has heard of the last click.
   svg.unanswered &&= JSON.stringify(data.marks) !== JSON.stringify(svg.marks);
@@ -30,16 +42,22 @@ export default function ({ data, parentElement, setTriggerValue }) {
 
   function show() {
     svg.setAttribute("viewBox", svg.box.join(" "));
+    svg.classList.toggle("zoomed", svg.box[2] < 0.99 * data.box[2]);
     marks.replaceChildren(...svg.marks.map(([cx, cy]) => draw("circle", { cx, cy, r: 0.6 * data.diameter, stroke: "#D55E00" })));
-    find(".submit").textContent = `Submit with ${svg.marks.length} marked`;
+    find(".submit").textContent = tr("Submit with {n} marked", { n: svg.marks.length });
+  }
+
+  function look(box) {
+    svg.box = box;
+    if (data.digest) sessionStorage.setItem("field view", JSON.stringify({ digest: data.digest, box }));
+    show();
   }
 
   function zoom(factor, centre) {
     const [left, top, width, height] = svg.box;
     const { x, y } = centre ?? { x: left + width / 2, y: top + height / 2 };
     if (width * factor < 2 * data.diameter || width * factor > 3 * data.width) return;
-    svg.box = [x - (x - left) * factor, y - (y - top) * factor, width * factor, height * factor];
-    show();
+    look([x - (x - left) * factor, y - (y - top) * factor, width * factor, height * factor]);
   }
 
   const report = (event) => setTriggerValue(event, { field: data.field, marks: svg.marks });
@@ -57,26 +75,39 @@ export default function ({ data, parentElement, setTriggerValue }) {
     report("changed");
   }
 
-  const under = (event) => new DOMPoint(event.clientX, event.clientY).matrixTransform(svg.getScreenCTM().inverse());
-  svg.onpointerdown = (event) => (svg.grip = event.button ? null : { at: under(event), x: event.clientX, y: event.clientY });
-  svg.onpointerleave = () => (svg.grip = null);
+  const under = (point) => new DOMPoint(point.clientX, point.clientY).matrixTransform(svg.getScreenCTM().inverse());
+  svg.onpointerdown = (event) => {
+    if (event.button) return;
+    svg.pointers.set(event.pointerId, event);
+    svg.mayBeClick = svg.pointers.size === 1;
+  };
   svg.onpointermove = (event) => {
-    if (!svg.grip || !(svg.grip.dragged ||= Math.hypot(event.clientX - svg.grip.x, event.clientY - svg.grip.y) > 5)) return;
-    const now = under(event);
-    svg.box = [svg.box[0] + svg.grip.at.x - now.x, svg.box[1] + svg.grip.at.y - now.y, svg.box[2], svg.box[3]];
-    show();
+    const last = svg.pointers.get(event.pointerId);
+    if (!last) return;
+    svg.mayBeClick &&= Math.hypot(event.clientX - last.clientX, event.clientY - last.clientY) <= SLOP_PX[event.pointerType];
+    const scrollsThePage = event.pointerType === "touch" && svg.pointers.size === 1 && !svg.matches(".zoomed");
+    if (svg.mayBeClick || scrollsThePage) return;
+    const before = grip(svg.pointers);
+    const now = grip(svg.pointers.set(event.pointerId, event));
+    const [from, to] = [under(before), under(now)];
+    look([svg.box[0] + from.x - to.x, svg.box[1] + from.y - to.y, svg.box[2], svg.box[3]]);
+    if (before.span && now.span) zoom(before.span / now.span, from);
   };
-  svg.onpointerup = () => {
-    if (svg.grip && !svg.grip.dragged) click(svg.grip.at);
-    svg.grip = null;
+  svg.onpointerup = (event) => {
+    const pressed = svg.pointers.get(event.pointerId);
+    if (svg.pointers.delete(event.pointerId) && svg.mayBeClick) click(under(pressed));
   };
+  svg.onpointerleave = svg.onpointercancel = (event) => svg.pointers.delete(event.pointerId);
+  // Two fingers belong to the field, even while one scrolls the page.
+  svg.keepPinch ??= (event) => event.touches.length > 1 && event.preventDefault();
+  svg.addEventListener("touchmove", svg.keepPinch, { passive: false });
   svg.onwheel = (event) => {
     event.preventDefault();
     zoom(event.deltaY > 0 ? 1.2 : 1 / 1.2, under(event));
   };
   find(".in").onclick = () => zoom(1 / 1.5);
   find(".out").onclick = () => zoom(1.5);
-  find(".fit").onclick = () => show((svg.box = data.box));
+  find(".fit").onclick = () => look(data.box);
   Object.assign(find(".outlines"), { hidden: !data.cells.length, onclick: () => svg.classList.toggle("bare") });
   Object.assign(find(".submit"), {
     hidden: data.mode !== "mark",

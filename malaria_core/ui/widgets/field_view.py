@@ -12,7 +12,9 @@ import streamlit as st
 
 from malaria_core.films.kind import UNSURE, FilmKind
 from malaria_core.films.registry import film_kind
+from malaria_core.imaging.drawing import FLAGGED_COLOUR
 from malaria_core.laboratory.specimens.fields import cell_rows_of, cells_as_analysed, cells_of
+from malaria_core.language import tr, translated
 from malaria_core.records import Cell
 from malaria_core.store.tables import CellRow, FieldRow
 from malaria_core.ui import context
@@ -30,16 +32,24 @@ def outlined_field(field: FieldRow, on_pick: Callable[[int, int, int], None] | N
         cells = cells_of(session, field)
         outlines = _outlines(kind, field, cells, cell_rows_of(session, field))
     data = _picture(field, cells) | {"cells": outlines, "mode": "pick" if on_pick else "view"}
+    data["digest"] = field.digest[:8]
     mount("field", "field", data, picked=lambda click: on_pick and on_pick(*click))
-    legend = " &nbsp; ".join(
-        f'<span style="color:{kind.label_colours[label]}">⬤</span>&nbsp;{escape(name)}'
-        for label, name in kind.label_names.items()
+    names = {
+        kind.label_colours[label]: translated(name) for label, name in kind.label_names.items()
+    }
+    legend = " ".join(
+        f'<span><i style="background:{colour}"></i>{escape(name)}</span>'
+        for colour, name in (names | {FLAGGED_COLOUR: tr("Flagged")}).items()
     )
-    hint = " Click a cell to give it a verdict, such as a missed one." if on_pick else ""
-    st.html(
-        f"<small>{legend}<br>? waits for a verdict. Dashed: not counted here, because it is at "
-        f"an edge or another picture shows it better.{hint}</small>"
-    )
+    hints = [
+        tr("A cell with “?” waits for a verdict."),
+        tr(
+            "A dashed cell is not counted here: it is cut by the edge, lies among piled cells, or "
+            "is clearer in another picture."
+        ),
+        tr("Press any cell to give it a verdict.") if on_pick else "",
+    ]
+    st.html(f'<div class="legend">{legend}<div>{escape(" ".join(hints))}</div></div>')
 
 
 def bare_field(field: FieldRow, key: str) -> list[Place] | None:
@@ -121,11 +131,12 @@ def _meaning(kind: FilmKind, label: str | None, row: CellRow | None) -> dict[str
     waits = verdict == UNSURE or (verdict is None and row is not None and row.best.queued)
     label = kind.label_of_verdict.get(verdict or "", label or "")
     is_parasite = label in kind.parasite_labels
-    name = ({**kind.verdict_names, **kind.label_names}).get(label, "")
+    name = translated({**kind.verdict_names, **kind.label_names}.get(label, ""))
+    colour = kind.label_colours.get(label, _NO_LABEL_COLOUR)
     return {
-        "colour": kind.label_colours.get(label, _NO_LABEL_COLOUR),
+        "colour": FLAGGED_COLOUR if waits and not is_parasite else colour,
         "bold": waits or is_parasite,
-        "title": kind.verdict_names[verdict] if verdict else name,
+        "title": translated(kind.verdict_names[verdict]) if verdict else name,
         "tag": (name.lower() if is_parasite and not kind.is_sparse else "")
         + ("?" if waits else ""),
     }

@@ -6,6 +6,7 @@ import streamlit as st
 
 from malaria_core.films.kind import FilmKind
 from malaria_core.films.registry import KINDS
+from malaria_core.language import tr, translated
 
 
 def film_switch(key: str, films: Collection[str] = KINDS.keys()) -> FilmKind:
@@ -14,11 +15,11 @@ def film_switch(key: str, films: Collection[str] = KINDS.keys()) -> FilmKind:
     if len(offered) == 1:
         return KINDS[offered[0]]
     chosen = st.segmented_control(
-        "Film",
+        tr("Film"),
         offered,
         default=offered[0],
         required=True,
-        format_func=lambda name: KINDS[name].title,
+        format_func=lambda name: translated(KINDS[name].title),
         key=key,
         label_visibility="collapsed",
     )

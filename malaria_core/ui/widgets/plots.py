@@ -8,6 +8,8 @@ import streamlit as st
 
 from malaria_core.films.kind import FilmKind
 from malaria_core.films.thin.kind import THIN
+from malaria_core.language import day, separators, tr, translated
+from malaria_core.ui.widgets.cell_view import chance
 
 BLUE, ORANGE = "#0072B2", "#D55E00"
 
@@ -20,6 +22,8 @@ def show(traces: list[Any], key: str, height: int, **layout: Any) -> None:
         {
             "template": {},
             "height": height,
+            "separators": separators(),
+            "dragmode": False,  # a finger on a plot scrolls the page
             "margin": {"l": 0, "r": 10, "t": 28 if "title" in layout else 4, "b": 0},
             **layout,
         },
@@ -34,31 +38,38 @@ def probability_bars(
     values = list(probabilities.values())
     bars = go.Bar(
         x=values,
-        y=[kind.label_names[label] for label in probabilities],
+        y=[translated(kind.label_names[label]) for label in probabilities],
         orientation="h",
         marker={"color": [kind.label_colours[label] for label in probabilities]},
-        text=[f"{value:.1%}" for value in values],
+        text=[chance(value) for value in values],
         textposition="outside",
+        cliponaxis=False,
         hoverinfo="skip",
     )
     show(
         [bars],
         key,
         height,
+        title={"text": tr("The model's chance of each label"), "font": {"size": 13}},
         xaxis={"range": [0, 1.3], "visible": False, "fixedrange": True},
-        yaxis={"autorange": "reversed", "fixedrange": True},
+        yaxis={"autorange": "reversed", "fixedrange": True, "automargin": True, "dtick": 1},
     )
 
 
 def daily_line(days: pd.DataFrame, column: str, title: str, tick_format: str) -> None:
     """One column of a table that has a row for each day."""
-    line = go.Scatter(x=days["day"], y=days[column], mode="lines+markers", line={"color": BLUE})
+    line = go.Scatter(
+        x=[day(one) for one in days["day"]],
+        y=days[column],
+        mode="lines+markers",
+        line={"color": BLUE},
+    )
     show(
         [line],
         column,
         220,
         title={"text": title, "font": {"size": 14}},
-        xaxis={"tickformat": "%d %b"},
+        xaxis={"type": "category", "nticks": 3},
         yaxis={"tickformat": tick_format, "rangemode": "tozero"},
     )
 
@@ -67,18 +78,18 @@ def review_curve(curve: dict[str, list[float]], needless: float, shown: float) -
     """Parasites shown against needless reviews, with a dot at the chosen threshold."""
     traces = [
         go.Scatter(
-            x=curve["needless"], y=curve["shown"], line={"color": BLUE}, name="Every threshold"
+            x=curve["needless"], y=curve["shown"], line={"color": BLUE}, name=tr("Every threshold")
         ),
         go.Scatter(
             x=[needless],
             y=[shown],
             mode="markers",
             marker={"size": 13, "color": ORANGE},
-            name="This one",
+            name=tr("This one"),
         ),
     ]
     show(
         traces, "curve", 260, showlegend=False,
-        xaxis={"title": "Needless reviews", "tickformat": ".0%", "range": [0, 0.08]},
-        yaxis={"title": "Parasites shown", "tickformat": ".0%", "range": [0.6, 1.02]},
+        xaxis={"title": tr("Needless reviews"), "tickformat": ".0%", "range": [0, 0.08]},
+        yaxis={"title": tr("Parasites shown"), "tickformat": ".0%", "range": [0.6, 1.02]},
     )  # fmt: skip

@@ -7,11 +7,12 @@ import pandas as pd
 import streamlit as st
 from sqlalchemy.orm import Session
 
+from malaria_core.films.registry import film_kind
 from malaria_core.laboratory.assurance import indicators
 from malaria_core.laboratory.assurance.second_reads import count_in_words
-from malaria_core.laboratory.wording import percent
+from malaria_core.language import date_and_time, number, tr, translated, trn
 from malaria_core.ui import context
-from malaria_core.ui.text import duration, headline, local_time
+from malaria_core.ui.text import duration, headline, percentage
 from malaria_core.ui.widgets import plots
 from malaria_core.ui.widgets.components import table
 
@@ -21,18 +22,26 @@ def flow_of_work(session: Session, since: datetime) -> None:
     waiting, turnaround = st.columns(2, border=True)
     with waiting:
         backlog = indicators.backlog(session)
-        states = ". ".join(f"{state}: {count}" for state, count in backlog.items())
-        headline(f"Backlog: {backlog.total()}", states)
+        states = " · ".join(
+            tr("{name}: {value}", name=translated(state), value=count)
+            for state, count in backlog.items()
+        )
+        total = backlog.total()
+        headline(trn("Backlog: {n:,} specimen", "Backlog: {n:,} specimens", total), states)
     with turnaround:
         if minutes := indicators.turnaround_minutes(session, since):
             median, slow = (timedelta(minutes=one) for one in np.percentile(minutes, [50, 90]))
             headline(
-                f"Turnaround: {duration(median)}",
-                f"Median of {len(minutes)}, from registration to signature",
-                f"Nine in ten within {duration(slow)}",
+                tr("Turnaround: {time}", time=duration(median)),
+                trn(
+                    "From registration to signature, for {n:,} report.",
+                    "From registration to signature: the median of {n:,} reports.",
+                    len(minutes),
+                ),
+                tr("Nine in ten were signed within {time}.", time=duration(slow)),
             )
         else:
-            headline("Turnaround", "No report was signed.")
+            headline(tr("Turnaround"), tr("No report was signed in this period."))
 
 
 def misses(session: Session, since: datetime, film: str) -> None:
@@ -40,43 +49,68 @@ def misses(session: Session, since: datetime, film: str) -> None:
     rates = indicators.miss_rates(session, since, film)
     cleared, by_model, by_people = st.columns(3, border=True)
     with cleared:
-        _rate(rates.cleared_cells, "Cleared cells that held a parasite, in blind audits")
+        _rate(
+            rates.cleared_cells,
+            tr("Wrongly cleared"),
+            tr("Cells that the model cleared, in which an auditor saw a parasite."),
+        )
     with by_model:
-        _rate(rates.by_model, "Parasites that the model missed, in audited fields")
+        _rate(
+            rates.by_model,
+            tr("Missed by the model"),
+            tr("Parasites in audited fields that the model did not send to review."),
+        )
     with by_people:
-        _rate(rates.by_people, "Parasites that a reviewer dismissed, in blind audits")
+        _rate(
+            rates.by_people,
+            tr("Dismissed in review"),
+            tr("Parasites that an auditor saw, and a reviewer had called something else."),
+        )
 
 
-def _rate(rate: indicators.Rate, what: str) -> None:
+def _rate(rate: indicators.Rate, name: str, meaning: str) -> None:
     if not rate.total:
-        headline("Not yet known", what)
+        headline(name, meaning, tr("No audit has measured this yet."))
         return
-    low, high = map(percent, rate.interval)
+    low, high = map(percentage, rate.interval)
     headline(
-        percent(rate.hits / rate.total),
-        f"{what}: {rate.hits} of {rate.total}",
-        f"95% interval {low} to {high}",
+        tr("{name}: {hits:,} of {total:,}", name=name, hits=rate.hits, total=rate.total),
+        meaning,
+        tr(
+            "That is {share} (95% interval {low} to {high}).",
+            share=percentage(rate.hits / rate.total),
+            low=low,
+            high=high,
+        ),
     )
 
 
 def overrides(session: Session, since: datetime, film: str) -> None:
     """By the model's label, and by reader."""
+    st.subheader(tr("Verdicts that differ from the model"), anchor=False)
     counts = indicators.overrides(session, since, film)
+    if counts.empty:
+        st.caption(tr("No verdict was given in this period."))
+        return
+    names = film_kind(film).label_names
+    counts["label"] = [
+        translated(names[label]) if label in names else tr("Not found by the model")
+        for label in counts["label"]
+    ]
     by_label, by_reader = st.columns(2)
     with by_label:
-        _overrides_by(counts, "label", "the model's label")
+        _overrides_by(counts, "label", tr("Model's label"))
     with by_reader:
-        _overrides_by(counts, "reader", "reader")
+        _overrides_by(counts, "reader", tr("Reader"))
 
 
 def _overrides_by(counts: pd.DataFrame, column: str, title: str) -> None:
-    st.subheader(f"Overrides by {title}", anchor=False)
     sums = counts.groupby(column)[["verdicts", "overridden"]].sum()
     rows = [
         {
-            column.capitalize(): name,
-            "Verdicts": total,
-            "Overridden": f"{changed} ({changed / total:.0%})",
+            title: name,
+            tr("Verdicts"): number(total),
+            tr("Different"): f"{number(changed)} ({number(changed / total, '.0%')})",
         }
         for name, total, changed in sums.itertuples()
     ]
@@ -85,43 +119,47 @@ def _overrides_by(counts: pd.DataFrame, column: str, title: str) -> None:
 
 def drift(session: Session, since: datetime, film: str) -> None:
     """Stain, focus and flags, by day."""
-    st.subheader("Drift", anchor=False)
+    st.subheader(tr("Drift from day to day"), anchor=False)
     days = indicators.drift(session, since, film)
+    if days.empty:
+        st.caption(tr("No field was added in this period."))
+        return
     stain, focus, flags = st.columns(3)
     with stain:
-        plots.daily_line(days, "stain", "Stain: optical density in green", ".2f")
+        plots.daily_line(days, "stain", tr("Stain (higher is darker)"), ".2f")
     with focus:
-        plots.daily_line(days, "sharpness", "Focus: sharpness of cell edges", ".2f")
+        plots.daily_line(days, "sharpness", tr("Focus (higher is sharper)"), ".2f")
     with flags:
-        plots.daily_line(days, "flagged", "Cells flagged", ".1%")
+        plots.daily_line(days, "flagged", tr("Cells flagged"), ".1%")
 
 
 def blind_reads(session: Session, since: datetime) -> None:
     """The agreement between readers, and each read."""
-    st.subheader("Blind reads", anchor=False)
+    st.subheader(tr("Blind reads"), anchor=False)
     reads = indicators.blind_reads(session, since, context.user())
     seconds = [read for read, _ in reads if not read.third]
-    kappa = indicators.presence_kappa(seconds)
-    agreement = (
-        "κ needs reads both with and without parasites."
-        if kappa is None
-        else f"κ on presence: {kappa:.2f}."
-    )
     differing = sum(bool(read.disagreement) for read in seconds)
-    st.text(f"Second reads: {len(seconds)}. Disagreements: {differing}. {agreement}")
-    st.caption("A specimen that waits under Blind reads for you is left out until it is read.")
+    kappa = indicators.presence_kappa(seconds)
+    headline(
+        "",
+        tr("Second reads: {reads:,}. Disagreements: {n:,}.", reads=len(seconds), n=differing),
+        tr("Agreement (κ) needs reads both with and without parasites.")
+        if kappa is None
+        else tr("Agreement on whether there are parasites (κ): {kappa:.2f}.", kappa=kappa),
+    )
+    st.caption(tr("A specimen that waits under Blind reads for you is left out until it is read."))
     rows = [
         {
-            "Time": local_time(read.at),
-            "Accession": accession,
-            "Version": read.version,
-            "Reader": read.user,
-            "Read": "third" if read.third else "second",
-            "Count": count_in_words(read),
-            "Species": read.species,
-            "Against the report": f"differs on {read.disagreement}"
+            tr("Time"): date_and_time(read.at),
+            tr("Accession"): accession,
+            tr("Version"): read.version,
+            tr("Reader"): read.user,
+            tr("Read"): tr("third") if read.third else tr("second"),
+            tr("Count"): translated(count_in_words(read)),
+            tr("Species"): translated(read.species or ""),
+            tr("Against the report"): tr("differs on {what}", what=translated(read.disagreement))
             if read.disagreement
-            else "agrees",
+            else tr("agrees"),
         }
         for read, accession in reads
     ]

@@ -8,23 +8,21 @@ from malaria_core.laboratory.assurance.second_reads import Mark, OpenRead
 from malaria_core.laboratory.settings import read_settings
 from malaria_core.laboratory.specimens.pictures import cell_picture
 from malaria_core.laboratory.specimens.registration import SPECIES
+from malaria_core.language import phrase, tr, translated
 from malaria_core.ui import context
 from malaria_core.ui.text import headline, notice
-from malaria_core.ui.widgets.cell_view import thumbnails
+from malaria_core.ui.widgets.cell_view import simulated_note, thumbnails
 from malaria_core.ui.widgets.field_view import Place, marked_field
 
-_ASEXUAL = "Asexual"
-_GAMETOCYTE = "Gametocyte"
+_ASEXUAL = phrase("Asexual")
+_GAMETOCYTE = phrase("Gametocyte")
 
 
 def second_read() -> None:
     """The user's read in progress, or the next one."""
     read = second_reads.next_read(context.store(), context.user())
     if read is None:
-        notice(
-            "No specimen waits for your read. You are never given one in whose result you had a "
-            "hand."
-        )
+        notice(tr("No specimen waits for your read. You are never given one that you worked on."))
         return
     main, side = st.columns([5, 2], gap="medium")
     with main:
@@ -44,19 +42,23 @@ def _controls(read: OpenRead) -> None:
 
     shown = read.fields.index(read.shown)
     with st.container(horizontal=True, vertical_alignment="center"):
-        for label, index in (("Previous", shown - 1), ("Next field", shown + 1)):
+        for label, index in ((tr("Previous"), shown - 1), (tr("Next field"), shown + 1)):
             st.button(
                 label,
-                key=f"{label}_{read.draft_id}_{shown}",
+                key=f"move_{read.draft_id}_{shown}_{index}",
                 disabled=index not in range(len(read.fields)),
                 on_click=go_to,
                 args=(index,),
             )
-        st.text(f"Field {shown + 1} of {len(read.fields)}", width="stretch")
+        st.text(
+            tr("Field {number:,} of {total:,}", number=shown + 1, total=len(read.fields)),
+            width="stretch",
+        )
         st.segmented_control(
-            "A click marks",
+            tr("A click marks"),
             [_ASEXUAL, _GAMETOCYTE],
             default=_ASEXUAL,
+            format_func=translated,
             required=True,
             # Each field starts with asexual forms, so that a forgotten switch cannot empty a count.
             key=_kind_key(read.shown.id),
@@ -85,31 +87,44 @@ def _field(read: OpenRead) -> None:
 
     places = [mark.place for mark in read.marks[read.shown.id]]
     marked_field(read.shown, context.fresh_after_refusal("read"), places, save)
-    target = "parasitized cell" if film_kind(read.shown.film).rule.parasites_inside else "parasite"
-    simulated = " Simulated picture." if read.shown.simulated else ""
-    st.caption(f"Click each {target} once. A second click removes the mark.{simulated}")
+    task = (
+        tr("Mark each parasitized cell once. Press a mark again to remove it.")
+        if film_kind(read.shown.film).rule.parasites_inside
+        else tr("Mark each parasite once. Press a mark again to remove it.")
+    )
+    st.caption(f"{task} {simulated_note([read.shown])}")
 
 
 def _progress(read: OpenRead) -> None:
     marks = [mark for own in read.marks.values() for mark in own]
     gametocytes = sum(mark.gametocyte for mark in marks)
     headline(
-        f"Fields opened: {len(read.marks)} of {len(read.fields)}",
-        f"Asexual forms: {len(marks) - gametocytes}. Gametocytes: {gametocytes}.",
+        tr(
+            "Fields opened: {opened:,} of {total:,}", opened=len(read.marks), total=len(read.fields)
+        ),
+        tr(
+            "Asexual forms: {asexual:,}. Gametocytes: {gametocytes:,}.",
+            asexual=len(marks) - gametocytes,
+            gametocytes=gametocytes,
+        ),
     )
     rule = read_settings(context.store()).rule_of(film_kind(read.shown.film))
-    fewest = f"{second_reads.fewest_cells(rule):,} {rule.reference_name}"
     st.caption(
-        "Read the whole of each field that you open, because all its cells are counted. Open "
-        f"every field or, once you have found parasites, enough for {fewest}. Your "
-        "marks are saved as you go."
+        tr(
+            "Read the whole of each field that you open, because all its cells are counted. If "
+            "you find no parasite, open every field. If you do, you may stop at {fewest:,} "
+            "{cells}. Your marks are saved as you go.",
+            fewest=second_reads.fewest_cells(rule),
+            cells=translated(rule.reference_name),
+        )
     )
     thumbnails(
         [
-            ("gametocyte", cell_picture(context.store(), read.shown, *mark.place))
+            (tr("Gametocyte"), cell_picture(context.store(), read.shown, *mark.place))
             for mark in read.marks[read.shown.id]
             if mark.gametocyte
-        ]
+        ],
+        [read.shown],
     )
 
 
@@ -122,12 +137,19 @@ def _submission(read: OpenRead) -> None:
         second_reads.submit_read(
             context.store(), context.user(), read.draft_id, read.version, species
         )
-        return "Your read is recorded."
+        return tr("Your read is recorded.")
 
     with st.form(key, border=False, enter_to_submit=False):
-        st.selectbox("Species", SPECIES, None, key=f"{key}_species", placeholder="If you saw any")
+        st.selectbox(
+            tr("Species"),
+            SPECIES,
+            None,
+            translated,
+            key=f"{key}_species",
+            placeholder=tr("If you saw any"),
+        )
         st.form_submit_button(
-            "Submit the read", key=f"{key}_{read.version}", type="primary", on_click=submit
+            tr("Submit the read"), key=f"{key}_{read.version}", type="primary", on_click=submit
         )
 
 
@@ -135,8 +157,10 @@ def _refusal(read: OpenRead) -> None:
     @context.action
     def decline() -> str:
         second_reads.decline_read(context.store(), context.user(), read.draft_id)
-        return "That specimen is left to another reader."
+        return tr("That specimen is left to another reader.")
 
-    with st.expander("I know this specimen's result", key=f"known_{read.draft_id}"):
-        st.caption("Then your read would not be blind. Your marks on it will be dropped.")
-        st.button("Leave it to another reader", key=f"decline_{read.draft_id}", on_click=decline)
+    with st.expander(tr("I know this specimen's result"), key=f"known_{read.draft_id}"):
+        st.caption(tr("Then your read would not be blind. Your marks on it will be dropped."))
+        st.button(
+            tr("Leave it to another reader"), key=f"decline_{read.draft_id}", on_click=decline
+        )

@@ -1,6 +1,7 @@
 """The forms of the Result page. Each hands the core the specimen as it was drawn.
 
 A button's key holds that revision too, so a press meant for one state cannot fire in the next.
+A reason's key does not, so what was typed outlives a refusal.
 """
 
 import streamlit as st
@@ -11,6 +12,7 @@ from malaria_core.laboratory.reports import calls, signing
 from malaria_core.laboratory.specimens import registration
 from malaria_core.laboratory.specimens.eyepiece import EYEPIECE
 from malaria_core.laboratory.worklist import Entry
+from malaria_core.language import entered, tr, translated
 from malaria_core.ui import context
 from malaria_core.ui.text import notice
 from malaria_core.ui.widgets.specimen_bar import description_boxes, typed_description
@@ -29,16 +31,18 @@ def findings(entry: Entry) -> None:
     is_counted = EYEPIECE in entry.result.films
     with middle:
         if is_counted and entry.specimen.thick_film in (None, "not done"):
-            st.text_input("Thick film", entry.result.thick_film_reading, disabled=True)
+            st.text_input(
+                tr("Thick film"), translated(entry.result.thick_film_reading or ""), disabled=True
+            )
         else:
-            _finding(entry, "thick_film", "Thick film", registration.TEST_RESULTS)
+            _finding(entry, "thick_film", tr("Thick film"), registration.TEST_RESULTS)
     with right:
-        _finding(entry, "rapid_test", "Rapid test", registration.TEST_RESULTS)
+        _finding(entry, "rapid_test", tr("Rapid test"), registration.TEST_RESULTS)
 
 
 def species(entry: Entry) -> None:
     """A mixed infection names its species."""
-    _finding(entry, "species", "Species", registration.SPECIES)
+    _finding(entry, "species", tr("Species"), registration.SPECIES)
     if entry.specimen.species != "mixed":
         return
     named = entry.specimen.mixed_species
@@ -51,10 +55,11 @@ def species(entry: Entry) -> None:
         )
 
     st.pills(
-        "In the mixture",
+        tr("In the mixture"),
         registration.IN_A_MIXTURE,
         selection_mode="multi",
         default=named,
+        format_func=translated,
         wrap=True,
         key=key,
         on_change=save,
@@ -70,7 +75,15 @@ def _finding(entry: Entry, name: str, label: str, choices: tuple[str, ...]) -> N
         chosen = {name: st.session_state[key]}
         registration.record_findings(context.store(), context.user(), entry.seen, **chosen)
 
-    st.selectbox(label, choices, choices.index(value) if value else None, key=key, on_change=save)
+    st.selectbox(
+        label,
+        choices,
+        choices.index(value) if value else None,
+        translated,
+        key=key,
+        on_change=save,
+        placeholder=tr("Choose"),
+    )
 
 
 def call(entry: Entry, made: int) -> None:
@@ -80,13 +93,13 @@ def call(entry: Entry, made: int) -> None:
     @context.action
     def save() -> None:
         told, at = st.session_state[f"{key}_told"], st.session_state[f"{key}_at"]
-        calls.record_call(context.store(), context.user(), entry.seen, told, at)
+        calls.record_call(context.store(), context.user(), entry.seen, told, at and entered(at))
 
     with st.form(key):
         who, when = st.columns(2)
-        who.text_input("Who was telephoned", key=f"{key}_told")
-        when.datetime_input("When, if not just now", None, step=60, key=f"{key}_at")
-        st.form_submit_button("Record the call", key=_key("record_call", entry), on_click=save)
+        who.text_input(tr("Who was telephoned"), key=f"{key}_told")
+        when.datetime_input(tr("When, if not just now"), None, step=60, key=f"{key}_at")
+        st.form_submit_button(tr("Record the call"), key=_key("record_call", entry), on_click=save)
 
 
 def signature(entry: Entry) -> None:
@@ -97,19 +110,19 @@ def signature(entry: Entry) -> None:
     def sign() -> str:
         comment = st.session_state[f"{key}_comment"]
         signing.sign(context.store(), context.user(), entry.seen, entry.conclusion, comment)
-        return "The report is signed and locked."
+        return tr("The report is signed and locked.")
 
     with context.store().read() as session:
-        remaining = signing.obstacles(session, entry.specimen, entry.result)
+        remaining = list(map(translated, signing.obstacles(session, entry.specimen, entry.result)))
     if not context.user().may_sign:
-        remaining.append("Your account may not sign reports.")
+        remaining.append(tr("Your account may not sign reports."))
     for obstacle in remaining:
         notice(obstacle, "warning")
     with st.form(key, border=False, enter_to_submit=False):
         earlier = entry.report.comment if entry.report else ""
-        st.text_input("Comment for the report", earlier, max_chars=500, key=f"{key}_comment")
+        st.text_input(tr("Comment for the report"), earlier, max_chars=500, key=f"{key}_comment")
         st.form_submit_button(
-            "Sign the report",
+            tr("Sign the report"),
             key=_key(f"sign_{hash(entry.conclusion.model_dump_json())}", entry),
             type="primary",
             disabled=bool(remaining),
@@ -120,58 +133,65 @@ def signature(entry: Entry) -> None:
 def correction(entry: Entry) -> None:
     """Open from the start where the specimen has no patient yet."""
     key = _key("correct", entry)
+    form = f"correction_{entry.specimen.id}"
 
     @context.action
     def save() -> str:
-        reason = st.session_state[f"{key}_reason"]
+        reason = st.session_state[f"{form}_reason"]
         registration.correct(
             context.store(), context.user(), entry.seen, reason, **typed_description(key)
         )
-        return "The correction is logged."
+        st.session_state[f"{form}_reason"] = ""
+        return tr("The correction is logged.")
 
     unlabelled = not entry.specimen.patient
-    with st.expander("Correct this specimen", unlabelled), st.form(key, border=False):
+    with st.expander(tr("Correct this specimen"), unlabelled), st.form(form, border=False):
         description_boxes(key, entry.specimen)
         st.text_input(
-            "Reason for the correction",
-            key=f"{key}_reason",
-            placeholder="optional" if unlabelled else None,
+            tr("Reason for the correction"),
+            key=f"{form}_reason",
+            placeholder=tr("optional") if unlabelled else None,
         )
-        st.form_submit_button("Save the correction", on_click=save)
+        st.form_submit_button(tr("Save the correction"), key=key, on_click=save)
 
 
 def voiding(entry: Entry) -> None:
     """It cannot be undone, so it takes a reason and a confirmation."""
     key = _key("void", entry)
+    form = f"voiding_{entry.specimen.id}"
 
     @context.action
     def void() -> str:
         if not st.session_state[f"{key}_sure"]:
             raise RuleError("Nothing was voided. Tick the box to confirm.")
-        reason = st.session_state[f"{key}_reason"]
+        reason = st.session_state[f"{form}_reason"]
         registration.void(context.store(), context.user(), entry.seen, reason)
-        return "The specimen is void."
+        return tr("The specimen is void.")
 
-    withdrawn = ", and that its signed report is withdrawn" if entry.specimen.signed_at else ""
-    with st.expander("Void this specimen"), st.form(key, border=False, enter_to_submit=False):
-        st.text_input("Reason for voiding", key=f"{key}_reason")
-        st.checkbox(f"I understand that this cannot be undone{withdrawn}.", key=f"{key}_sure")
-        st.form_submit_button("Void the specimen", on_click=void)
+    consent = (
+        tr("I understand that this cannot be undone, and that its signed report is withdrawn.")
+        if entry.specimen.signed_at
+        else tr("I understand that this cannot be undone.")
+    )
+    with st.expander(tr("Void this specimen")), st.form(form, border=False, enter_to_submit=False):
+        st.text_input(tr("Reason for voiding"), key=f"{form}_reason")
+        st.checkbox(consent, key=f"{key}_sure")
+        st.form_submit_button(tr("Void the specimen"), key=key, on_click=void)
 
 
 def amendment(entry: Entry) -> None:
     """For a signed specimen."""
-    key = _key("amend", entry)
+    key = f"amendment_{entry.specimen.id}"
 
     @context.action
     def amend() -> str:
         reason = st.session_state[f"{key}_reason"]
         signing.open_amendment(context.store(), context.user(), entry.seen, reason)
-        return "The specimen is open again. Signing it makes a new version."
+        return tr("The specimen is open again. Signing it makes a new version.")
 
     with st.form(key):
-        st.text_input("Reason for an amendment", key=f"{key}_reason")
-        st.form_submit_button("Open an amendment", on_click=amend)
+        st.text_input(tr("Reason for an amendment"), key=f"{key}_reason")
+        st.form_submit_button(tr("Open an amendment"), key=_key("amend", entry), on_click=amend)
 
 
 def second_read(entry: Entry) -> None:
@@ -185,6 +205,6 @@ def second_read(entry: Entry) -> None:
         with context.store().read() as session:
             due = [specimen.id for specimen in due_for(session, context.user())]
         if entry.specimen.id not in due:  # it would tell a blind reader which specimen is theirs
-            notice("It waits for a blind read.")
+            notice(tr("It waits for a blind read."))
     elif context.user().supervisor and entry.result.photographed:
-        st.button("Send for a second read", key=_key("second_read", entry), on_click=send)
+        st.button(tr("Send for a second read"), key=_key("second_read", entry), on_click=send)

@@ -9,8 +9,9 @@ from malaria_core.laboratory.reports.report import Call, Conclusion, Report
 from malaria_core.laboratory.reports.signing import parasite_portraits
 from malaria_core.laboratory.specimens.fields import included_fields, specimen_warnings
 from malaria_core.laboratory.worklist import Entry
+from malaria_core.language import date_and_time, tr, translated
 from malaria_core.ui import context
-from malaria_core.ui.text import headline, local_time, notice
+from malaria_core.ui.text import headline, notice
 from malaria_core.ui.widgets.cell_view import thumbnails
 
 
@@ -24,13 +25,13 @@ def open_result(entry: Entry) -> list[Call]:
         warnings = specimen_warnings(session, specimen)
     _conclusion(entry.conclusion)
     if is_due:
-        notice(" ".join([*result.alerts, "The clinician must be telephoned."]), "problem")
+        notice(f"{_alerts(result.alerts)} {tr('The clinician must be telephoned.')}", "problem")
     elif result.alerts:
-        notice(" ".join(result.alerts), "warning")
+        notice(_alerts(result.alerts), "warning")
     elif result.may_alert:
-        notice("This may reach an alert threshold. Finish it first.", "problem")
+        notice(tr("This may reach an alert threshold. Finish it first."), "problem")
     if result.films and result.needs_fields:
-        notice("Add more fields, if the slide allows it.", "warning")
+        notice(tr("Add more fields, if the slide allows it."), "warning")
     _remarks(entry, warnings, calls)
     return calls
 
@@ -39,15 +40,15 @@ def signed_result(entry: Entry, report: Report) -> None:
     """From the stored report alone, whatever the settings are today."""
     _conclusion(report)
     facts = [
-        ("Species", report.species),
-        ("Thick film", report.thick_film),
-        ("Rapid test", report.rapid_test),
-        ("Comment", report.comment),
-        ("Reason for amendment", report.amendment_reason),
+        (tr("Species"), translated(report.species or "")),
+        (tr("Thick film"), translated(report.thick_film or "")),
+        (tr("Rapid test"), translated(report.rapid_test or "")),
+        (tr("Comment"), report.comment),
+        (tr("Reason for amendment"), report.amendment_reason),
     ]
-    headline("", *(f"{name}: {value}" for name, value in facts if value))
+    headline("", *(tr("{name}: {value}", name=name, value=value) for name, value in facts if value))
     if report.alerts:
-        notice(" ".join(report.alerts), "warning")
+        notice(_alerts(report.alerts), "warning")
     _remarks(entry, report.warnings, report.calls)
 
 
@@ -55,37 +56,60 @@ def void_result(entry: Entry) -> None:
     """Who voided the specimen, when and why."""
     with context.store().read() as session:
         events = events_of(session, entry.specimen.id, Action.VOIDED)
-    headline("Void", *(f"By {one.user}, {local_time(one.at)}: {one.reason}" for one in events))
+    headline(
+        tr("Void"),
+        *(
+            tr(
+                "By {user}, {time}: {reason}",
+                user=one.user,
+                time=date_and_time(one.at),
+                reason=one.reason,
+            )
+            for one in events
+        ),
+    )
+
+
+def _alerts(alerts: list[str]) -> str:
+    return " ".join(map(translated, alerts))
 
 
 def _conclusion(conclusion: Conclusion) -> None:
     films = [film for film in conclusion.films.values() if film.stages]
     stages = "; ".join(
-        f"{film.stages_in_words} ({film.title.lower()})" if len(films) > 1 else film.stages_in_words
+        translated(film.stages_in_words)
+        + (f" ({translated(film.title).lower()})" if len(films) > 1 else "")
         for film in films
     )
     headline(
-        conclusion.headline, *conclusion.details, f"Stages confirmed: {stages}." if stages else ""
+        translated(conclusion.headline),
+        *map(translated, conclusion.details),
+        tr("Stages confirmed: {stages}.", stages=stages) if stages else "",
     )
 
 
 def _remarks(entry: Entry, warnings: list[str], calls: list[Call]) -> None:
     if entry.specimen.alert:
-        notice(entry.specimen.alert, "problem")
+        notice(translated(entry.specimen.alert), "problem")
     for warning in warnings:
-        notice(warning, "warning")
+        notice(translated(warning), "warning")
     for call in calls:
-        notice(f"{call.by} telephoned {call.told} at {local_time(call.at)}.")
+        notice(
+            tr(
+                "{user} telephoned {told} at {time}.",
+                user=call.by,
+                told=call.told,
+                time=date_and_time(call.at),
+            )
+        )
 
 
 def parasites(entry: Entry) -> None:
     """Those that the report shows."""
     with context.store().read() as session:
         portraits = parasite_portraits(context.store(), session, entry.specimen.id)
-        simulated = any(field.simulated for field in included_fields(session, entry.specimen.id))
-    thumbnails(portraits)
-    if portraits and simulated:
-        st.caption("Simulated pictures.")
+        fields = included_fields(session, entry.specimen.id)
+    thumbnails([(translated(stage), portrait) for stage, portrait in portraits], fields)
 
 
 def reports(entry: Entry) -> None:
@@ -94,15 +118,21 @@ def reports(entry: Entry) -> None:
         versions = signed_versions(session, entry.specimen)
     for version in versions:
         report = version.report
-        standing = "" if version.standing is Standing.CURRENT else f" ({version.standing})"
+        standing = (
+            "" if version.standing is Standing.CURRENT else f" ({translated(version.standing)})"
+        )
         with st.container(border=True):
             headline(
-                f"Report, version {report.version}{standing}",
-                report.headline,
-                f"Signed by {report.signed_by}, {local_time(report.signed_at)}",
+                tr("Report, version {version}", version=report.version) + standing,
+                translated(report.headline),
+                tr(
+                    "Signed by {user}, {time}",
+                    user=report.signed_by,
+                    time=date_and_time(report.signed_at),
+                ),
             )
             buttons = st.container(horizontal=True)
             for label, (name, content) in version.files().items():
                 buttons.download_button(
-                    label, content, name, key=f"{label}_{report.id}", on_click="ignore"
+                    translated(label), content, name, key=f"{label}_{report.id}", on_click="ignore"
                 )

@@ -7,6 +7,7 @@ from malaria_core.errors import RuleError
 from malaria_core.films.kind import FilmKind
 from malaria_core.laboratory.review import decisions
 from malaria_core.laboratory.worklist import Entry
+from malaria_core.language import translated, trn
 from malaria_core.store.tables import CellRow
 from malaria_core.ui import context
 from malaria_core.ui.widgets.cell_view import mount_verdicts
@@ -15,7 +16,10 @@ from malaria_core.ui.widgets.cell_view import mount_verdicts
 def show_board(entry: Entry, kind: FilmKind, decided: Sequence[CellRow]) -> None:
     """The classes come in the order of the film's verdicts, which is that of the life cycle."""
     groups = [
-        {"name": name, "cells": [_tile(row) for row in decided if row.verdict == verdict]}
+        {
+            "name": translated(name),
+            "cells": [_tile(row) for row in decided if row.verdict == verdict],
+        }
         for verdict, name in kind.verdict_names.items()
     ]
     data = {
@@ -41,7 +45,11 @@ def _relabel(chosen: dict[str, Any]) -> str:
     user = context.user()
     if decisions.decide(store, user, chosen["specimen"], given, singly=False):
         raise RuleError(
-            "Nothing was saved, because a first parasite is confirmed singly. Select the cell, "
-            "and press Look closer."
+            "Nothing was saved, because a first parasite must be confirmed alone. Select the "
+            "cell, and press Look closer."
         )
-    return f"Cells relabelled: {len(given)}. The Review page can undo this."
+    return trn(
+        "{n:,} verdict is changed. The Review page can undo this.",
+        "{n:,} verdicts are changed. The Review page can undo this.",
+        len(given),
+    )

@@ -4,6 +4,7 @@ import streamlit as st
 
 from malaria_core.laboratory.review import decisions
 from malaria_core.laboratory.worklist import Entry
+from malaria_core.language import tr, trn
 from malaria_core.ui import context
 from malaria_core.ui.text import notice
 
@@ -19,18 +20,36 @@ def show_finished(entry: Entry) -> None:
         decisions.ask_for_more(context.store(), context.user(), specimen_id, passed_over)
 
     if result.unsure:
-        notice(f"Unsure cells that wait for a supervisor: {result.unsure}.")
+        notice(
+            trn(
+                "{n:,} unsure cell waits for a supervisor.",
+                "{n:,} unsure cells wait for a supervisor.",
+                result.unsure,
+            )
+        )
+    elif result.waiting:
+        notice(tr("The review is complete so far. More pictures are being analysed."))
     else:
-        notice(f"The review is complete{' so far' if result.waiting else ''}.")
+        notice(tr("The review is complete."))
     buttons = st.container(horizontal=True)
-    if buttons.button("Go to the result", type="primary"):
+    if buttons.button(tr("Go to the result"), type="primary"):
         context.go_to("result", specimen_id)
     if buttons.button(
-        "See the decided cells" + (", and name the species" if result.stages_seen else "")
+        tr("See the decided cells, and name the species")
+        if result.stages_seen
+        else tr("See the decided cells")
     ):
         context.go_to("species", specimen_id)
     if passed_over:
         buttons.button(
-            "Review one more page", key=f"more_{specimen_id}_{passed_over}", on_click=review_more
+            tr("Review one more page"),
+            key=f"more_{specimen_id}_{passed_over}",
+            on_click=review_more,
         )
-        st.caption(f"Less suspicious flagged cells, which need no review: {passed_over:,}.")
+        st.caption(
+            trn(
+                "{n:,} flagged cell is less suspicious, and needs no review.",
+                "{n:,} flagged cells are less suspicious, and need no review.",
+                passed_over,
+            )
+        )

@@ -4,39 +4,41 @@ from typing import Any
 
 import streamlit as st
 
+from malaria_core.films.kind import FilmKind
 from malaria_core.films.registry import film_kind
-from malaria_core.laboratory.ranking import PAGE_SIZE
 from malaria_core.laboratory.review import decisions
 from malaria_core.laboratory.specimens.pictures import cell_picture
+from malaria_core.language import tr, translated, trn
 from malaria_core.store.tables import CellRow
 from malaria_core.ui import context
 from malaria_core.ui.text import notice
-from malaria_core.ui.widgets.cell_view import mount_verdicts
+from malaria_core.ui.widgets.cell_view import chance, mount_verdicts, simulated_note
 from malaria_core.ui.widgets.components import data_url
 
 
-def show_gallery(waiting: list[CellRow]) -> None:
-    """The first page of the cells that share the first one's film and label."""
-    first = waiting[0]
+def show_gallery(page: list[CellRow], more_alike: int) -> None:
+    """`more_alike` is the number of cells with the same label that wait behind this page."""
+    first = page[0]
     kind = film_kind(first.field.film)
     label = str(first.label)
-    group = [
-        row
-        for row in waiting
-        if (row.field.film, row.label) == (kind.name, label) and row.verdict is None
+    sentences = [
+        trn(
+            "{film}: the model labels this cell “{label}”.",
+            "{film}: the model labels these {n} cells “{label}”.",
+            len(page),
+            film=translated(kind.title),
+            label=translated(kind.label_names[label]),
+        ),
+        tr("Select and correct any that is wrong, then confirm."),
+        trn("{n:,} more follows.", "{n:,} more follow.", more_alike) if more_alike else "",
+        simulated_note(row.field for row in page),
     ]
-    page = group[:PAGE_SIZE]
-    cells = f"these {len(page)} of {len(group)}" if len(group) > 1 else "this cell"
-    simulated = " Simulated pictures." if any(row.field.simulated for row in page) else ""
-    notice(
-        f"{kind.title}: the model's label is {kind.label_names[label].lower()} for {cells}. "
-        f"Correct what is wrong, then confirm. Each % is the chance of a parasite.{simulated}"
-    )
+    notice(" ".join(filter(None, sentences)))
     proposed = kind.proposed_verdict(label)
     data = {
         "specimen": first.specimen_id,
         "proposed": proposed,
-        "cells": [_tile(row, kind.verdict_names[proposed]) for row in page],
+        "cells": [_tile(row, kind, proposed) for row in page],
     }
     mount_verdicts("gallery", kind, data, _confirm, opened=open_cell)
 
@@ -46,12 +48,18 @@ def open_cell(cell_id: int) -> None:
     st.query_params["cell"] = str(cell_id)
 
 
-def _tile(row: CellRow, verdict_name: str) -> dict[str, Any]:
+def _tile(row: CellRow, kind: FilmKind, proposed: str) -> dict[str, Any]:
+    figure = chance(row.p_parasitized or 0)
+    below = (
+        tr("chance {figure}", figure=figure)
+        if proposed == "parasite"
+        else tr("parasite chance {figure}", figure=figure)
+    )
     return {
         "id": row.id,
         "revision": row.revision_shown,
         "digest": row.field.digest[:8],
-        "caption": f"{verdict_name}\n(parasite {row.p_parasitized:.0%})",
+        "caption": f"{translated(kind.verdict_names[proposed])}\n{below}",
         "picture": data_url(cell_picture(context.store(), row.field, row.x, row.y)),
     }
 
@@ -63,4 +71,4 @@ def _confirm(page: dict[str, Any]) -> str | None:
     if not held:
         return None
     open_cell(held[0].cell_id)
-    return "The page is saved, but not its parasites: a first parasite is confirmed singly."
+    return tr("The page is saved, but not its parasites. A first parasite must be confirmed alone.")

@@ -9,6 +9,7 @@ from malaria_core.laboratory.review import decisions
 from malaria_core.laboratory.specimens.fields import cells_as_analysed
 from malaria_core.laboratory.specimens.pictures import cell_picture
 from malaria_core.laboratory.specimens.verdict_log import sightings_of
+from malaria_core.language import tr, translated
 from malaria_core.records import Cell
 from malaria_core.store.tables import CellRow
 from malaria_core.ui import context
@@ -19,7 +20,7 @@ _OTHER_PICTURES_SHOWN = 8
 
 
 def show_single(
-    row: CellRow, *, first_parasite: bool = False, upcoming: CellRow | None = None
+    row: CellRow, upcoming: CellRow | None = None, *, first_parasite: bool = False
 ) -> None:
     """`upcoming` is the cell that will follow, whose pictures the browser gets in advance."""
     kind = film_kind(row.field.film)
@@ -30,7 +31,7 @@ def show_single(
     if row.number is not None:
         with context.store().read() as session:
             cells = cells_as_analysed(session, row.field)
-        bars = evidence.container(height=200, border=False)
+        bars = evidence.container(height=215, border=False)
         with evidence:
             heat = gradcam_layer(row.field, cells, row.number)
     proposed = kind.proposed_verdict(row.label) if row.label else None
@@ -44,7 +45,7 @@ def show_single(
         _other_pictures(row)
     if row.number is not None:
         with bars:  # last, because a plot takes longer to draw than all the rest
-            plots.probability_bars(cells[row.number].prediction.probabilities, "bars", 195, kind)
+            plots.probability_bars(cells[row.number].prediction.probabilities, "bars", 210, kind)
 
 
 def close_cell() -> None:
@@ -76,32 +77,37 @@ def _view(row: CellRow, first_parasite: bool = False, heat: str = "") -> dict[st
 
 def _caption(row: CellRow, first_parasite: bool) -> str:
     cell = row.best
+    kind = film_kind(row.field.film)
+    sentences = [tr("Cell {id}.", id=row.id)]
     if reason := cell_view.FLAG_REASONS.get(row.flag):
-        sentences = [f"Cell {row.id}: flagged because {reason}."]
+        sentences.append(translated(reason))
     elif cell.queued:
-        sentences = [f"Cell {row.id}: flagged in another picture."]
+        sentences.append(tr("It was flagged in another picture."))
     else:
-        sentences = [f"Cell {row.id}: picked out by a person."]
+        sentences.append(tr("It was picked out by a person."))
     if row.p_parasitized is not None:
-        sentences.append(f"Parasite probability {row.p_parasitized:.1%}.")
-    if cell.label is None and not film_kind(row.field.film).rule.parasites_inside:
-        sentences.append("The model found nothing here. A parasite or a white cell is added.")
+        figure = cell_view.chance(row.p_parasitized)
+        sentences.append(tr("Chance of a parasite: {figure}.", figure=figure))
+    if cell.label is None and not kind.rule.parasites_inside:
+        sentences.append(
+            tr("The model found nothing here. You can add a parasite or a white cell.")
+        )
     elif cell.label is None:
         sentences.append(
-            "No cell was found here, so only a parasite counts. Any other verdict adds no cell."
+            tr("No cell was found here, so only a parasite counts. Any other verdict adds no cell.")
         )
     if not cell.counted:
-        sentences.append("It is at an edge or among piled cells, so it is not counted.")
+        sentences.append(
+            tr("It is cut by the edge or lies among piled cells, so it is not counted.")
+        )
     elif cell is not row:
-        sentences.append("It is counted once, in a picture that shows it better.")
+        sentences.append(tr("It is counted once, in a picture that shows it better."))
     if cell.verdict:
-        name = film_kind(row.field.film).verdict_names[cell.verdict]
-        sentences.append(f"Verdict so far: {name}.")
+        name = translated(kind.verdict_names[cell.verdict])
+        sentences.append(tr("Verdict so far: {verdict}.", verdict=name))
     if first_parasite:
-        sentences.append("A first parasite is confirmed singly.")
-    if row.field.simulated:
-        sentences.append("Simulated picture.")
-    return " ".join(sentences)
+        sentences.append(tr("A first parasite must be confirmed alone."))
+    return " ".join([*sentences, cell_view.simulated_note([row.field])]).strip()
 
 
 def _other_pictures(row: CellRow) -> None:
@@ -116,5 +122,5 @@ def _other_pictures(row: CellRow) -> None:
             for other in others[:_OTHER_PICTURES_SHOWN]
         ]
     if pictures:
-        st.caption("The same cell in other pictures")
-        cell_view.thumbnails(pictures)
+        st.caption(tr("The same cell in other pictures"))
+        cell_view.thumbnails(pictures, [row.field])
