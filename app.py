@@ -79,8 +79,10 @@ def main() -> None:
     pages = {
         translated(group): [page_of(tab, user) for tab in tabs] for group, tabs in GROUPS.items()
     }
+    page = st.navigation(pages, position="top")
+    shell.show_tabs(page, next(group for group in pages.values() if page in group))
     with context.reported():
-        st.navigation(pages, position="top").run()
+        page.run()
 
 
 app = st.App(main, routes=gate.ROUTES, middleware=gate.MIDDLEWARE)
