@@ -42,6 +42,10 @@ export default function () {
   addEventListener("click", (event) => event.target.closest?.("[role=option]") && leaveSpecimenBox(), true);
   addEventListener("keyup", (event) => event.key === "Enter" && leaveSpecimenBox(), true);
 
+  // A phone's menu covers the page that was chosen from it.
+  const closeMenu = () => document.querySelector("[data-testid=stSidebarCollapseButton] button").click();
+  addEventListener("click", (event) => event.target.closest?.("[data-testid=stSidebarNavLink]") && closeMenu());
+
   setInterval(async () => {
     const answer = await fetch("/signed-in").catch(() => null);
     if (answer?.status === 401) location.assign("/sign-in");
