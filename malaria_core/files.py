@@ -2,6 +2,8 @@
 
 import io
 import re
+import shutil
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -13,7 +15,7 @@ from typing import IO
 
 from malaria_core.errors import PictureError
 from malaria_core.imaging import decode
-from malaria_core.imaging.formats import archives, limits, still
+from malaria_core.imaging.formats import archives, containers, limits, still
 from malaria_core.records import Rejection
 
 _SYSTEM_FOLDERS = ("__macosx", "$recycle.bin", "system volume information", "@eadir")
@@ -32,6 +34,20 @@ class PictureFile:
     """The bytes, their file, or what opens them."""
     within: tuple[str, ...] = ()
     """The folder or archive that was given, then each one below it on the way to this file."""
+    is_video: bool = False
+    large_page: int | None = None
+    """Its number within its file, if it is so large that it may be a scan."""
+    container: "PictureFile | None" = None
+    """The TIFF of which it is one page."""
+
+    @property
+    def may_unfold(self) -> bool:
+        """Whether it may give any number of fields."""
+        return self.is_video or self.large_page is not None
+
+    def refused(self, reason: str) -> "PictureFile":
+        """In its place, a file that gives this reason when it is read."""
+        return PictureFile(self.name, partial(_refuse, reason), self.within)
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
@@ -48,16 +64,28 @@ class PictureFile:
         except (zipfile.BadZipFile, zlib.error, EOFError) as error:
             raise PictureError(archives.DAMAGED) from error
 
+    @contextmanager
+    def open_seekable(self) -> Iterator[IO[bytes]]:
+        """Its whole file. An archive's entry is unpacked first, into a file that has no name."""
+        with (self.container or self).open() as stream:
+            if not isinstance(stream, zipfile.ZipExtFile):
+                yield stream
+                return
+            with tempfile.TemporaryFile() as unpacked:
+                shutil.copyfileobj(stream, unpacked)
+                unpacked.seek(0)
+                yield unpacked
+
     @limits.refusing_when_memory_is_short()
     def read(self) -> bytes:
         """All the bytes. Raises PictureError if they are too many, or cannot be read."""
         with self.open() as file:
-            if isinstance(self.content, Path):
-                _require_size(self.content.stat().st_size)
+            if not isinstance(file, zipfile.ZipExtFile):
+                _require_size(file.seek(0, io.SEEK_END))
+                file.seek(0)
+                return file.read()
             # Read at once, an archive's entry would unpack past its stated size.
-            if isinstance(file, zipfile.ZipExtFile):
-                return b"".join(iter(partial(file.read, 2**20), b""))
-            return file.read()
+            return b"".join(iter(partial(file.read, 2**20), b""))
 
 
 @dataclass(frozen=True)
@@ -76,13 +104,14 @@ def find_pictures(paths: Iterable[str | Path]) -> list[PictureFile]:
     Parameters
     ----------
     paths : iterable of str or Path
-        Pictures, folders and ZIP archives. Folders and archives are searched to any depth.
+        Pictures, videos, folders and ZIP archives. The last two are searched to any depth.
 
     Returns
     -------
     list of PictureFile
-        In the order given, and by name within a folder. Each page of a TIFF is one. A file that
-        is missing or damaged is listed, and `pipeline.analyse` gives the reason.
+        In the order given, and by name within a folder. Each page of a TIFF is one, and so is a
+        video or a scan. A file that is missing or damaged is listed, and `pipeline.analyse` gives
+        the reason.
 
     See Also
     --------
@@ -154,7 +183,7 @@ def _gathered(files: Iterable[PictureFile], *, in_archive: bool = False) -> Gath
         try:
             parts = _parts(file, in_archive)
         except PictureError as error:
-            parts = Gathered([replace(file, content=partial(_refuse, str(error)))])
+            parts = Gathered([file.refused(str(error))])
         found.pictures.extend(parts.pictures)
         found.skipped.extend(parts.skipped)
     return found
@@ -172,7 +201,7 @@ def _reason_to_skip(file: PictureFile) -> str | None:
         return "It is a raw camera file. Save it as a JPEG or a TIFF."
     if suffix in _LEFTOVER_SUFFIXES:
         return "It is a thumbnail or an unfinished copy."
-    if suffix == ".zip" or suffix in still.suffixes():
+    if suffix in (".zip", ".svs", *containers.SUFFIXES, *still.suffixes()):
         return None
     try:
         with file.open() as stream:
@@ -205,19 +234,26 @@ def _parts(file: PictureFile, in_archive: bool) -> Gathered:
             if in_archive:
                 raise PictureError("This ZIP archive is inside another. Unpack the outer one.")
             return _members(file, stream)
+        if decode.is_video(start):
+            return Gathered([replace(file, is_video=True)])
         if not decode.is_tiff(start):
-            return Gathered([file])
-        # Each step back in an archive's entry would unpack it again from its start.
-        pages = len(decode.TiffPages(io.BytesIO(file.read()) if in_archive else stream))
-    if pages == 1:
-        return Gathered([file])
+            return Gathered([replace(file, large_page=0 if decode.is_large(stream) else None)])
+    with file.open_seekable() as stream:
+        pages = decode.TiffPages(stream)
+    large = [page if pages.is_large(page) else None for page in range(len(pages))]
+    if len(pages) == 1:
+        return Gathered([replace(file, large_page=large[0])])
     read = partial(file.read)  # equal to no other, so a file that changed is read afresh
     return Gathered(
         [
             PictureFile(
-                f"{file.name} (page {page + 1})", partial(_page, read, page, pages - 1), file.within
+                f"{file.name} (page {page + 1})",
+                partial(_page, read, page, len(pages) - 1),
+                file.within,
+                large_page=large[page],
+                container=file,
             )
-            for page in range(pages)
+            for page in range(len(pages))
         ]
     )
 

@@ -1,7 +1,9 @@
 """Picture in, analysis out: the one path for pages, commands and evaluation."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import groupby
 from typing import TypeVar
 
 from malaria_core.errors import PictureError
@@ -11,10 +13,14 @@ from malaria_core.films.recognising import Known, Models, analyse_field
 from malaria_core.films.thick.borrowing import Frame, with_borrowed_scales
 from malaria_core.films.thin.analyser import classify_cell
 from malaria_core.films.thin.model import Model, shipped_model
+from malaria_core.imaging.parts import part_of
+from malaria_core.language import phrase
 from malaria_core.records import Field, Prediction, Rejection
 from malaria_core.system.parallel import WORKERS, in_parallel
+from malaria_core.unfolding import unfolded, whole_of
 
 Outcome = TypeVar("Outcome")
+_NO_PART = phrase("No part of it could be used.")
 
 
 @dataclass(frozen=True)
@@ -36,14 +42,16 @@ def analyse(
     engine: Engine = LOCAL,
     scales: Iterable[tuple[Frame, float]] = (),
     portraits: bool = False,
+    on_skipped: Callable[[Rejection], object] | None = lambda _: None,
 ) -> Iterator[Field | Rejection]:
     """Find and classify the cells of photographed fields.
 
     Parameters
     ----------
     files : iterable of PictureFile
-        One specimen's photographs, of either film and at any magnification, as `find_pictures`
-        gives them. A thick field with hardly a white cell takes the scale of the others.
+        One specimen's photographs, videos and scans, of either film and at any magnification, as
+        `find_pictures` gives them. A thick field with hardly a white cell takes the scale of the
+        others.
     model : optional
         A model for one kind of film, or `Models` for both. By default, the shipped ones.
     film : {"thin", "thick"}, optional
@@ -54,12 +62,17 @@ def analyse(
         The frames and diameters of the specimen's earlier thick fields that have white cells.
     portraits : bool, optional
         Whether each flagged cell gets its `portrait`.
+    on_skipped : callable, optional
+        Is given each frame of a video and each tile of a scan that could not be analysed. With
+        None, they stay among the results.
 
     Yields
     ------
     result : Field or Rejection
-        One for each file, in order. Coordinates are pixels of the upright picture at its original
-        size. Cells that several pictures show are not yet recognised: see `as_one_specimen`.
+        One for each photograph, in order. A video gives a field for each frame that is used, and a
+        scan one for each tile; either gives a rejection if none is, or if it is cut off.
+        Coordinates are pixels of the upright picture at its original size. Cells that several
+        pictures show are not yet recognised: see `as_one_specimen`.
 
     Examples
     --------
@@ -72,11 +85,38 @@ def analyse(
         return _attempt(file, lambda data: engine.analyse_field(data, file.name, models, known))
 
     first = in_parallel(
-        lambda file: (file, analysed(file, Known(film, None, portraits))), files, engine.workers
+        lambda file: (file, analysed(file, Known(film, None, portraits))),
+        unfolded(files, film),
+        engine.workers,
     )
-    return with_borrowed_scales(
+    results = with_borrowed_scales(
         first, lambda file, diameter: analysed(file, Known("thick", diameter, portraits)), scales
     )
+    return results if on_skipped is None else without_skipped_parts(results, on_skipped)
+
+
+def without_skipped_parts(
+    results: Iterable[Field | Rejection], on_skipped: Callable[[Rejection], object]
+) -> Iterator[Field | Rejection]:
+    """A refused frame or tile is no fault of its video or scan, unless all of them are refused."""
+
+    for name, own in groupby(results, lambda result: whole_of(result.file)):
+        reasons = Counter[str]()
+        has_field = False
+        for result in own:
+            if isinstance(result, Rejection) and result.is_part:
+                reasons[result.reason] += 1
+                on_skipped(result)
+            else:
+                has_field |= isinstance(result, Field)
+                yield result
+        if reasons and not has_field:
+            yield Rejection(name, no_part_usable(reasons.most_common(1)[0][0]))
+
+
+def no_part_usable(reason: str) -> str:
+    """Why a video or a scan gave nothing, from the commonest reason among its parts."""
+    return f"{_NO_PART} {reason}"
 
 
 def classify(
@@ -107,7 +147,9 @@ def classify(
 
 
 def _attempt(file: PictureFile, work: Callable[[bytes], Outcome]) -> Outcome | Rejection:
+    data = b""
     try:
-        return work(file.read())
+        data = file.read()
+        return work(data)
     except PictureError as error:
-        return Rejection(file.name, str(error))
+        return Rejection(file.name, str(error), is_part=part_of(data) is not None)

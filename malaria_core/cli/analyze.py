@@ -1,6 +1,7 @@
 """`malaria analyze`."""
 
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,7 +12,9 @@ from malaria_core.cli.common import (
     Film,
     ModelFolder,
     Paths,
+    Scheduler,
     announce,
+    engine_at,
     load_models,
     pictures_in,
 )
@@ -23,6 +26,7 @@ if TYPE_CHECKING:
     from malaria_core.files import PictureFile
     from malaria_core.films.recognising import Models
     from malaria_core.pipeline import Engine
+    from malaria_core.records import Rejection
 
 _SUBFOLDERS_SHOWN = 5
 
@@ -47,11 +51,9 @@ def analyze(
         Film | None, typer.Option(help="What every picture shows. By default, each is recognised.")
     ] = None,
     model: ModelFolder = None,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Spread the work over a Dask cluster.")
-    ] = None,
+    scheduler: Scheduler = None,
 ) -> None:
-    """Analyse photographs of thin and thick films as one specimen."""
+    """Analyse photographs, videos and scans of thin and thick films as one specimen."""
     from malaria_core.cli import field_files, field_output
 
     if specimen is not None and model:
@@ -65,20 +67,22 @@ def analyze(
     if annotated:
         field_files.check_drawings(files, annotated)
     loaded = load_models(model) if specimen is None else None
-    with _engine(scheduler) as engine:
+    passed_over: list[Rejection] = []
+    with engine_at(scheduler) as engine:
         results = (
-            _unstored(files, loaded, film, engine)
+            _unstored(files, loaded, film, engine, passed_over.append)
             if specimen is None
-            else _stored(specimen, files, film, engine)
+            else _stored(specimen, files, film, engine, passed_over.append)
         )
         if csv:
             results = field_files.also_to_csv(results, csv)
         if annotated:
-            results = field_files.also_annotated(results, files, annotated)
+            results = field_files.also_annotated(results, files, annotated, film)
         if as_json:
-            rejected = field_output.print_json(results, found.skipped)
+            rejected = field_output.print_json(results, chain(found.skipped, passed_over))
         else:
             rejected = field_output.print_summary(results)
+    field_output.say_passed_over(passed_over)
     raise typer.Exit(1 if rejected else 0)
 
 
@@ -89,34 +93,32 @@ def _require_one_folder(files: list["PictureFile"]) -> None:
         shown = names[:_SUBFOLDERS_SHOWN] + ["…"] * (len(names) > _SUBFOLDERS_SHOWN)
         raise MalariaError(
             f"The pictures lie in {len(names)} subfolders ({', '.join(shown)}), which may be of "
-            "different patients, so nothing was counted. For a study, run `malaria analyze` on "
-            "each subfolder: there is no `malaria study` command yet. If all are of one "
-            "specimen, add --one-specimen."
+            "different patients, so nothing was counted. If each subfolder is a slide, run "
+            "`malaria study FOLDER`. If all are of one specimen, add --one-specimen."
         )
 
 
 def _unstored(
-    files: list["PictureFile"], models: "Models | None", film: str | None, engine: "Engine"
+    files: list["PictureFile"],
+    models: "Models | None",
+    film: str | None,
+    engine: "Engine",
+    on_skipped: Callable[["Rejection"], object],
 ) -> "Results":
     from malaria_core.laboratory.overlap import as_one_specimen
     from malaria_core.pipeline import analyse
 
-    results = track(analyse(files, models, film=film, engine=engine), "Analysing", len(files))
-    return as_one_specimen(results)
-
-
-def _engine(scheduler: str | None) -> AbstractContextManager["Engine"]:
-    from malaria_core.pipeline import LOCAL
-
-    if scheduler is None:
-        return nullcontext(LOCAL)
-    from malaria_core.cluster import cluster
-
-    return cluster(scheduler)
+    results = analyse(files, models, film=film, engine=engine, on_skipped=on_skipped)
+    total = None if any(file.may_unfold for file in files) else len(files)
+    return as_one_specimen(track(results, "Analysing", total))
 
 
 def _stored(
-    accession: str, files: list["PictureFile"], film: str | None, engine: "Engine"
+    accession: str,
+    files: list["PictureFile"],
+    film: str | None,
+    engine: "Engine",
+    on_skipped: Callable[["Rejection"], object],
 ) -> "Results":
     from malaria_core.laboratory.admin.accounts import MACHINE
     from malaria_core.laboratory.models import current_model
@@ -129,4 +131,4 @@ def _stored(
     with store.read() as session:
         known = registration.by_accession(session, accession)
     specimen_id = known.id if known else registration.register(store, MACHINE.name, accession)
-    return add_fields(store, MACHINE.name, specimen_id, files, engine, film)
+    return add_fields(store, MACHINE.name, specimen_id, files, engine, film, on_skipped)

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -13,10 +14,13 @@ if TYPE_CHECKING:
     from malaria_core.files import Gathered
     from malaria_core.films.recognising import Models
     from malaria_core.films.thin.model import Model
+    from malaria_core.pipeline import Engine
 
 Paths = Annotated[
     list[str],
-    typer.Argument(metavar="PATH...", help="Pictures, or folders or ZIP archives of them."),
+    typer.Argument(
+        metavar="PATH...", help="Pictures, videos or scans, or folders or ZIP archives of them."
+    ),
 ]
 Film = Literal["thin", "thick"]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -26,6 +30,9 @@ ModelFolder = Annotated[
 ]
 WorkFolder = Annotated[
     Path, typer.Option(file_okay=False, help="Checkpoints. A run resumes from them.")
+]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Spread the work over a Dask cluster.")
 ]
 Port = Annotated[int, typer.Option(min=1, max=65535)]
 OpenBrowser = Annotated[bool, typer.Option(help="Open the dashboard in a browser.")]
@@ -70,6 +77,17 @@ def load_models(folder: Path | None) -> "Models":
         return Models.of(load_model(folder))
     thick = Model(folder / "thick")
     return Models.of(load_model(folder if (folder / CARD_FILE).exists() else None), thick)
+
+
+def engine_at(scheduler: str | None) -> AbstractContextManager["Engine"]:
+    """This machine's cores, or a cluster's."""
+    from malaria_core.pipeline import LOCAL
+
+    if scheduler is None:
+        return nullcontext(LOCAL)
+    from malaria_core.cluster import cluster
+
+    return cluster(scheduler)
 
 
 def announce(model: "Model") -> "Model":

@@ -1,20 +1,26 @@
 """The files that `analyze` writes. None ever replaces a file that is not its own earlier output."""
 
 import csv
+import glob
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from malaria_core.cli.field_output import Results
+import numpy as np
+
+from malaria_core.cli.field_output import Results, place_in_file
 from malaria_core.errors import MalariaError
 from malaria_core.files import PictureFile
 from malaria_core.films.registry import film_kind
 from malaria_core.films.thin.labels import LABELS
 from malaria_core.imaging import drawing
 from malaria_core.imaging.decode import decode, is_drawing
+from malaria_core.imaging.overview import Overview
 from malaria_core.records import Cell, Field, Rejection
 from malaria_core.system.spreadsheet import ENCODING, as_text
+from malaria_core.unfolding import unfolded, whole_of
 
 _COLUMNS = (
     *("file", "x", "y", "x0", "y0", "x1", "y1", "label", "p_parasitized"),
@@ -37,8 +43,11 @@ def check_csv(path: Path, inputs: Iterable[str]) -> None:
 
 def check_drawings(files: list[PictureFile], folder: Path) -> None:
     """Refuse, before any work, a folder in which a drawing would replace something else."""
-    for path in _drawing_paths(files, folder):
-        _require_replaceable(path, is_drawing, "Give --annotated another folder.")
+    for number, file in enumerate(files, 1):
+        whole = _drawing_path(folder, number, file.name)
+        parts = folder.glob(f"{glob.escape(whole.stem)}-*.jpg") if file.may_unfold else ()
+        for path in (whole, *parts):
+            _require_replaceable(path, is_drawing, "Give --annotated another folder.")
 
 
 def also_to_csv(results: Results, path: Path) -> Iterator[Field | Rejection]:
@@ -53,26 +62,45 @@ def also_to_csv(results: Results, path: Path) -> Iterator[Field | Rejection]:
 
 
 def also_annotated(
-    results: Results, files: list[PictureFile], folder: Path
+    results: Results, files: list[PictureFile], folder: Path, film: str | None
 ) -> Iterator[Field | Rejection]:
-    """Pass the results on, writing each field with its cells outlined."""
-    for result, file, path in zip(results, files, _drawing_paths(files, folder), strict=True):
+    """Pass the results on, writing each field with its cells outlined, and each scan's overview.
+
+    A video or a scan is read again for this, since its parts were not kept.
+    """
+
+    def write(path: Path, picture: np.ndarray) -> None:
+        with _writing(folder):
+            folder.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(drawing.drawing_jpeg(picture))
+
+    pictures = (
+        (number, picture)
+        for number, file in enumerate(files, 1)
+        for picture in unfolded([file], film)
+    )
+    overviews: dict[Path, Overview] = {}
+    for result in results:
         if isinstance(result, Field):
+            number, file = next(one for one in pictures if one[1].name == result.file)
             photo = decode(file.read(), enough_pixels=_DRAWING_PIXELS)
             picture = drawing.annotated(photo, result.cells, film_kind(result.film).label_colours)
-            with _writing(folder):
-                folder.mkdir(parents=True, exist_ok=True)
-                path.write_bytes(drawing.drawing_jpeg(picture))
+            write(_drawing_path(folder, number, file.name), picture)
+            if result.tile:
+                path = _drawing_path(folder, number, whole_of(file.name))
+                if path not in overviews:
+                    overviews[path] = Overview(result.tile)
+                overviews[path].add(result.tile, result.width, result.height, picture)
         yield result
+    for path, overview in overviews.items():
+        write(path, overview.pixels)
 
 
 def _row(field: Field, cell: Cell) -> list[object]:
     prediction = cell.prediction
     return [
         as_text(field.file),
-        cell.x,
-        cell.y,
-        *cell.box,
+        *place_in_file(field, cell),
         prediction.label,
         round(prediction.p_parasitized, 6),
         *map(prediction.probabilities.get, LABELS),
@@ -83,12 +111,11 @@ def _row(field: Field, cell: Cell) -> list[object]:
     ]
 
 
-def _drawing_paths(files: list[PictureFile], folder: Path) -> list[Path]:
+def _drawing_path(folder: Path, number: int, name: str) -> Path:
     """Numbered, since pictures from two folders may have one name."""
-    return [
-        folder / f"{number:03}-{Path(file.name).stem}-outlined.jpg"
-        for number, file in enumerate(files, 1)
-    ]
+    whole = whole_of(name)
+    place = re.sub(r"[^\w.]+", "-", name.removeprefix(whole)).rstrip("-")
+    return folder / f"{number:03}-{Path(whole).stem}-outlined{place}.jpg"
 
 
 def _is_our_table(start: bytes) -> bool:

@@ -2,7 +2,9 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Iterable
+from itertools import cycle
 from typing import Any
 
 from malaria_core.cli.common import print_table, say
@@ -11,11 +13,14 @@ from malaria_core.films.thin.kind import THIN
 from malaria_core.laboratory.counts import ModelCount
 from malaria_core.laboratory.wording import RESEARCH_USE, density_range, percent
 from malaria_core.records import Cell, Field, Prediction, Rejection
+from malaria_core.unfolding import whole_of
 
 Results = Iterable[Field | Rejection]
 _Summary = dict[str, Any]
-_THIN_COLUMNS = ("red_cells", "parasitized", "gametocytes", "to_review")
-_THICK_COLUMNS = ("white_cells", "parasites", "to_review")
+_COLUMNS = {
+    "thin": ("red_cells", "parasitized", "gametocytes", "to_review"),
+    "thick": ("white_cells", "parasites", "to_review"),
+}
 
 
 def prediction_json(prediction: Prediction) -> dict[str, Any]:
@@ -29,11 +34,17 @@ def prediction_json(prediction: Prediction) -> dict[str, Any]:
     }
 
 
-def _cell_json(cell: Cell) -> dict[str, Any]:
+def place_in_file(field: Field, cell: Cell) -> list[int]:
+    """A cell's x and y, and then its box. For a tile, they are pixels of the whole scan."""
+    return [at + start for at, start in zip((cell.x, cell.y, *cell.box), cycle(field.origin))]
+
+
+def _cell_json(field: Field, cell: Cell) -> dict[str, Any]:
+    x, y, *box = place_in_file(field, cell)
     return {
-        "x": cell.x,
-        "y": cell.y,
-        "box": cell.box,
+        "x": x,
+        "y": y,
+        "box": box,
         **prediction_json(cell.prediction),
         "rank": cell.rank,
         "edge": cell.edge,
@@ -59,7 +70,14 @@ def _field_json(result: Field | Rejection) -> dict[str, Any]:
         "warnings": result.warnings,
         "simulated": result.simulated,
         "cell_diameter": round(result.appearance.diameter, 1),
-        "cells": [_cell_json(cell) for cell in result.cells],
+        "region": [
+            *result.origin,
+            *(
+                start + side
+                for start, side in zip(result.origin, (result.width, result.height), strict=True)
+            ),
+        ],
+        "cells": [_cell_json(result, cell) for cell in result.cells],
     }
 
 
@@ -84,6 +102,12 @@ def print_json(results: Results, skipped: Iterable[Rejection] = ()) -> int:
     return rejected
 
 
+def say_passed_over(parts: Iterable[Rejection]) -> None:
+    """Tell how many frames or tiles of each video or scan were of no use, and why."""
+    for (name, reason), count in Counter((whole_of(one.file), one.reason) for one in parts).items():
+        say(f"{name}: {count} of its parts were left out. {reason}")
+
+
 def _remarks(field: Field) -> str:
     remarks = ["Simulated."] if field.simulated else []
     if repeated := sum(cell.duplicate for cell in field.cells):
@@ -93,39 +117,36 @@ def _remarks(field: Field) -> str:
 
 def print_summary(results: Results) -> int:
     """Print a table and a count for each film. Returns how many pictures were rejected."""
-    read = list(results)
-    thick = [one for one in read if isinstance(one, Field) and one.film == "thick"]
-    others = [one for one in read if isinstance(one, Rejection) or one.film != "thick"]
-    rejected = [one for one in others if isinstance(one, Rejection)]
-    has_thin = len(others) > len(rejected)
-    if has_thin or not thick:
-        _say_parasitaemia(_print_fields(others, _THIN_COLUMNS, lambda summary: summary))
-    if thick:
-        rows: Results = [*thick, *([] if has_thin else rejected)]
-        _say_density(_print_fields(rows, _THICK_COLUMNS, lambda summary: summary["thick"]))
-    print(f"This is the model's own count, which no person has reviewed. {RESEARCH_USE}")
-    return len(rejected)
-
-
-def _print_fields(
-    results: Results, columns: tuple[str, ...], part: Callable[[_Summary], _Summary]
-) -> _Summary:
-    """Of one film, whose `part` of a summary holds the columns. Returns that part of the total."""
     count = ModelCount()
-    rows: list[list[object]] = []
-    for result in results:
+    rows: dict[str | None, list[tuple[int, list[object]]]] = {"thin": [], "thick": [], None: []}
+    for number, result in enumerate(results):
         if isinstance(result, Rejection):
-            rows.append([result.file, *[""] * len(columns), f"Rejected: {result.reason}"])
+            rows[None].append((number, [result.file, f"Rejected: {result.reason}"]))
             continue
         count.add(result.cells)
-        own = part(ModelCount().add(result.cells).summary())
-        rows.append([result.file, *(own[name] for name in columns), _remarks(result)])
-    total = part(count.summary())
-    print_table(
-        ["Field", *(name.replace("_", " ").capitalize() for name in columns), "Remarks"],
-        [*rows, ["Total", *(total[name] for name in columns), ""]],
-    )
-    return total
+        counts = _counts(ModelCount().add(result.cells).summary(), result.film)
+        rows[result.film].append((number, [result.file, *counts, _remarks(result)]))
+    total = count.summary()
+    films = [film for film in _COLUMNS if rows[film]] or ["thin"]
+    for film in films:
+        blanks = [""] * len(_COLUMNS[film])
+        rejected = [(number, [row[0], *blanks, row[1]]) for number, row in rows[None]]
+        own = sorted(rows[film] + (rejected if film == films[0] else []))
+        print_table(
+            ["Field", *(name.replace("_", " ").capitalize() for name in _COLUMNS[film]), "Remarks"],
+            [*(row for _, row in own), ["Total", *_counts(total, film), ""]],
+        )
+        if film == "thin":
+            _say_parasitaemia(total)
+        elif total["thick"]:
+            _say_density(total["thick"])
+    print(f"This is the model's own count, which no person has reviewed. {RESEARCH_USE}")
+    return len(rows[None])
+
+
+def _counts(summary: _Summary, film: str) -> list[int]:
+    own = summary if film == "thin" else summary["thick"] or {}
+    return [own.get(name, 0) for name in _COLUMNS[film]]
 
 
 def _say_parasitaemia(total: _Summary) -> None:

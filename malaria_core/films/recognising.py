@@ -15,8 +15,9 @@ from malaria_core.films.thin import analyser as thin
 from malaria_core.films.thin import model as thin_model
 from malaria_core.imaging.drawing import portrait
 from malaria_core.imaging.formats.limits import refusing_when_memory_is_short
+from malaria_core.imaging.parts import Part
 from malaria_core.imaging.picture import Picture
-from malaria_core.records import Field
+from malaria_core.records import Field, Tile
 
 _SURELY_THICK = 0.9
 _PERHAPS_THICK = 0.18
@@ -61,8 +62,28 @@ UNKNOWN = Known()
 def analyse_field(data: bytes, name: str, models: Models, known: Known = UNKNOWN) -> Field:
     """Raises PictureError, with the cause and the remedy, if any count would mislead."""
     picture = Picture.checked(data)
-    field = _as_its_film(picture, name, models, known)
+    part = picture.photo.part
+    if part and part.tile:
+        field = _as_tile(picture, name, models, known, part, part.tile)
+    else:
+        field = _as_its_film(picture, name, models, known)
     return _with_portraits(field, picture, models) if known.portraits else field
+
+
+def _as_tile(
+    picture: Picture, name: str, models: Models, known: Known, part: Part, tile: Tile
+) -> Field:
+    """It is of its scan's film or of none, and leaves the cells at a seam to its neighbour."""
+    film = known.film or ("thin" if part.film == "thin" else None)
+    field = _as_its_film(picture, name, models, Known(film, known.diameter or part.diameter))
+    if field.film != (known.film or part.film or field.film):
+        raise PictureError("This part of the scan is a thin film, and the rest is a thick one.")
+    rim = tile.overlap / 3
+    left, top = (rim if start else 0 for start in (tile.left, tile.top))
+    right = field.width - (rim if tile.left + field.width < tile.scan_width else 0)
+    bottom = field.height - (rim if tile.top + field.height < tile.scan_height else 0)
+    cells = tuple(cell for cell in field.cells if left <= cell.x < right and top <= cell.y < bottom)
+    return replace(field, cells=cells, tile=tile)
 
 
 def _with_portraits(field: Field, picture: Picture, models: Models) -> Field:

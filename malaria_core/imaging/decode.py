@@ -13,8 +13,10 @@ from PIL import Image
 
 from malaria_core.errors import PictureError
 from malaria_core.imaging.formats import limits, still
+from malaria_core.imaging.formats.containers import container_of
+from malaria_core.imaging.formats.scans import Scan, StreamedScan, fingerprint
+from malaria_core.imaging.parts import SIMULATED_MARK, Part, part_of
 
-SIMULATED_MARK = b"Simulated blood film"
 DRAWING_MARK = b"Outlines drawn by Malaria Smear Review"
 """The comment at the start of each JPEG on which we drew."""
 HEAD_BYTES = 128
@@ -31,6 +33,8 @@ class Photo:
     width: int
     height: int
     simulated: bool
+    part: Part | None = None
+    """For a frame of a sweep or a tile of a scan."""
 
     @property
     def reduction(self) -> float:
@@ -65,6 +69,8 @@ def decode(data: bytes, *, enough_pixels: int | None = None) -> Photo:
     """
     if not data:
         raise PictureError("The file is empty. Copy it from the camera again.")
+    if is_video(data):
+        raise PictureError("This is a video, and a still picture is needed here.")
     stream = io.BytesIO(data)
     if is_tiff(data):
         pages = TiffPages(stream)
@@ -75,12 +81,17 @@ def decode(data: bytes, *, enough_pixels: int | None = None) -> Photo:
     with _explained(data), still.open_image(stream) as image:
         simulated = image.info.get("comment") == SIMULATED_MARK
         pixels, (width, height) = still.read_image(image, data, enough_pixels)
-    return Photo(pixels, width, height, simulated)
+    return Photo(pixels, width, height, simulated, part_of(data))
 
 
 def is_tiff(start: bytes) -> bool:
     """Whether a file that starts so is a TIFF, which may hold several pictures."""
     return start.startswith(_TIFF_SIGNATURES)
+
+
+def is_video(start: bytes) -> bool:
+    """Whether a file that starts so is an MP4, a MOV, an AVI or a WebM."""
+    return container_of(start) is not None
 
 
 def is_drawing(start: bytes) -> bool:
@@ -89,15 +100,41 @@ def is_drawing(start: bytes) -> bool:
 
 
 def is_picture(stream: IO[bytes]) -> bool:
-    """Whether the stream has a picture's header."""
+    """Whether the stream has the header of a picture or a video."""
     start = _head(stream)
-    if is_tiff(start):
+    if is_tiff(start) or is_video(start):
         return True
     try:
         with _explained(start), still.open_image(stream):
             return True
     except PictureError:
         return False
+
+
+def is_large(stream: IO[bytes]) -> bool:
+    """Whether the stream has the header of a JPEG or a PNG that may be a scan."""
+    try:
+        with _explained(_head(stream)):
+            header = still.open_streamable(stream)
+    except PictureError:  # said when it is read
+        return False
+    return header is not None and limits.may_be_scan(*header.size)
+
+
+@contextmanager
+def open_scan(stream: IO[bytes], page: int) -> Iterator[Scan]:
+    """A large picture, counted from 0 in its file. Within the block, its faults are explained."""
+    start = _head(stream)
+    with _explained(start):
+        if is_tiff(start):
+            from malaria_core.imaging.formats import tiff, tiff_scans
+
+            identity = fingerprint(stream)
+            yield tiff_scans.TiffScan(tiff.planes_of(stream)[page], identity)
+        elif header := still.open_streamable(stream):
+            yield StreamedScan(stream, header)
+        else:
+            raise EOFError
 
 
 def suffix_of(data: bytes) -> str:
@@ -121,6 +158,11 @@ class TiffPages:
 
     def __len__(self) -> int:
         return len(self._planes)
+
+    def is_large(self, page: int) -> bool:
+        """Whether one picture, counted from 0, may be a scan."""
+        first = self._planes[page].series.keyframe
+        return limits.may_be_scan(first.imagewidth, first.imagelength)
 
     def pixels(self, page: int) -> np.ndarray:
         """One picture, counted from 0, as upright 8-bit RGB."""
@@ -152,9 +194,7 @@ def _explained(start: bytes) -> Iterator[None]:
         raise PictureError(limits.TOO_MANY_PIXELS) from error
     except Exception as error:  # forty codecs have as many ways to fail on a damaged file
         if still.has_signature(start):
-            raise PictureError(
-                "The file is cut off or damaged. Copy it from the camera again."
-            ) from error
+            raise PictureError(limits.DAMAGED) from error
         raise PictureError(
             "The file is not a JPEG, PNG, TIFF or other still picture. Save it as one."
         ) from error

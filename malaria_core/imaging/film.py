@@ -42,7 +42,9 @@ class Film:
     """The lit part of a photograph, with what is needed to even its light at any scale."""
 
     def __init__(self, photo: Photo) -> None:
-        rows, columns = photograph_within(photo.pixels)
+        self.is_tile = photo.part is not None and photo.part.of_scan
+        # The seams and gaps of a scan are as straight as a window's frame.
+        rows, columns = np.s_[0:, 0:] if self.is_tile else photograph_within(photo.pixels)
         pixels = photo.pixels[rows, columns]
         # A fifth of the original keeps the smallest cells that we accept at 6 px.
         overview = shrink_to(pixels, max(400, max(photo.width, photo.height) / 5))

@@ -9,13 +9,35 @@ from malaria_core.imaging.levels import quantiles
 from malaria_core.imaging.resample import resize, shrink_to
 
 _LUMINANCE = np.array([0.25, 0.5, 0.25], np.float32)
+_BLACK = 6
+_LEAST_PATCH_SHARE = 0.005
 GLASS_LEVEL = 200
 """The value of bare glass in an evened picture; it leaves room for brighter pixels."""
 
 
 def lit_area(pixels: np.ndarray) -> np.ndarray:
-    """255 inside the eyepiece's circle, 0 on its dark surround or on a white margin."""
+    """255 inside the eyepiece's circle; 0 on its dark surround, a white margin or a black gap."""
     value = reduce(cv2.max, cv2.split(pixels))
+    lit = _within_surround(pixels, value)
+    gaps = large_patches(cv2.inRange(value, np.array(0), np.array(_BLACK)) & lit)
+    return lit if gaps is None else lit & ~gaps
+
+
+def large_patches(mask: np.ndarray) -> np.ndarray | None:
+    """The parts of a uint8 mask that are far wider than a cell's dark spots, a little widened."""
+    if cv2.countNonZero(mask) < _LEAST_PATCH_SHARE * mask.size:
+        return None
+    _, patches, statistics, _ = cv2.connectedComponentsWithStats(mask)
+    is_large = statistics[:, cv2.CC_STAT_AREA] >= _LEAST_PATCH_SHARE * mask.size
+    is_large[0] = False
+    if not is_large.any():
+        return None
+    return cv2.dilate(
+        np.uint8(255) * is_large.take(patches.astype(np.intp)), np.ones((5, 5), np.uint8)
+    )
+
+
+def _within_surround(pixels: np.ndarray, value: np.ndarray) -> np.ndarray:
     bright = int(quantiles(value, 0.97)[0])
     regions, _ = cv2.findContours(
         (value > 0.35 * bright).astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE

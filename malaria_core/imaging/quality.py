@@ -1,6 +1,7 @@
 """Refusing photographs from which any count would mislead, and warning of doubtful ones."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -68,6 +69,7 @@ _PILED_COVERAGE = 0.82
 _SOLID_COVERAGE = 0.92
 _MOST_COVERAGE_NEARBY = 0.85
 
+_LEAST_HEAP_SHARE = 0.1
 _MOST_FOREIGN_SHARE = 0.15
 _FEW_CELLS = 30
 
@@ -83,19 +85,34 @@ class Signs:
     appearance: Appearance
     sharpness: float
     red_cell_share: float
-    certainty: float
-    """The finder's median confidence in its cells' centres: high only for separate red cells."""
+    certainties: np.ndarray
+    """The finder's confidence in each cell's centre: high only for separate red cells."""
     coverage: float
     """The share of the lit area under cells."""
     coverage_nearby: np.ndarray
     """The same, round each cell."""
     colour_spread: float
+    is_tile: bool
+    """Nobody chose a tile's place, so a heap may begin in the middle of it."""
+
+    @cached_property
+    def _has_heap(self) -> bool:
+        in_heap = self.coverage_nearby > _SOLID_COVERAGE
+        return self.is_tile and in_heap.mean() > _LEAST_HEAP_SHARE
+
+    @cached_property
+    def certainty(self) -> float:
+        """Of the typical cell. In a tile with a heap, that is one beside the heap."""
+        apart = self.coverage_nearby < _MOST_COVERAGE_NEARBY
+        judged = self.certainties[apart] if self._has_heap and apart.any() else self.certainties
+        return float(np.median(judged))
 
     @property
     def piled(self) -> bool:
         """Whether so many cells lie on others that a count of the whole field would be low."""
         uncertain = _LEAST_CERTAINTY <= self.certainty < _FAIR_CERTAINTY
-        return self.coverage > (_PILED_COVERAGE_WHEN_UNCERTAIN if uncertain else _PILED_COVERAGE)
+        most = _PILED_COVERAGE_WHEN_UNCERTAIN if uncertain else _PILED_COVERAGE
+        return self.coverage > most or self._has_heap
 
     @property
     def readable(self) -> np.ndarray:
@@ -202,7 +219,9 @@ def _refusal(film: Film, signs: Signs) -> str | None:
         return TOO_BRIGHT
     if signs.sharpness < _BLURRED_SHARPNESS:
         return OUT_OF_FOCUS
-    if signs.colour_spread > _MOST_COLOUR_SPREAD or _is_mostly_foreign(film, signs):
+    # A tile may join several of the scanner's pictures, each with a white balance of its own.
+    is_motley = signs.colour_spread > _MOST_COLOUR_SPREAD and not signs.is_tile
+    if is_motley or _is_mostly_foreign(film, signs):
         return NO_SMEAR
     # Giemsa absorbs green most; bare haemoglobin, and much of the world outside, absorb blue.
     if no_red_cells and (blue > green + _STAIN_TOLERANCE or signs.coverage > _SOLID_COVERAGE):

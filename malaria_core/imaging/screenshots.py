@@ -13,6 +13,9 @@ from malaria_core.errors import PictureError
 
 _SAMPLES_A_LINE = 128
 _SMALLEST_PHOTOGRAPH = 200
+_SMALLEST_FIELD = 400
+_LEAST_TEXTURE = 0.6
+_LEAST_FIELD_SHARE = 0.15
 _MOST_ROUNDS = 3
 _EDGE_PX = 3
 """Scaling and compression smear an edge over this many pixels."""
@@ -75,7 +78,9 @@ def _photographed(samples: np.ndarray) -> slice:
     # A ruler or a long scale bar can cut a small piece from the photograph itself.
     thick = np.array([strip.stop - strip.start >= _THINNEST_PANEL for strip in strips])
     alike = thick & (density >= _ALIKE_GRAIN_DENSITY * density[amount.argmax()])
-    first, last = np.flatnonzero((large & ~drawn) | alike)[[0, -1]]
+    stitched = np.array([_holds_a_field(steps[strip]) for strip in strips])
+    drawn &= ~stitched
+    first, last = np.flatnonzero((large & ~drawn) | alike | stitched)[[0, -1]]
     if any(drawn[at] and _is_panel(ink[strips[at]]) for at in range(first, last)):
         raise PictureError(
             "This is a screenshot with more than one picture in it. Save the photograph itself "
@@ -97,6 +102,14 @@ def _drawn_edges(samples: np.ndarray) -> list[int]:
 def _share_in_rows(mask: np.ndarray) -> np.ndarray:
     counts = cv2.reduce(mask.view(np.uint8), 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S)
     return counts.ravel() / mask.shape[1]
+
+
+def _holds_a_field(steps: np.ndarray) -> bool:
+    """The seams of a stitched picture are straight too, and beside its fields may lie a gap."""
+    if len(steps) < _SMALLEST_FIELD:
+        return False
+    is_textured = (steps > _FLAT_STEP).mean(axis=0) > _LEAST_TEXTURE
+    return bool(is_textured.mean() > _LEAST_FIELD_SHARE)
 
 
 def _is_panel(ink: np.ndarray) -> bool:

@@ -88,6 +88,23 @@ class _Constellations(NamedTuple):
         return _Constellations(*(column[chosen] for column in self))
 
 
+class Patch(NamedTuple):
+    """A picture's known place on a larger one, in pixels."""
+
+    sheet: str
+    """The name of the larger one."""
+    corner: complex
+    size: complex
+
+    def meets(self, other: "Patch") -> bool:
+        """Whether two patches of one sheet share any pixel."""
+        shift = other.corner - self.corner
+        return (
+            -other.size.real < shift.real < self.size.real
+            and -other.size.imag < shift.imag < self.size.imag
+        )
+
+
 class _Proposal(NamedTuple):
     picture: int
     """The number of the earlier one."""
@@ -105,6 +122,7 @@ class Atlas:
         self._patterns: list[_Pattern] = []
         self._indexes: list[tuple[_Constellations, KDTree]] = []
         self._overlaps: dict[str, dict[str, Transform]] = {}
+        self._sheets: defaultdict[str, dict[str, Patch]] = defaultdict(dict)
 
     def __contains__(self, digest: str) -> bool:
         return digest in self._overlaps
@@ -117,14 +135,21 @@ class Atlas:
         return self._overlaps[digest]
 
     def add(
-        self, digest: str, landmarks: np.ndarray, diameter: float, anchors: Sequence[complex] = ()
+        self,
+        digest: str,
+        landmarks: np.ndarray,
+        diameter: float,
+        anchors: Sequence[complex] = (),
+        patch: Patch | None = None,
     ) -> None:
         """`landmarks` are the places of the cells that every picture would show, in pixels.
 
         `anchors` are those of them that are surely on the slide. Dust on the lens agrees between
-        any two pictures, so a match that leaves the anchors without a twin is none.
+        any two pictures, so a match that leaves the anchors without a twin is none. Pictures on
+        one sheet are laid together by their `patch` alone.
         """
         self._overlaps[digest] = {digest: Transform()}
+        same_sheet = self._lay_on_sheet(digest, patch) if patch else {}
         if len(landmarks) < FEWEST_SHARED:
             return
         new = _Pattern(
@@ -133,6 +158,8 @@ class Atlas:
         own = _constellations(new, len(self._patterns))
         for number, proposals in self._proposals(own).items():
             old = self._patterns[number]
+            if old.digest in same_sheet:
+                continue
             if found := next(filter(None, (_tested(one, old, new) for one in proposals)), None):
                 self._overlaps[digest][old.digest] = self._overlaps[old.digest][digest] = found
         self._patterns.append(new)
@@ -142,6 +169,17 @@ class Atlas:
             older, _ = self._indexes.pop()
             own = _together([older, own])
         self._indexes.append((own, KDTree(own.shape.view(float), _LEAF_SIZE)))
+
+    def _lay_on_sheet(self, digest: str, patch: Patch) -> dict[str, Patch]:
+        """Returns the sheet's pictures."""
+        sheet = self._sheets[patch.sheet]
+        for other, theirs in sheet.items():
+            if patch.meets(theirs):
+                shift = patch.corner - theirs.corner
+                transform = Transform(shift=shift if other < digest else -shift)
+                self._overlaps[digest][other] = self._overlaps[other][digest] = transform
+        sheet[digest] = patch
+        return sheet
 
     def _proposals(self, own: _Constellations) -> dict[int, list[_Proposal]]:
         """For each earlier picture, by its number: a few, from the most alike constellations."""

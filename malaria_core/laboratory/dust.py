@@ -36,14 +36,15 @@ class Specks:
 
     @classmethod
     def of(cls, field: Field) -> Self:
-        """From a field as it was analysed."""
-        predictions = [cell.prediction for cell in field.cells]
+        """From a field as it was analysed. A scan's tiles are not its camera's frames."""
+        cells = () if field.tile else field.cells
+        predictions = [cell.prediction for cell in cells]
         white = np.array([one.label == "leukocyte" for one in predictions], bool)
         return cls(
             field.digest,
             (field.width, field.height),
             field.appearance.diameter,
-            np.array([complex(cell.x, cell.y) for cell in field.cells], complex),
+            np.array([complex(cell.x, cell.y) for cell in cells], complex),
             white,
             white | np.array([one.review for one in predictions], bool),
         )
@@ -52,9 +53,11 @@ class Specks:
 def dust_in(pictures: Iterable[Specks], atlas: Atlas) -> dict[str, list[int]]:
     """By digest, the numbers of the objects that are dust. The atlas holds every picture."""
     by_frame: dict[tuple[int, int], dict[str, Specks]] = defaultdict(dict)
-    for picture in pictures:
-        by_frame[picture.frame][picture.digest] = picture
     dust: dict[str, list[int]] = {}
+    for picture in pictures:
+        dust[picture.digest] = []
+        if len(picture.places):
+            by_frame[picture.frame][picture.digest] = picture
     for alike in by_frame.values():
         in_order = [alike[digest] for digest in sorted(alike)]
         dust |= {
@@ -81,17 +84,17 @@ def _staying(pictures: list[Specks], atlas: Atlas) -> list[np.ndarray]:
     """For each picture, which objects share their place with too many different ones."""
     sizes = [len(picture.places) for picture in pictures]
     places = np.concatenate([picture.places for picture in pictures])
-    if len(pictures) <= _FEWEST_OTHER_PLACES or not len(places):
+    if len(pictures) <= _FEWEST_OTHER_PLACES:
         return [np.zeros(size, bool) for size in sizes]
     owners = np.repeat(np.arange(len(pictures)), sizes)
     reach = _SAME_PLACE * float(np.median([picture.diameter for picture in pictures]))
     pairs = KDTree(as_xy(places)).query_pairs(reach, output_type="ndarray")
     pairs = pairs[owners[pairs[:, 0]] != owners[pairs[:, 1]]]
-    again = _photographed_again(pictures, atlas, pairs, owners, places)
+    white = np.concatenate([picture.is_white_cell for picture in pictures])
+    again = _photographed_again(pictures, atlas, pairs, owners, places, white)
     links = coo_array((np.ones(again.sum(), bool), tuple(pairs[again].T)), (len(places),) * 2)
     _, thing = connected_components(links, directed=False)
     own, twin = np.concatenate([pairs, pairs[:, ::-1]]).T
-    white = np.concatenate([picture.is_white_cell for picture in pictures])
     # A white cell is wide, and is still one when a speck of dust lies over it.
     differ = (thing[own] != thing[twin]) & (white[twin] | ~white[own])
     met = np.unique(own[differ] * len(places) + thing[twin[differ]]) // len(places)
@@ -104,11 +107,15 @@ def _staying(pictures: list[Specks], atlas: Atlas) -> list[np.ndarray]:
 
 
 def _photographed_again(
-    pictures: list[Specks], atlas: Atlas, pairs: np.ndarray, owners: np.ndarray, places: np.ndarray
+    pictures: list[Specks],
+    atlas: Atlas,
+    pairs: np.ndarray,
+    owners: np.ndarray,
+    places: np.ndarray,
+    white: np.ndarray,
 ) -> np.ndarray:
     """Which pairs are one object of the film, in two pictures between which it hardly moved."""
     count = len(pictures)
-    white = np.concatenate([picture.is_white_cell for picture in pictures])
     both = owners[pairs[:, 0]] * count + owners[pairs[:, 1]]
     sizes, whites = np.bincount(owners, minlength=count), np.bincount(owners, white, count)
     shared, shared_whites = (

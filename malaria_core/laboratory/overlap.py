@@ -1,12 +1,18 @@
 """Analysed fields as one specimen, in which each cell counts once."""
 
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from typing import Any
 
 from malaria_core.laboratory.dust import Specks, dust_in, without_dust
 from malaria_core.laboratory.ranking import suspicion
-from malaria_core.laboratory.sightings import Comparisons, Mosaic, View
+from malaria_core.laboratory.sightings import Comparisons, Mosaic, Sighting, View
 from malaria_core.records import Cell, Field, Rejection
+from malaria_core.store.packing import pack, unpack
+
+_MOST_CELLS_HELD = 30_000
+_FIELDS_AT_ONCE = 100
 
 
 def as_one_specimen(results: Iterable[Field | Rejection]) -> Iterator[Field | Rejection]:
@@ -35,17 +41,32 @@ def as_one_specimen(results: Iterable[Field | Rejection]) -> Iterator[Field | Re
     >>> sum(cell.counted for cell in second.cells)
     0
     """
-    read = []
+    read: list[_Film | Rejection] = []
     films: dict[str, _Film] = {}
-    for key, field in enumerate(results):
-        read.append(field)
-        if isinstance(field, Field):
-            if field.film not in films:
-                films[field.film] = _Film(field.film)
-            films[field.film].add(key, field)
-    cells = {key: own for film in films.values() for key, own in film.settled().items()}
-    for key, result in enumerate(read):
-        yield replace(result, cells=tuple(cells[key])) if isinstance(result, Field) else result
+    for key, result in enumerate(results):
+        if isinstance(result, Field):
+            if result.film not in films:
+                films[result.film] = _Film(result.film)
+            films[result.film].add(key, result)
+        read.append(films[result.film] if isinstance(result, Field) else result)
+    for film in films.values():
+        film.settle()
+    for key, one in enumerate(read):
+        yield one if isinstance(one, Rejection) else one.result(key)
+
+
+def _packed(field: Field) -> Callable[[], Field]:
+    """In a twentieth of the memory, until it is asked for."""
+    bare, archive = replace(field, cells=()), pack(field.cells)
+    portraits = {number: cell.portrait for number, cell in enumerate(field.cells) if cell.portrait}
+
+    def unpacked() -> Field:
+        cells = list(unpack(archive))
+        for number, portrait in portraits.items():
+            cells[number] = replace(cells[number], portrait=portrait)
+        return replace(bare, cells=tuple(cells))
+
+    return unpacked
 
 
 class _Film:
@@ -53,59 +74,85 @@ class _Film:
 
     def __init__(self, name: str) -> None:
         self._known = Comparisons.of(name)
-        self._fields: dict[int, Field] = {}
-        self._originals: dict[int, Field] = {}
+        self._fields: dict[int, Callable[[], Field]] = {}
+        self._cells_read = 0
+        self._originals: dict[int, str] = {}
+        """The digest of each field that is no copy of an earlier one."""
+        self._digests: dict[int, str] = {}
+        self._dust: dict[str, list[int]] = {}
+        self._suspicions: dict[Sighting, tuple[bool, float]] = {}
+        self._changes: defaultdict[int, defaultdict[int, dict[str, Any]]] = defaultdict(
+            lambda: defaultdict(dict)
+        )
+        """By field and cell, the attributes that get another value."""
 
     def add(self, key: int, field: Field) -> None:
-        self._fields[key] = field
+        self._cells_read += len(field.cells)
+        is_held = self._cells_read <= _MOST_CELLS_HELD
+        self._fields[key] = (lambda: field) if is_held else _packed(field)
+        self._digests[key] = field.digest
+        for number, cell in enumerate(field.cells):
+            if cell.prediction.review:
+                self._suspicions[Sighting(key, number)] = suspicion(cell.prediction)
         # A copy of a file adds nothing, and many copies would be slow to compare.
         if field.digest not in self._known.atlas:
-            self._originals[key] = field
+            self._originals[key] = field.digest
             # Now, while the next pictures are still being analysed.
-            _view(field, field.cells).enter_in(self._known.atlas)
+            _view(field).enter_in(self._known.atlas)
+            if self._known.atlas.sparse:
+                self._known.specks[field.digest] = Specks.of(field)
 
-    def settled(self) -> dict[int, list[Cell]]:
+    def settle(self) -> None:
+        """Once every field is in: find the dust, the repeats and the order of review."""
         atlas = self._known.atlas
-        dust = dust_in(map(Specks.of, self._originals.values()), atlas) if atlas.sparse else {}
-        cells = {
-            key: [
-                cell if key in self._originals else replace(cell, duplicate=True)
-                for cell in without_dust(field.cells, dust.get(field.digest, ()))
-            ]
-            for key, field in self._fields.items()
-        }
-        views = {key: _view(field, tuple(cells[key])) for key, field in self._originals.items()}
-        _mark_repeats(views, cells, self._known)
-        _rank(list(cells.values()))
-        return cells
+        self._dust = dust_in(self._known.specks.values(), atlas)
+        for key, digest in self._digests.items():
+            for number in self._dust.get(digest, ()):
+                self._suspicions.pop(Sighting(key, number), None)
+        overlapping = [key for key, one in self._originals.items() if len(atlas.overlaps(one)) > 1]
+        settled: set[int] = set()
+        for start in range(0, len(overlapping), _FIELDS_AT_ONCE):
+            keys = overlapping[start : start + _FIELDS_AT_ONCE]
+            mosaic = Mosaic(self._originals, lambda key: _view(self._clean(key)), self._known)
+            for sightings in mosaic.cells_in(keys):
+                if len(sightings) > 1 and settled.isdisjoint(one.view for one in sightings):
+                    self._count_once(sightings, mosaic)
+            settled.update(keys)
+        in_order = sorted(sorted(self._suspicions), key=self._suspicions.__getitem__, reverse=True)
+        for rank, (key, number) in enumerate(in_order, 1):
+            self._changes[key][number]["rank"] = rank
 
+    def result(self, key: int) -> Field:
+        field = self._clean(key)
+        changes: dict[int, dict[str, Any]] = self._changes[key]
+        if key not in self._originals:
+            changes = {n: changes.get(n, {}) | {"duplicate": True} for n in range(len(field.cells))}
+        cells = list(field.cells)
+        for number, changed in changes.items():
+            cells[number] = replace(cells[number], **changed)
+        return replace(field, cells=tuple(cells))
 
-def _view(field: Field, cells: tuple[Cell, ...]) -> View:
-    return View(field.digest, field.appearance.diameter, field.sharpness, cells)
+    def _clean(self, key: int) -> Field:
+        field = self._fields[key]()
+        return replace(field, cells=without_dust(field.cells, self._dust.get(field.digest, ())))
 
+    def _count_once(self, sightings: list[Sighting], mosaic: Mosaic) -> None:
+        def cell(sighting: Sighting) -> Cell:
+            return mosaic.view(sighting.view).cells[sighting.number]
 
-def _mark_repeats(views: dict[int, View], cells: dict[int, list[Cell]], known: Comparisons) -> None:
-    digests = {key: view.digest for key, view in views.items()}
-    overlapping = [key for key, digest in digests.items() if len(known.atlas.overlaps(digest)) > 1]
-    for sightings in Mosaic(digests, views.__getitem__, known).cells_in(overlapping):
-        if len(sightings) == 1:
-            continue
-        best = cells[sightings[0].view][sightings[0].number]
-        first = min(sightings, key=lambda one: (cells[one.view][one.number].edge, one.view))
+        best = cell(sightings[0]).prediction
+        first = min(sightings, key=lambda one: (cell(one).edge, one.view))
+        if first != sightings[0]:
+            self._changes[first.view][first.number]["prediction"] = best
+            self._suspicions.pop(first, None)
+            if best.review:
+                self._suspicions[first] = suspicion(best)
         for view, number in sightings:
-            if view == first.view:
-                cells[view][number] = replace(cells[view][number], prediction=best.prediction)
-            elif view > first.view:
-                cells[view][number] = replace(cells[view][number], duplicate=True)
+            if view > first.view:
+                self._changes[view][number]["duplicate"] = True
 
 
-def _rank(fields: list[list[Cell]]) -> None:
-    flagged = [
-        (suspicion(cell.prediction), cells, number)
-        for cells in fields
-        for number, cell in enumerate(cells)
-        if cell.prediction.review
-    ]
-    flagged.sort(key=lambda one: one[0], reverse=True)
-    for rank, (_, cells, number) in enumerate(flagged, 1):
-        cells[number] = replace(cells[number], rank=rank)
+def _view(field: Field) -> View:
+    size = (field.width, field.height)
+    diameter = field.appearance.diameter
+    return View(field.digest, diameter, field.sharpness, field.cells, tile=field.tile, size=size)

@@ -15,9 +15,10 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from malaria_core.films.registry import film_kind
-from malaria_core.laboratory.alignment import Atlas, Transform, as_xy
+from malaria_core.imaging.formats.limits import fits_whole
+from malaria_core.laboratory.alignment import Atlas, Patch, Transform, as_xy
 from malaria_core.laboratory.dust import Specks
-from malaria_core.records import Cell
+from malaria_core.records import Cell, Tile
 
 _SAME_CELL = 0.7
 """In diameters. It is this wide because a cell's centre moves when an edge or a blur cuts it."""
@@ -44,6 +45,9 @@ class View:
     picked: Sequence[tuple[int, int]] = ()
     """Where a person saw a cell that the model did not outline."""
     excluded: bool = False
+    tile: Tile | None = None
+    size: tuple[int, int] = (0, 0)
+    """A tile's width and height."""
 
     @cached_property
     def places(self) -> np.ndarray:
@@ -69,7 +73,13 @@ class View:
         # Among red cells, platelets and specks come and go. A sparse film has little else.
         landmarks = [place for place, label in whole if atlas.sparse or label != "other"]
         anchors = [place for place, label in whole if atlas.sparse and label == "leukocyte"]
-        atlas.add(self.digest, np.array(landmarks, complex), self.diameter, anchors)
+        tile = self.tile
+        patch = (
+            Patch(tile.scan, complex(tile.left, tile.top), complex(*self.size)) if tile else None
+        )
+        if tile and not fits_whole(tile.scan_width, tile.scan_height):
+            landmarks = []  # the search among so many would take longer than their analysis
+        atlas.add(self.digest, np.array(landmarks, complex), self.diameter, anchors, patch)
 
 
 def is_blurrier(sharpness: float, than: float) -> bool:

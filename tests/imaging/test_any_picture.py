@@ -95,8 +95,8 @@ def _claiming(archive, offset, form, value):
     return bytes(content)
 
 
-def _png_claiming(width, height):
-    header = b"IHDR" + struct.pack(">IIBBBBB", width, height, 8, 2, 0, 0, 0)
+def _png_claiming(width, height, interlaced=False):
+    header = b"IHDR" + struct.pack(">IIBBBBB", width, height, 8, 2, 0, 0, interlaced)
     small = encoded(NOISE[:9, :9])
     return small[:12] + header + struct.pack(">I", zlib.crc32(header)) + small[33:]
 
@@ -111,8 +111,11 @@ BAD_FILES = {
     "has a password": _claiming(ARCHIVE, 8, "<H", 1),
     "unusual way": _claiming(ARCHIVE, 10, "<H", 9),
     "larger than 1,000 MB": _claiming(ARCHIVE, 24, "<I", 2_000_000_000),
-    "more than 250 megapixels": _png_claiming(20_000, 20_000),
-    "more than 32,000 pixels long": _png_claiming(40_000, 10),
+    "more than 250 megapixels": _png_claiming(20_000, 20_000, interlaced=True),
+    "250 megapixels. Save it smaller": b"P6 20000 20000 255 ",
+    "more than 32,000 pixels long": b"P6 40000 10 255 ",
+    "more than 1,200 megapixels": _png_claiming(40_000, 40_000),
+    "65,535 pixels a side": _png_claiming(70_000, 10),
     "more than 500 pages": encoded(
         NOISE[:1, :1], "TIFF", save_all=True, append_images=[Image.new("L", (1, 1))] * 500
     ),
@@ -177,13 +180,13 @@ for result in analyse(find_pictures(sys.argv[1:]), engine=engine):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit")
 def test_a_picture_for_which_memory_is_short_is_refused_and_the_run_goes_on(small_film, tmp_path):
-    (tmp_path / "large.png").write_bytes(_png_claiming(16_000, 15_560))
+    (tmp_path / "large.ppm").write_bytes(b"P6 16000 15560 255 ")
     (tmp_path / "small.jpg").write_bytes(small_film.jpeg())
     command = [
         sys.executable,
         "-c",
         SHORT_OF_MEMORY,
-        tmp_path / "large.png",
+        tmp_path / "large.ppm",
         tmp_path / "small.jpg",
     ]
     large, small = subprocess.check_output(command, text=True).splitlines()

@@ -89,7 +89,8 @@ def _signs(cut: CutField, predictions: list[Prediction], inside: np.ndarray) -> 
         # The frame's own edge is sharp, so the crops that hold it are left out where they can be.
         sharpness=measure_sharpness(cut.crops[inside >= min(_CLEAR_OF_FRAME, inside.max())]),
         red_cell_share=np.average(red_cells, weights=found.regions.areas),
-        certainty=found.certainty,
+        certainties=found.certainties,
+        is_tile=cut.film.is_tile,
         coverage=found.coverage(cut.film),
         coverage_nearby=measure_coverage_nearby(
             cut.film, found.landscape.foreground > 0.5, found.centres, found.appearance.diameter

@@ -36,10 +36,10 @@ class Found:
     regions: Regions
 
     @property
-    def certainty(self) -> float:
-        """The median height of the markers' map at the cells' centres."""
+    def certainties(self) -> np.ndarray:
+        """The height of the markers' map at each cell's centre."""
         x, y = np.rint(self.regions.centres).astype(int).T
-        return float(np.median(self.landscape.centres[y, x]))
+        return self.landscape.centres[y, x]
 
     def coverage(self, film: Film) -> float:
         """The share of the lit area that lies under cells."""

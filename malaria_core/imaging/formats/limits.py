@@ -3,17 +3,32 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Literal
 
 import cv2
 
 from malaria_core.errors import PictureError
+from malaria_core.language import phrase
 
 MAX_PIXELS = 250_000_000
 MAX_SIDE = 32_000
 MAX_BYTES = 1_000_000_000
 MAX_PAGES = 500
-TOO_MANY_PIXELS = f"The picture has more than {MAX_PIXELS // 10**6} megapixels. Save it smaller."
-_NO_MEMORY = (
+MAX_TILED_PIXELS = 10_000_000_000
+MAX_STREAMED_PIXELS = 1_200_000_000
+MAX_STREAMED_SIDE = 65_535
+MAX_FRAME_PIXELS = 21_000_000
+MAX_VIDEO_MINUTES = 30
+MAX_UPLOAD_BYTES = 40_000_000_000
+"""Of a video or a scan, which is never held whole."""
+
+_LARGEST_USUAL_PIXELS = 17_000_000
+_LONGEST_USUAL_SIDE = 6000
+TOO_MANY_PIXELS = phrase(
+    f"The picture has more than {MAX_PIXELS // 10**6} megapixels. Save it smaller."
+)
+DAMAGED = phrase("The file is cut off or damaged. Copy it from the camera again.")
+_NO_MEMORY = phrase(
     "This computer has too little free memory for the picture. Close other programs, or save "
     "the picture smaller or as a JPEG."
 )
@@ -29,6 +44,45 @@ def require_size(width: int, height: int) -> None:
         raise PictureError(f"The picture is more than {MAX_SIDE:,} pixels long. Save it smaller.")
 
 
+def fits_whole(width: int, height: int) -> bool:
+    """Whether a picture could be read as one field."""
+    return width * height <= MAX_PIXELS and max(width, height) <= MAX_SIDE
+
+
+def may_be_scan(width: int, height: int) -> bool:
+    """Whether a picture is so large that its cells must tell if it is one field or many."""
+    return width * height > _LARGEST_USUAL_PIXELS or max(width, height) > _LONGEST_USUAL_SIDE
+
+
+def require_scan_size(width: int, height: int, layout: Literal["tiles", "rows", "whole"]) -> None:
+    """The limit follows from how much of the file must be decoded to read a part of it."""
+    if layout == "whole" and not fits_whole(width, height):
+        raise PictureError(
+            f"The picture has more than {MAX_PIXELS // 10**6} megapixels or {MAX_SIDE:,} pixels a "
+            "side, and is saved in one piece, as a progressive JPEG is. Save it as a tiled TIFF."
+        )
+    if width * height > MAX_TILED_PIXELS or max(width, height) ** 2 > 100 * MAX_TILED_PIXELS:
+        raise PictureError(
+            f"The scan has more than {MAX_TILED_PIXELS // 10**9} gigapixels, or a million pixels a "
+            "side. Export a part of it."
+        )
+    is_large = width * height > MAX_STREAMED_PIXELS or max(width, height) > MAX_STREAMED_SIDE
+    if layout == "rows" and is_large:
+        raise PictureError(
+            f"The picture has more than {MAX_STREAMED_PIXELS // 10**6:,} megapixels or "
+            f"{MAX_STREAMED_SIDE:,} pixels a side. Save it as a tiled TIFF."
+        )
+
+
+def require_frame_size(width: int, height: int) -> None:
+    """Refuse a video by the size of its frames."""
+    if width * height > MAX_FRAME_PIXELS:
+        raise PictureError(
+            f"The video's frames have more than {MAX_FRAME_PIXELS // 10**6} megapixels. Film in 4K "
+            "or less."
+        )
+
+
 @contextmanager
 def room_for(needed_bytes: int) -> Iterator[None]:
     """Decode large pictures one at a time, and only into free memory.
@@ -38,12 +92,17 @@ def room_for(needed_bytes: int) -> Iterator[None]:
     if needed_bytes < _LARGE_BYTES:
         yield
         return
+    with _large_picture:
+        require_room(needed_bytes)
+        yield
+
+
+def require_room(needed_bytes: int) -> None:
+    """Refuse a picture for which the memory is not free now."""
     import psutil
 
-    with _large_picture:
-        if needed_bytes > psutil.virtual_memory().available:
-            raise PictureError(_NO_MEMORY)
-        yield
+    if needed_bytes > psutil.virtual_memory().available:
+        raise PictureError(_NO_MEMORY)
 
 
 @contextmanager

@@ -51,10 +51,13 @@ def _finite(samples: np.ndarray) -> np.ndarray:
 def to_upright_rgb(image: Image.Image) -> np.ndarray:
     """An image of any mode as uint8 of shape (height, width, 3), turned as its EXIF says.
 
-    Transparent parts are black. OpenCV does the turning, several times faster than Pillow.
+    Transparent parts are black.
     """
-    pixels = _to_rgb(image)
-    orientation = image.getexif().get(ExifTags.Base.Orientation)
+    return upright(_to_rgb(image), image.getexif().get(ExifTags.Base.Orientation, 1))
+
+
+def upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
+    """Turned as an EXIF orientation says. OpenCV does that several times faster than Pillow."""
     if orientation in SIDEWAYS_ORIENTATIONS:
         pixels = cv2.transpose(pixels)
     return cv2.flip(pixels, _FLIP_CODES[orientation]) if orientation in _FLIP_CODES else pixels

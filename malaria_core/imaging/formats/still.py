@@ -7,7 +7,7 @@ from typing import IO
 import cv2
 import numpy as np
 import pillow_heif
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, JpegImagePlugin, PngImagePlugin
 
 from malaria_core.imaging.formats.limits import MAX_PIXELS, require_size, room_for
 from malaria_core.imaging.formats.samples import (
@@ -50,6 +50,15 @@ def has_signature(start: bytes) -> bool:
 def open_image(stream: IO[bytes]) -> Image.Image:
     """The picture's header. No pixel is read yet."""
     return Image.open(stream, formats=_formats())
+
+
+def open_streamable(stream: IO[bytes]) -> Image.Image | None:
+    """The header of a JPEG or a PNG, however large: these can be read a few rows at a time."""
+    start = stream.read(4)
+    stream.seek(0)
+    if start.startswith(b"\xff\xd8"):
+        return JpegImagePlugin.JpegImageFile(stream)
+    return PngImagePlugin.PngImageFile(stream) if start == b"\x89PNG" else None
 
 
 def read_image(

@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import IO, Any
 from xml.etree import ElementTree
@@ -48,11 +49,43 @@ class Plane:
         channels = 1 if colours is None else self.series.shape[colours]
         size = max(page.nbytes, page.imagewidth * page.imagelength * channels * page.dtype.itemsize)
         with room_for(_COPIES_WHILE_READING * size):
-            image = _as_image(_samples(self), self.series)
-            if colours is not None and self.series.axes[colours] in _UNNAMED_AXES:
-                _require_colours(image)
-            image.getexif()[ExifTags.Base.Orientation] = int(page.tags.valueof("Orientation", 1))
-            return to_upright_rgb(image)
+            return self.upright_rgb(self._whole_page)
+
+    def upright_rgb(self, samples_of: Callable[[int], np.ndarray]) -> np.ndarray:
+        """From the same window of each of its pages, by number, in the library's five axes."""
+        image = _as_image(_samples(self, samples_of), self.series)
+        colours = _colour_axis(self.series)
+        if colours is not None and self.series.axes[colours] in _UNNAMED_AXES:
+            _require_colours(image)
+        orientation = self.series.keyframe.tags.valueof("Orientation", 1)
+        image.getexif()[ExifTags.Base.Orientation] = int(orientation)
+        return to_upright_rgb(image)
+
+    def page(self, number: int) -> Any:
+        """One of its series's pages."""
+        page = self.series[number]
+        if page is None:
+            raise PictureError("Part of this picture is in another file. Save it as one TIFF.")
+        return page
+
+    def data_offset(self, number: int) -> int:
+        """Where an uncompressed page starts in the file."""
+        if (
+            self.series.is_truncated
+        ):  # ImageJ may describe only the first page, and append the others
+            return self.series.dataoffset + number * self.series.keyframe.nbytes
+        return self.page(number).dataoffsets[0]
+
+    def _whole_page(self, number: int) -> np.ndarray:
+        file, first = self.series.parent, self.series.keyframe
+        if self.series.is_truncated:
+            file.filehandle.seek(self.data_offset(number))
+            kind = file.byteorder + self.series.dtype.char
+            return file.filehandle.read_array(kind, first.size).reshape(first.shaped)
+        page = self.page(number)
+        if max(np.add(page.dataoffsets, page.databytecounts)) > file.filehandle.size:
+            raise EOFError
+        return page.asarray(maxworkers=1).reshape(first.shaped)
 
 
 def planes_of(stream: IO[bytes]) -> list[Plane]:
@@ -103,7 +136,7 @@ def _require_colours(image: Image.Image) -> None:
         raise PictureError("The TIFF's pages are grey. Photograph the film in colour.")
 
 
-def _samples(plane: Plane) -> np.ndarray:
+def _samples(plane: Plane, samples_of: Callable[[int], np.ndarray]) -> np.ndarray:
     """Shape (height, width, channels). Only the plane's own pages are decoded."""
     series = plane.series
     in_page = series.keyframe.shape
@@ -115,24 +148,12 @@ def _samples(plane: Plane) -> np.ndarray:
     chosen = [plane.place.get(axis, slice(None)) for axis in range(series.ndim)]
     numbers = np.arange(math.prod(series.shape[:outer])).reshape(series.shape[:outer])
     numbers = numbers[tuple(chosen[:outer])]
-    pages = np.stack([_page_samples(series, int(number)) for number in numbers.ravel()])
-    samples = pages.reshape(numbers.shape + series.shape[outer:])[(..., *chosen[outer:])]
+    pages = np.stack([samples_of(int(number)) for number in numbers.ravel()])
+    window = dict(zip("YX", pages.shape[3:5], strict=True))
+    shape = [window.get(name, size) for name, size in zip(series.axes, series.shape, strict=True)]
+    samples = pages.reshape(*numbers.shape, *shape[outer:])[(..., *chosen[outer:])]
     names = [name for axis, name in enumerate(series.axes) if axis not in plane.place]
     return np.atleast_3d(np.moveaxis(samples, [names.index("Y"), names.index("X")], [0, 1]))
-
-
-def _page_samples(series: Any, number: int) -> np.ndarray:
-    file = series.parent
-    first = series.keyframe
-    if series.is_truncated:  # ImageJ may describe only the first page, and append the others
-        file.filehandle.seek(series.dataoffset + number * first.nbytes)
-        return file.filehandle.read_array(file.byteorder + series.dtype.char, first.size)
-    page = series[number]
-    if page is None:
-        raise PictureError("Part of this picture is in another file. Save it as one TIFF.")
-    if max(np.add(page.dataoffsets, page.databytecounts)) > file.filehandle.size:
-        raise EOFError
-    return page.asarray(maxworkers=1)
 
 
 def _as_image(samples: np.ndarray, series: Any) -> Image.Image:
@@ -145,8 +166,7 @@ def _as_image(samples: np.ndarray, series: Any) -> Image.Image:
         mode = None
     if mode:
         bands = samples[..., : Image.getmodebands(mode)] >> 8 * (samples.itemsize - 1)
-        size = (page.imagewidth, page.imagelength)
-        return Image.frombytes(mode, size, bands.astype(np.uint8).tobytes())
+        return Image.frombytes(mode, samples.shape[1::-1], bands.astype(np.uint8).tobytes())
     grey = samples.shape[2] < len(_COLOURS)
     pixels = to_eight_bits(samples[..., [0, 0, 0] if grey else _channel_order(series)])
     image = Image.fromarray(255 - pixels if page.photometric == PHOTOMETRIC.MINISWHITE else pixels)

@@ -3,8 +3,8 @@
 import hashlib
 import logging
 import threading
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import asdict, replace
 from itertools import chain, groupby, islice
 
 from sqlalchemy import delete, select, update
@@ -12,7 +12,6 @@ from sqlalchemy.orm import Session
 
 from malaria_core.errors import ConflictError, MalariaError, PictureError
 from malaria_core.files import PictureFile
-from malaria_core.films.registry import film_kind
 from malaria_core.films.thick.borrowing import Frame, frame_of
 from malaria_core.films.thick.kind import THICK
 from malaria_core.laboratory.events import Action, log_event, storable
@@ -37,18 +36,22 @@ from malaria_core.laboratory.specimens.revisions import (
     of_same_patient,
 )
 from malaria_core.laboratory.specimens.tallies import recount
-from malaria_core.pipeline import LOCAL, Engine, analyse
+from malaria_core.language import phrase
+from malaria_core.pipeline import LOCAL, Engine, analyse, without_skipped_parts
 from malaria_core.records import Field, Rejection
 from malaria_core.store.database import Store
 from malaria_core.store.packing import pack
 from malaria_core.store.tables import Arrival, FieldRow, PackedCells, Specimen
 from malaria_core.system.parallel import in_parallel
 from malaria_core.system.progress import track
+from malaria_core.unfolding import unfolded
 
 MOST_ATTEMPTS = 5
 _BATCH = 24
 _IDLE_SECONDS = 2
-_KEEPS_FAILING = "The analysis stopped each time at this picture. Save it smaller, as a JPEG."
+_KEEPS_FAILING = phrase(
+    "The analysis stopped each time at this picture. Save it smaller, as a JPEG."
+)
 
 
 def submit(
@@ -56,7 +59,8 @@ def submit(
 ) -> list[Arrival | Rejection]:
     """When this returns, every picture that could be read is on the disk and will be analysed.
 
-    Without a `film`, each picture's is recognised.
+    Without a `film`, each picture's is recognised. Of a video or a scan, only the frames or tiles
+    are kept, and each has its own place in the list.
     """
 
     def read(file: PictureFile) -> tuple[str, str, bytes] | Rejection:
@@ -67,7 +71,7 @@ def submit(
         return file.name, hashlib.sha256(data).hexdigest(), data
 
     submitted: list[Arrival | Rejection] = []
-    for picture in in_parallel(read, files):
+    for picture in in_parallel(read, unfolded(files, film)):
         with store.write() as session:
             specimen = of_same_patient(session, seen)
             if isinstance(picture, Rejection):
@@ -86,7 +90,9 @@ def _queue(
 ) -> Arrival:
     """One picture is of one film in a specimen: the one that a person named last."""
     if film:
-        reason = f"It is a {film_kind(film).title.lower()}."
+        reason = (
+            phrase("It is a thick film.") if film == THICK.name else phrase("It is a thin film.")
+        )
         for field in as_other_film(session, specimen.id, digest, film):
             write_exclusion(session, user, field, reason, excluded=True)
         same = (Arrival.specimen_id == specimen.id) & (Arrival.digest == digest)
@@ -111,8 +117,8 @@ def correct_film(store: Store, user: str, field_id: int, film: str) -> None:
 
 def log_rejection(session: Session, user: str, specimen_id: int, rejection: Rejection) -> None:
     """The specimen's pages and its report then tell of the file."""
-    file = storable(rejection.file)
-    log_event(session, user, Action.PICTURE_REJECTED, specimen_id, rejection.reason, file=file)
+    action = Action.PART_SKIPPED if rejection.is_part else Action.PICTURE_REJECTED
+    log_event(session, user, action, specimen_id, rejection.reason, file=storable(rejection.file))
 
 
 def add_fields(
@@ -122,6 +128,7 @@ def add_fields(
     files: Sequence[PictureFile],
     engine: Engine = LOCAL,
     film: str | None = None,
+    on_skipped: Callable[[Rejection], object] = lambda _: None,
 ) -> Iterator[Field | Rejection]:
     """Submit pictures and analyse them here and now, for a caller who wants their results.
 
@@ -130,14 +137,23 @@ def add_fields(
     with store.read() as session:
         seen = Seen.of(get_specimen(session, specimen_id))
         earlier = [as_analysed(session, field) for field in included_fields(session, specimen_id)]
-    submitted = submit(store, user, seen, files, film)
+    names: list[str] = []  # as they were given, which the store cannot always hold
+
+    def named() -> Iterator[PictureFile]:
+        for picture in unfolded(files, film):
+            names.append(picture.name)
+            yield picture
+
+    submitted = submit(store, user, seen, named(), film)
     arrivals = [one for one in submitted if isinstance(one, Arrival)]
-    analysed = iter(list(track(_analysed(store, arrivals, engine), "Analysing", len(arrivals))))
+    analysed = iter(track(_analysed(store, arrivals, engine), "Analysing", len(arrivals)))
     results = (
-        replace(next(analysed), file=file.name) if isinstance(one, Arrival) else one
-        for one, file in zip(submitted, files, strict=True)
+        replace(next(analysed), file=name) if isinstance(one, Arrival) else one
+        for one, name in zip(submitted, names, strict=True)
     )
-    return islice(as_one_specimen(chain(earlier, results)), len(earlier), None)
+    counted = as_one_specimen(chain(earlier, without_skipped_parts(results, on_skipped)))
+    own = islice(counted, len(earlier), None)
+    return chain(list(islice(own, 1)), own)  # the first comes when all are analysed
 
 
 def analyse_waiting(store: Store) -> int:
@@ -160,9 +176,13 @@ def analyse_waiting(store: Store) -> int:
 
 
 def _next_batch(store: Store) -> list[Arrival]:
-    """After two failures a picture goes alone, so that one that crashes us takes no other along."""
+    """After two failures a picture goes alone, so that one that crashes us takes no other along.
+
+    The specimen with the fewest goes first, so that a large scan holds up no other patient.
+    """
+    shortest_first = select(Arrival).join(Specimen).order_by(Specimen.waiting, Arrival.id)
     with store.read() as session:
-        waiting = session.scalars(select(Arrival).order_by(Arrival.id).limit(_BATCH)).all()
+        waiting = session.scalars(shortest_first.limit(_BATCH)).all()
     if not waiting or waiting[0].attempts > 1:
         return list(waiting[:1])
     first = waiting[0]
@@ -179,16 +199,22 @@ def _analysed(
     for film, group in groupby(arrivals, lambda arrival: arrival.film):
         own = list(group)
         files = [PictureFile(one.file, store.pictures.path(one.digest)) for one in own]
-        scales = _thick_scales(store, own[0].specimen_id)
+        scales = thick_scales(store, own[0].specimen_id)
         results = analyse(
-            files, models, film=film or None, engine=engine, scales=scales, portraits=True
+            files,
+            models,
+            film=film or None,
+            engine=engine,
+            scales=scales,
+            portraits=True,
+            on_skipped=None,
         )
         for arrival, result in zip(own, results, strict=True):
             model = models[result.film].card.identity if isinstance(result, Field) else ""
             yield _settle(store, arrival, result, model)
 
 
-def _thick_scales(store: Store, specimen_id: int) -> list[tuple[Frame, float]]:
+def thick_scales(store: Store, specimen_id: int) -> list[tuple[Frame, float]]:
     """Of the stored thick fields that have white cells."""
     measured = select(FieldRow.width, FieldRow.height, FieldRow.diameter).where(
         FieldRow.specimen_id == specimen_id,
@@ -211,11 +237,11 @@ def _settle(
             return result
         specimen = get_specimen(session, arrival.specimen_id)
         if specimen.void:
-            result = Rejection(arrival.file, "The specimen was voided first.")
+            result = Rejection(arrival.file, phrase("The specimen was voided first."))
         if isinstance(result, Field) and as_other_film(
             session, specimen.id, result.digest, result.film
         ):
-            result = Rejection(arrival.file, "The same picture is counted as another film.")
+            result = Rejection(arrival.file, phrase("The same picture is counted as another film."))
         if isinstance(result, Field):
             row = insert_field(session, arrival.user, specimen, result, model)
             for cell in result.cells:
@@ -233,9 +259,19 @@ def insert_field(
     session: Session, user: str, specimen: Specimen, field: Field, model: str
 ) -> FieldRow:
     """Store an analysed picture's cells, and count those that it shows best."""
+    row = insert_uncounted(session, user, specimen, field, model)
+    match_fields(session, specimen, row)
+    return row
+
+
+def insert_uncounted(
+    session: Session, user: str, specimen: Specimen, field: Field, model: str
+) -> FieldRow:
+    """For many fields at once. Call `match_fields` before the transaction ends."""
     row = FieldRow(
         specimen_id=specimen.id,
         film=field.film,
+        tile=asdict(field.tile) if field.tile else {},
         file=storable(field.file),
         digest=field.digest,
         width=field.width,
@@ -258,7 +294,6 @@ def insert_field(
         if cell.prediction.review
     )
     log_event(session, user, Action.FIELD_ADDED, specimen.id, field=row.id)
-    match_fields(session, specimen, row)
     return row
 
 

@@ -16,7 +16,7 @@ from malaria_core.laboratory.specimens.fields import cell_rows_of, cells_as_anal
 from malaria_core.laboratory.specimens.revisions import changeable
 from malaria_core.laboratory.specimens.tallies import recount
 from malaria_core.laboratory.specimens.verdict_log import carry_verdict
-from malaria_core.records import Cell, Flag
+from malaria_core.records import Cell, Flag, Tile
 from malaria_core.store.database import Store
 from malaria_core.store.tables import CellRow, FieldRow, Specimen, User
 
@@ -65,7 +65,16 @@ class _StoredFilm:
         self._rows[field_id] = {row.number: row for row in rows if row.number is not None}
         self._rows[field_id].update(enumerate(picked, len(cells)))
         places = [(row.x, row.y) for row in picked]
-        return View(field.digest, field.diameter, field.sharpness, cells, places, field.excluded)
+        return View(
+            field.digest,
+            field.diameter,
+            field.sharpness,
+            cells,
+            places,
+            field.excluded,
+            Tile(**field.tile) if field.tile else None,
+            (field.width, field.height),
+        )
 
     def match(self, field_ids: Collection[int]) -> None:
         if self._kind.is_sparse:

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from malaria_core.films.thin.labels import STAGES
-from malaria_core.imaging.decode import SIMULATED_MARK
+from malaria_core.imaging.parts import SIMULATED_MARK
 from malaria_core.learning.simulation.camera import lit_depth, lit_mask, photograph
 from malaria_core.learning.simulation.canvas import Canvas, Dye, Point
 from malaria_core.learning.simulation.cells import draw
@@ -37,6 +37,8 @@ class Scene:
     """The share of healthy cells with a look-alike on them."""
     oddness: float = 0.05
     eyepiece: bool = False
+    stain: int | None = None
+    """The fields that share this seed share their stain, lamp and camera."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,7 @@ def simulate(scene: Scene, seed: int) -> SimulatedFilm:
     ----------
     scene : Scene
     seed : int
-        Also chooses the stain, the lamp and the camera.
+        Also chooses the stain, the lamp and the camera, unless the scene names its `stain`.
 
     Returns
     -------
@@ -89,9 +91,10 @@ def simulate(scene: Scene, seed: int) -> SimulatedFilm:
     2
     """
     rng = np.random.default_rng(seed)
-    palette = random_palette(rng) * rng.uniform(0.6, 1.15)
-    palette[Dye.HAEMOGLOBIN] *= np.exp(rng.normal(0.2, 0.3))
-    pallor = rng.uniform(0.1, 0.85)
+    slide = rng if scene.stain is None else np.random.default_rng([scene.stain, 1])
+    palette = random_palette(slide) * slide.uniform(0.6, 1.15)
+    palette[Dye.HAEMOGLOBIN] *= np.exp(slide.normal(0.2, 0.3))
+    pallor = slide.uniform(0.1, 0.85)
     margin = Canvas(rng, scene.diameter).size
     shape = (scene.height + 2 * margin, scene.width + 2 * margin)
     density = np.zeros((*shape, 3), np.float32)
@@ -115,7 +118,7 @@ def simulate(scene: Scene, seed: int) -> SimulatedFilm:
         instances[window][:margin, :margin][won] = len(objects)
     inside = np.s_[margin:-margin, margin:-margin]
     lit = lit_mask(scene.width, scene.height, eyepiece=scene.eyepiece)
-    pixels = photograph(density[inside], lit, scene.diameter, rng, rng)
+    pixels = photograph(density[inside], lit, scene.diameter, slide, rng)
     return SimulatedFilm(pixels, instances[inside] * lit, objects)
 
 
@@ -150,7 +153,8 @@ def _lay_out(scene: Scene, rng: np.random.Generator) -> list[tuple[str, int, int
     for label in labels + ["uninfected"] * healthy:
         darts = rng.integers(0, (scene.width, scene.height), (60, 2))
         room = _room(label) * scene.diameter
-        gaps = np.linalg.norm(darts[:, None] - taken[:, :2], axis=2) / (room + taken[:, 2])
+        across, down = darts[:, :1] - taken[:, 0], darts[:, 1:] - taken[:, 1]
+        gaps = np.sqrt(across**2 + down**2) / (room + taken[:, 2])
         fits = (gaps >= 1 - scene.overlap).all(axis=1)
         depths = lit_depth(scene.width, scene.height, *darts.T, eyepiece=scene.eyepiece)
         fits &= (depths > 1.3 * room) | (label == "uninfected")
