@@ -10,6 +10,7 @@ from malaria_core.laboratory.worklist import entry_of, patients_spelt_several_wa
 from malaria_core.language import tr
 from malaria_core.ui import context
 from malaria_core.ui.text import notice
+from malaria_core.ui.views.demo.filling import follow_filling
 from malaria_core.ui.views.worklist import next_step, show_worklist
 from malaria_core.ui.widgets.registration_form import show_registration
 from malaria_core.ui.widgets.shell import folded_on_a_phone
@@ -38,6 +39,7 @@ with store.read() as session:
             ),
             "warning",
         )
+follow_filling()
 if entries:
     show_worklist(entries)
 elif search:

@@ -18,17 +18,23 @@ from malaria_core.ui.text import notice
 COOKIE = "malaria_sign_in"
 Arguments = ParamSpec("Arguments")
 _demo_store: Store | None = None
+_is_filling: Callable[[], bool] | None = None
 
 
-def use_demo(throw_away: Store) -> None:
+def use_demo(throw_away: Store, is_filling: Callable[[], bool] | None = None) -> None:
     """From now on this process serves that store, without sign-in, and never opens the real one."""
-    global _demo_store
-    _demo_store = throw_away
+    global _demo_store, _is_filling
+    _demo_store, _is_filling = throw_away, is_filling
 
 
 def is_demo() -> bool:
     """Whether this process serves the throw-away store."""
     return _demo_store is not None
+
+
+def demo_is_filling() -> bool:
+    """Whether the demo's specimens are still being made."""
+    return bool(_is_filling and _is_filling())
 
 
 @cache

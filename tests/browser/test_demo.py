@@ -1,9 +1,11 @@
+import re
+
 import pytest
 from playwright.sync_api import expect
 
-from malaria_core.cli.bench.browser import server
+from malaria_core.cli.bench.browser import server, settle
 from malaria_core.laboratory.worklist import State
-from tests.browser.actions import press, see, upload, verdict_key, visit
+from tests.browser.actions import choose, download, go, press, see, upload, verdict_key, visit
 from tests.support import encoded
 
 FILLED = {
@@ -11,8 +13,8 @@ FILLED = {
     "Result": "Report, version 1",
     "Patient": "Days since the first specimen",
     "Blind reads": "Fields opened",
-    "Decision log": "Entries:",
-    "Quality": "κ on presence",
+    "Decision log": "Download CSV",
+    "Quality": "Agreement on whether",
     "Models": "the one to trust",
     "Records": "Erase a patient",
     "Settings": "validation fields",
@@ -27,25 +29,80 @@ def demo(browser, tmp_path_factory):
     real_home = tmp_path_factory.mktemp("real")
     with pytest.MonkeyPatch.context() as patch:
         patch.delenv("MALARIA_DATA", raising=False)
+        patch.setenv("TMPDIR", str(real_home))
         with server(real_home, "demo") as address:
             yield address
     assert list(real_home.iterdir()) == []
 
 
-def test_the_demo_fills_every_page(new_page, demo):
+def open_worklist(page):
+    visit(page, "/worklist")
+    expect(page.get_by_text("still adding its specimens")).to_have_count(0, timeout=180_000)
+
+
+def test_the_tour_leads_from_the_first_screen_to_a_signed_report_and_a_trend(new_page, demo):
     page = new_page(demo)
     visit(page, "/")
+    expect(page.get_by_role("heading", name="Malaria Smear Review")).to_be_in_viewport()
+    press(page, "Start here")
+    see(page, "Tour, step 1 of 5")
+    see(page, re.compile("Field . of 8"))
+    press(page, "Review ")
+    see(page, "Tour, step 2 of 5")
+    page.reload()
+    while not page.get_by_text("The review is complete.").count():
+        blue = page.locator(".keys .primary:enabled")
+        expect(blue.or_(page.get_by_text("The review is complete."))).to_be_visible()
+        if blue.count():
+            left = page.get_by_text("to decide ·").inner_text()
+            blue.click()
+            expect(page.get_by_text("to decide ·")).not_to_have_text(left)
+            settle(page)
+    press(page, "Go to the result")
+    see(page, "Tour, step 3 of 5")
+    choose(page, "Species", "falciparum")
+    see(page, "Plasmodium falciparum")
+    press(page, "Sign the report")
+    see(page, "Tour, step 4 of 5")
+    assert download(page, "PDF").path().read_bytes().startswith(b"%PDF")
+    open_worklist(page)
+    page.go_back()
+    press(page, "See the patient's trend")
+    see(page, "Tour, step 5 of 5")
+    results = page.get_by_role("cell", name="Plasmodium falciparum: parasitaemia")
+    expect(results).to_have_count(4)
+    shares = [float(text.split()[-1].rstrip("%")) for text in results.all_inner_texts()]
+    assert shares == sorted(shares, reverse=True) and shares[0] > 10 * shares[-1] > 0
+    press(page, "End the tour")
+    see(page, "Press a specimen")
+    expect(page.get_by_text("Tour, step")).to_have_count(0)
+
+
+def test_a_saved_sample_can_be_dropped_in(new_page, demo):
+    page = new_page(demo)
+    visit(page, "/")
+    saved = download(page, "Save")
+    go(page, "Analyse")
+    upload(page, (saved.suggested_filename, saved.path().read_bytes()))
+    see(page, re.compile("Field . of 3"))
+    see(page, re.compile("Thin film, .* Simulated film"))
+
+
+def test_the_demo_fills_every_page(new_page, demo):
+    page = new_page(demo)
+    open_worklist(page)
     for state in set(State) - {State.ANALYSING}:
         expect(page.get_by_role("cell", name=state, exact=True).first).to_be_attached()
     for result in ("20,000 parasites per µL", "No malaria parasites seen in 100 fields"):
         expect(page.get_by_role("cell", name=result).first).to_be_attached()
-    page.get_by_role("cell", name="Possible alert").click()
+    page.get_by_role("cell", name="would raise an alert").first.click()
     see(page, "to decide")
-    visit(page, "/result?specimen=1")
-    # A tablet's width for the page, in a window that is wide enough to show every link.
-    page.add_style_tag(content='[data-testid="stMain"] { max-width: 768px; }')
+    go(page, "Worklist")
+    page.get_by_role("cell", name="SIMULATED-01").click()
+    see(page, "Report, version 1")
+    page.set_viewport_size({"width": 800, "height": 1024})
     for title, content in FILLED.items():
-        page.get_by_role("link", name=title, exact=True).click()
+        go(page, title)
         see(page, content)
         assert page.get_by_test_id("stException").count() == 0
         assert page.get_by_test_id("stMain").evaluate(
@@ -55,7 +112,8 @@ def test_the_demo_fills_every_page(new_page, demo):
 
 def test_no_verdict_needs_scrolling(new_page, demo):
     page = new_page(demo)
-    visit(page, "/review?specimen=10")
+    open_worklist(page)
+    page.get_by_role("cell", name="SIMULATED-12").click()
     for last in ("Unsure", "Confirm these"):
         for width, height in SCREENS.values():
             page.set_viewport_size({"width": width, "height": height})
@@ -75,7 +133,7 @@ def test_single_cells_are_classified(new_page, demo, film):
         page,
         ("cell.png", encoded(film.pixels[ring.y - 42 : ring.y + 42, ring.x - 42 : ring.x + 42])),
     )
-    see(page, "A person should look: the model calls it a parasite")
+    see(page, "A person should look. The model calls it a parasite")
 
 
 def test_adding_a_supervisor_leaves_the_demo_its_navigation(new_page, demo):
@@ -88,5 +146,5 @@ def test_adding_a_supervisor_leaves_the_demo_its_navigation(new_page, demo):
     press(page, "Add the user")
     see(page, "The user is added")
     visit(page, "/")
-    expect(page.get_by_role("link", name="Users")).to_be_visible()
+    go(page, "Users")
     assert page.locator(".footer").inner_text() == footer

@@ -55,7 +55,7 @@ def server(
             while not answers(*address):
                 if process.poll() is not None:
                     raise MalariaError("The dashboard's server did not start.")
-                time.sleep(0.2)
+                time.sleep(0.05)
             yield f"http{'' if host == '127.0.0.1' else 's'}://{host}:{address[1]}"
         finally:
             process.terminate()

@@ -54,6 +54,7 @@ def dashboard(fields: Samples, scratch: Path, specimens: int) -> Iterator[Timing
     waiting, cells = fill_store(store, user, specimens)
     store.close()
     yield Timing(f"A store of {specimens:,} simulated specimens", cells / 1e6, "million cells")
+    yield Timing("demo, to its first screen", _demo_start(scratch), "s")
     start = time.perf_counter()
     with server(store.home) as address, chromium() as browser:
         yield Timing("serve, and a browser, to start", time.perf_counter() - start, "s")
@@ -76,6 +77,17 @@ def dashboard(fields: Samples, scratch: Path, specimens: int) -> Iterator[Timing
             _upload(page, address, fields) / len(fields.paths),
             "ms each",
         )
+
+
+def _demo_start(scratch: Path) -> float:
+    """With a browser that is open already."""
+    with chromium() as browser:
+        page = browser.new_page()
+        start = time.perf_counter()
+        with server(scratch / "unused", "demo") as address:
+            page.goto(address)
+            page.get_by_role("button", name="Start here").wait_for()
+            return time.perf_counter() - start
 
 
 def _open(page: Page, name: str) -> float:

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from malaria_core.laboratory.specimens.description import Particulars
+from malaria_core.ui.views.demo.slides import TOUR_PATIENT
+
 
 class Reaches(Enum):
     """How far the script takes a specimen."""
@@ -43,8 +46,19 @@ class Sample:
     """Of a count at the eyepiece."""
 
 
+PATIENTS: dict[str, Particulars] = {
+    TOUR_PATIENT: {"age_months": 12 * 7, "sex": "female", "ward": "Children"},
+    "SIM-A": {"age_months": 12 * 34, "sex": "male", "ward": "Medicine"},
+    "SIM-B": {"age_months": 12 * 26, "sex": "female", "pregnant": True, "ward": "Maternity"},
+    "SIM-C": {"age_months": 12 * 45, "sex": "male", "ward": "Outpatients"},
+    "SIM-G": {"age_months": 30, "sex": "male", "ward": "Children"},
+    "SIM-H": {"age_months": 12 * 4, "sex": "female", "ward": "Children"},
+}
 SAMPLES = (
-    Sample("SIM-A", 75, {"ring": 13}, Reaches.SIGNED, second_read=SecondRead.AGREES),
+    # The tour's history comes first, so that it is there when a visitor gets to the trend.
+    Sample(TOUR_PATIENT, 72, {"ring": 16}, Reaches.SIGNED, second_read=SecondRead.AGREES),
+    Sample(TOUR_PATIENT, 48, {"ring": 8}, Reaches.SIGNED, second_read=SecondRead.AGREES),
+    Sample(TOUR_PATIENT, 24, {"ring": 3}, Reaches.SIGNED, second_read=SecondRead.AGREES),
     Sample(
         "SIM-A",
         51,
@@ -74,4 +88,5 @@ SAMPLES = (
     Sample("SIM-H", 1, {}, Reaches.SIGNED, fields=0, presses=("w" * 12 + "f") * 100),
     Sample("SIM-J", 0.5, {"ring": 9, "trophozoite": 1}, Reaches.ANALYSED, thick=True),
     Sample("SIM-K", 0.1, {}, Reaches.ANALYSED, fields=0, presses="wwpwwwpwfwwwwpwwwf"),
+    Sample("SIM-L", 1.5, {}, Reaches.REVIEWED),
 )

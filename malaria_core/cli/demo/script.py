@@ -1,12 +1,14 @@
 """Filling the demo's store. Every verdict and read is scripted from the simulator's truth."""
 
 import random
-import secrets
+from contextlib import suppress
 from datetime import datetime, timedelta
 from math import dist
 from pathlib import Path
 
-from malaria_core.cli.demo.samples import SAMPLES, Reaches, Sample, SecondRead
+from malaria_core.cli.demo.samples import PATIENTS, SAMPLES, Reaches, Sample, SecondRead
+from malaria_core.cli.demo.staff import SUPERVISOR, add_user
+from malaria_core.errors import ConflictError, RuleError
 from malaria_core.files import PictureFile
 from malaria_core.films.kind import UNSURE
 from malaria_core.films.registry import film_kind
@@ -21,33 +23,25 @@ from malaria_core.laboratory.specimens import eyepiece, registration
 from malaria_core.laboratory.specimens.fields import cells_of, fields_of
 from malaria_core.laboratory.specimens.intake import add_fields
 from malaria_core.laboratory.worklist import Entry, entry_of
-from malaria_core.learning.simulation.film import Scene, Truth, simulate
-from malaria_core.learning.simulation.thick_film import ThickScene, simulate_thick
+from malaria_core.learning.simulation.film import Truth
 from malaria_core.store.database import Store
 from malaria_core.store.tables import FieldRow, Specimen, User, now
-from malaria_core.system.parallel import in_parallel
-from malaria_core.system.progress import track
+from malaria_core.ui.views.demo.slides import Slide
 
 _AUDITED_CELLS = 40
 _WRONG_SPECIES = "ovale"
 
 
 class Demo:
-    """Four made-up users, who take the sample specimens through the laboratory."""
+    """Four accounts, which take the sample specimens through the laboratory."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
         self._truth: dict[str, list[Truth]] = {}
-        self._supervisor = self._add_user("demo-supervisor", supervisor=True, may_sign=True)
-        self._first = self._add_user("demo-microscopist-1", may_sign=True)
-        self._second = self._add_user("demo-microscopist-2")
-        self._third = self._add_user("demo-microscopist-3")
-
-    def _add_user(self, name: str, *, supervisor: bool = False, may_sign: bool = False) -> User:
-        password = secrets.token_urlsafe()
-        return accounts.add_user(
-            self._store, accounts.MACHINE, name, password, supervisor=supervisor, may_sign=may_sign
-        )
+        self._supervisor = next(user for user in accounts.users(store) if user.name == SUPERVISOR)
+        self._first = add_user(store, "demo-microscopist-1", may_sign=True)
+        self._second = add_user(store, "demo-microscopist-2")
+        self._third = add_user(store, "demo-microscopist-3")
 
     def fill(self, real_fields: dict[str, list[Path]]) -> None:
         """`real_fields`, by source, become specimens that are analysed and no more."""
@@ -56,8 +50,9 @@ class Demo:
         change_settings(
             store, self._supervisor, "Demo", laboratory="Demo laboratory", second_read_share=1
         )
-        for number, sample in enumerate(track(SAMPLES, "Simulating specimens"), 1):
-            self._add_specimen(number, sample)
+        for number, sample in enumerate(SAMPLES, 1):
+            with suppress(ConflictError, RuleError):  # a visitor has taken this one over
+                self._add_specimen(number, sample)
         usual = Settings().second_read_share
         change_settings(store, self._supervisor, "Demo", second_read_share=usual)
         self._audit_cells()
@@ -70,13 +65,18 @@ class Demo:
 
     def _add_specimen(self, number: int, sample: Sample) -> None:
         store = self._store
+        slide = Slide(number, sample.parasites, thick=sample.thick)
+        files = [self._picture(slide, field) for field in range(sample.fields)]
         received = now() - timedelta(hours=sample.hours_ago)
         taken = received - timedelta(minutes=25)
         specimen_id = registration.register(
-            store, self._first.name, f"SIMULATED-{number:02}", sample.patient, taken
+            store,
+            self._first.name,
+            f"SIMULATED-{number:02}",
+            sample.patient,
+            taken,
+            **PATIENTS.get(sample.patient, {}),
         )
-        seeds = range(100 * number, 100 * number + sample.fields)
-        files = list(in_parallel(lambda seed: self._picture(sample, seed), seeds))
         list(add_fields(store, self._first.name, specimen_id, files))
         if sample.presses:
             self._count_at_eyepiece(specimen_id, sample)
@@ -113,16 +113,11 @@ class Demo:
             stages = ["ring"] if eyepiece.Press.PARASITE in sample.presses else []
             eyepiece.finish(self._store, self._supervisor, seen, len(sample.presses), stages)
 
-    def _picture(self, sample: Sample, seed: int) -> PictureFile:
-        if sample.thick:
-            objects = {**sample.parasites, "leukocyte": 18, "other": 60}
-            film = simulate_thick(ThickScene(1100, 820, 42, objects, stain=seed // 100), seed)
-        else:
-            objects = {**sample.parasites, "leukocyte": seed % 2, "other": 7}
-            film = simulate(Scene(1400, 1050, 54, coverage=0.5, objects=objects, dirt=0.03), seed)
-        name = f"simulated-{seed}.jpg"
-        self._truth[name] = film.objects
-        return PictureFile(name, film.jpeg())
+    def _picture(self, slide: Slide, field: int) -> PictureFile:
+        film = slide.film(field)
+        file = slide.file(field, film)
+        self._truth[file.name] = film.objects
+        return file
 
     def _entry(self, specimen_id: int) -> Entry:
         with self._store.read() as session:
@@ -177,7 +172,7 @@ class Demo:
         rng = random.Random(0)
         for _ in range(_AUDITED_CELLS):
             audit = audits.next_audit(self._store, self._second, whole_field=False, rng=rng)
-            if audit and audit.number is not None:
+            if audit and audit.number is not None and audit.field.file in self._truth:
                 with self._store.read() as session:
                     cell = cells_of(session, audit.field)[audit.number]
                 verdict = self._true_verdict(audit.field, cell.x, cell.y)
@@ -185,6 +180,8 @@ class Demo:
 
     def _audit_every_field(self) -> None:
         while audit := audits.next_audit(self._store, self._second, whole_field=True):
+            if audit.field.file not in self._truth:  # a visitor's
+                return
             places = [mark.place for mark in self._true_parasites(audit.field)]
             audits.audit_field(self._store, self._second, audit.id, places)
 

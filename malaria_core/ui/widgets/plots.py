@@ -59,7 +59,7 @@ def probability_bars(
 def daily_line(days: pd.DataFrame, column: str, title: str, tick_format: str) -> None:
     """One column of a table that has a row for each day."""
     line = go.Scatter(
-        x=[day(one) for one in days["day"]],
+        x=[day(one.date()) for one in pd.to_datetime(days["day"])],
         y=days[column],
         mode="lines+markers",
         line={"color": BLUE},

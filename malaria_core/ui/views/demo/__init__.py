@@ -1,0 +1,1 @@
+"""What only the demo shows: its first screen, its sample slides and its tour."""
