@@ -35,6 +35,7 @@ GROUPS = {
         Tab("result", phrase("Result")),
         Tab("patient", phrase("Patient")),
         Tab("register", phrase("Register")),
+        Tab("studies", phrase("Studies")),
     ],
     phrase("Quality"): [
         Tab("monthly", phrase("Monthly figures")),

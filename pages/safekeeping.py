@@ -1,6 +1,5 @@
 """The care of the store: checking it, backing it up, exporting from it, erasing a patient."""
 
-from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +11,8 @@ from malaria_core.laboratory.admin.erasure_list import ErasureList
 from malaria_core.laboratory.admin.study_export import export_study
 from malaria_core.laboratory.events import require_supervisor
 from malaria_core.laboratory.specimens.registration import patient_spellings
+from malaria_core.language import local, tr, translated
+from malaria_core.store.tables import now
 from malaria_core.store.verification import Verification
 from malaria_core.ui import context
 from malaria_core.ui.text import headline, notice
@@ -35,37 +36,41 @@ def new_file(folder: str, kind: str) -> Path:
     """A name by the time of day, in the folder that the user typed."""
     if not Path(folder.strip()).is_absolute():
         raise RuleError("Give the full path of a folder on the computer that runs the dashboard.")
-    return Path(folder.strip()) / f"malaria-{kind}-{datetime.now():%Y-%m-%d-%H%M%S}.zip"
+    return Path(folder.strip()) / f"malaria-{kind}-{local(now()):%Y-%m-%d-%H%M%S}.zip"
 
 
 def show_faults(checked: Verification) -> None:
     """The first few. The command lists them all."""
     for fault in checked.faults[:MOST_FAULTS_SHOWN]:
-        notice(fault, "problem")
+        notice(translated(fault), "problem")
     if len(checked.faults) > MOST_FAULTS_SHOWN:
-        notice("There are more. The command malaria verify lists them all.", "problem")
+        notice(tr("There are more. The command malaria verify lists them all."), "problem")
 
 
 def copying() -> None:
     """The form for a backup or an export."""
     headline(
-        "Back up or export",
-        "A backup is the whole store, and names patients. An export holds results, cells and "
-        "pictures, with no identifier, date, note or camera data.",
+        tr("Back up or export"),
+        tr(
+            "A backup is the whole store, and names patients. An export holds results, cells and "
+            "pictures, with no identifier, date, exact age, ward, note or camera data."
+        ),
     )
-    folder = st.text_input("Folder, such as a USB drive, on the computer that runs the dashboard")
+    folder = st.text_input(
+        tr("Folder, such as a USB drive, on the computer that runs the dashboard")
+    )
     buttons = st.container(horizontal=True)
-    backing_up = buttons.form_submit_button("Back up", type="primary")
-    if buttons.form_submit_button("Export, de-identified"):
-        with st.spinner("Exporting"):
+    backing_up = buttons.form_submit_button(tr("Back up"), type="primary")
+    if buttons.form_submit_button(tr("Export, de-identified")):
+        with st.spinner(tr("Exporting")):
             total = export_study(store, user, file := new_file(folder, "export"))
-        notice(f"{total} specimens are in {file}.")
+        notice(tr("The export is {file}. Specimens in it: {n:,}.", file=file, n=total))
     if backing_up:
-        with st.spinner("Backing up"):
+        with st.spinner(tr("Backing up")):
             checked = safekeeping.make_backup(store, user, file := new_file(folder, "backup"))
-        notice(f"The backup is {file}.")
+        notice(tr("The backup is {file}.", file=file))
         for warning in safekeeping.backup_warnings(store, file, checked):
-            notice(warning, "warning")
+            notice(translated(warning), "warning")
         show_faults(checked)
 
 
@@ -73,24 +78,31 @@ def copying() -> None:
 def remove_leftovers() -> str:
     """Remove what crashes have left, and say what that was."""
     removed = erasure.remove_leftovers(store, context.user()).removals()
-    return f"Removed. {'. '.join(removed)}." if removed else "There were no leftovers."
+    if not removed:
+        return tr("There were no leftovers.")
+    return tr("Removed. {things}.", things=". ".join(map(translated, removed)))
 
 
 def verifying() -> None:
     """The check of the store, and the offer to remove what crashes have left."""
     headline(
-        "Verify",
-        "Checks the logs' hash chain, the verdicts, the signed specimens and every picture file.",
+        tr("Verify"),
+        tr("Checks that no log, verdict, signed specimen or picture has been changed."),
     )
-    if not st.button("Verify the store"):
+    if not st.button(tr("Verify the store")):
         return
-    with st.spinner("Verifying"):
+    with st.spinner(tr("Verifying")):
         checked = safekeeping.verify_store(store)
     show_faults(checked)
-    notice(f"{checked.summary()} Head of the chain: {checked.head}")
+    notice(translated(checked.summary()))
+    with st.expander(tr("Details")):
+        st.caption(
+            tr("Note the head of the chain elsewhere. It shows later that no entry was cut off.")
+        )
+        st.code(checked.head, None, wrap_lines=True)
     if checked.faults and (leftovers := erasure.list_leftovers(store, user).removals()):
-        headline("Leftovers", *leftovers)
-        st.button("Remove the leftovers", on_click=remove_leftovers)
+        headline(tr("Leftovers"), *map(translated, leftovers))
+        st.button(tr("Remove the leftovers"), on_click=remove_leftovers)
 
 
 def ask(patient: str, again: str, reason: str) -> None:
@@ -121,15 +133,17 @@ def erase(request: Request, spellings: list[str], seen: ErasureList) -> None:
 def erasure_form() -> None:
     """The first step: who, and why."""
     headline(
-        "Erase a patient",
-        "Their identifiers, notes, reports and pictures are removed for good. Verdicts stay, "
-        "without a name. You see a list first.",
+        tr("Erase a patient"),
+        tr(
+            "Their identifiers, notes, reports and pictures are removed for good. Verdicts stay, "
+            "without a name. You see a list first."
+        ),
     )
     with st.form("erase", border=False), context.reported():
-        patient = st.text_input("Patient identifier")
-        again = st.text_input("The identifier again")
-        reason = st.text_input("Reason, which stays in the log")
-        if st.form_submit_button("List what would be erased"):
+        patient = st.text_input(tr("Patient identifier"))
+        again = st.text_input(tr("The identifier again"))
+        reason = st.text_input(tr("Reason, which stays in the log"))
+        if st.form_submit_button(tr("List what would be erased")):
             ask(patient, again, reason)
             st.rerun()
 
@@ -140,17 +154,22 @@ def erasure_list(request: Request) -> None:
         spellings = patient_spellings(session, request.patient)
     if len(spellings) > 1:
         headline(
-            "This identifier is stored in several spellings",
-            "They may be different people. Choose those that are this patient.",
-            *map(str, erasure.list_erasure(store, user, request.patient, spellings).specimens),
+            tr("This identifier is stored in several spellings"),
+            tr("They may be different people. Choose those that are this patient."),
+            *(
+                translated(str(one))
+                for one in erasure.list_erasure(store, user, request.patient, spellings).specimens
+            ),
         )
-        spellings = st.multiselect("Spellings to erase", spellings, format_func=repr)
+        spellings = st.multiselect(tr("Spellings to erase"), spellings, format_func=repr)
         if not spellings:
             return
     listed = erasure.list_erasure(store, user, request.patient, spellings)
-    headline("To be removed, for good", *listed.removals())
-    headline("Not removed", *listed.kept())
-    st.button("Erase for good", type="primary", on_click=erase, args=(request, spellings, listed))
+    headline(tr("To be removed, for good"), *map(translated, listed.removals()))
+    headline(tr("Not removed"), *map(translated, listed.kept()))
+    st.button(
+        tr("Erase for good"), type="primary", on_click=erase, args=(request, spellings, listed)
+    )
 
 
 left, right = st.columns(2, gap="large")
@@ -160,12 +179,15 @@ with left, st.container(border=True), context.reported():
     verifying()
 with right, st.container(border=True):
     if erased := st.session_state.pop("erased", None):
-        headline(f"Specimens erased: {len(erased.specimens)}. Removed:", *erased.removals())
-        headline("Not removed", *erased.kept())
-        st.button("Done")
+        headline(
+            tr("Specimens erased: {n:,}. Removed:", n=len(erased.specimens)),
+            *map(translated, erased.removals()),
+        )
+        headline(tr("Not removed"), *map(translated, erased.kept()))
+        st.button(tr("Done"))
     elif request := st.session_state.get("erasure_request"):
         with context.reported():
             erasure_list(request)
-        st.button("Cancel", on_click=drop_request)
+        st.button(tr("Cancel"), on_click=drop_request)
     else:
         erasure_form()

@@ -7,6 +7,7 @@ import subprocess
 import time
 from dataclasses import replace
 from itertools import count
+from pathlib import Path
 
 import numpy as np
 from PIL import Image
@@ -29,6 +30,9 @@ from malaria_core.laboratory.settings import change_settings
 from malaria_core.laboratory.specimens import eyepiece, registration
 from malaria_core.laboratory.specimens.intake import insert_field
 from malaria_core.laboratory.specimens.tallies import tallies_of
+from malaria_core.laboratory.studies.enrolment import enrol, stored_slides
+from malaria_core.laboratory.studies.folders import StudyFolder
+from malaria_core.laboratory.studies.plans import Plan
 from malaria_core.laboratory.worklist import entry_of
 from malaria_core.records import Appearance, Cell, Field, Flag, Prediction
 from malaria_core.store.tables import CellRow, Row, Specimen, User
@@ -150,6 +154,11 @@ def specimen_with(store, patient="P1", accession=None, **kinds):
     specimen_id = registration.register(
         store, FIRST.name, accession or f"A{next(_serial)}", patient
     )
+    add_cells(store, specimen_id, **kinds)
+    return specimen_id
+
+
+def add_cells(store, specimen_id, **kinds):
     labels = [kind for kind, total in kinds.items() for _ in range(total)]
     places = scattered(len(labels), specimen_id)
     add(
@@ -157,7 +166,6 @@ def specimen_with(store, patient="P1", accession=None, **kinds):
         specimen_id,
         field_of([cell(*place, kind) for place, kind in zip(places, labels, strict=True)]),
     )
-    return specimen_id
 
 
 def entry(store, specimen_id):
@@ -285,3 +293,14 @@ def offer(store, model, source="without-iml", **candidates_errors):
     with store.write() as session:
         log_event(session, "boss", Action.MODEL_ADAPTED, **candidate.model_dump())
     return candidate.name
+
+
+def study_with(store, name, slides):
+    """`slides` holds each one's description and its cells. Returns their specimens' ids."""
+    folder = StudyFolder(Path(name), {one.slide: [] for one, _ in slides}, [])
+    study = enrol(store, BOSS.name, Plan(folder, {one.slide: one for one, _ in slides}, []), name)
+    with store.read() as session:
+        ids = {one.slide: one.id for one in stored_slides(session, study).values()}
+    for one, kinds in slides:
+        add_cells(store, ids[one.slide], **kinds)
+    return [ids[one.slide] for one, _ in slides]

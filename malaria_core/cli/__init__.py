@@ -8,7 +8,7 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-from malaria_core.cli import analyze, classify, doctor, safekeeping, serve, users
+from malaria_core.cli import analyze, classify, doctor, safekeeping, serve, study, users
 from malaria_core.cli.bench import command as bench_command
 from malaria_core.cli.common import say
 from malaria_core.cli.demo import command as demo_command
@@ -38,6 +38,7 @@ for command in (
     demo_command.demo,
     serve.serve,
     analyze.analyze,
+    study.study,
     classify.classify,
     evaluate.evaluate,
     train.train,

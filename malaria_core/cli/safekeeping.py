@@ -89,13 +89,19 @@ def export(
     identified: Annotated[
         bool, typer.Option("--identified", help="With identifiers and the original pictures.")
     ] = False,
+    study: Annotated[str | None, typer.Option(help="Only this study's slides.")] = None,
+    outlines: Annotated[
+        bool, typer.Option("--outlines", help="With the outlines, as COCO and QuPath GeoJSON.")
+    ] = False,
 ) -> None:
     """Write every specimen's result, cells and pictures for a study, de-identified."""
     from malaria_core.laboratory.admin.accounts import MACHINE
     from malaria_core.laboratory.admin.study_export import export_study
 
     _tidy_up_when_stopped()
-    total = export_study(existing_store(), MACHINE, file, identified=identified)
+    total = export_study(
+        existing_store(), MACHINE, file, identified=identified, study=study, outlines=outlines
+    )
     say(f"{total} specimens are in {file}.")
 
 

@@ -171,9 +171,9 @@ def worklist(session: Session, search: str = "") -> list[Entry]:
 
 
 def patient_history(session: Session, patient: str) -> list[Entry]:
-    """In the order in which the specimens were taken."""
-    found = entries(session, Specimen.patient == patient, ~Specimen.void)
-    return sorted(found, key=lambda entry: entry.specimen.taken_at)
+    """In the order in which the specimens were taken. Void ones are among them."""
+    found = entries(session, Specimen.patient == patient)
+    return sorted(found, key=lambda entry: (entry.specimen.hours or 0, entry.specimen.taken_at))
 
 
 def patients_spelt_several_ways(session: Session) -> list[str]:

@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, RowMapping, func, insert, select, update
 
+from malaria_core.language import phrase
 from malaria_core.store.tables import Link, Row
 
 
@@ -126,25 +127,25 @@ def faults(connection: Connection) -> Iterator[str]:
     blanked: dict[int, str] = {}
     may_be_blank: set[int] = set()
     for link, entry in _links(connection):
-        name = f"Entry {link.entry_id} of {link.log}"
+        name = phrase(f"Entry {link.entry_id} of {link.log}")
         columns = VERSIONS.get(link.version, {}).get(link.log)
         if entry is None:
-            yield f"{name} is missing."
+            yield phrase(f"{name} is missing.")
         elif columns is None:
-            yield f"{name} has a link of an unknown version."
+            yield phrase(f"{name} has a link of an unknown version.")
         elif _link_hash(previous, link.log, columns, entry, link.text_hash) != link.hash:
-            yield f"{name} was changed, or the one before it was removed."
+            yield phrase(f"{name} was changed, or the one before it was removed.")
         elif link.salt is None and columns.blanks.items() <= entry.items():
             blanked[link.id] = name
         elif _text_hash(link.salt, columns, entry) != link.text_hash:
-            yield f"{name} has had its text changed."
+            yield phrase(f"{name} has had its text changed.")
         elif link.log == "events" and entry["action"] == _ERASED:
             may_be_blank.update(entry["detail"]["links"])
         previous = link.hash
     for link_id in sorted(blanked.keys() - may_be_blank):
-        yield f"{blanked[link_id]} was blanked, but no erasure is logged."
+        yield phrase(f"{blanked[link_id]} was blanked, but no erasure is logged.")
     for log in LOGS:
         ids = _TABLES[log].c.id
         chained = select(Link.id).where(Link.log == log, Link.entry_id == ids).exists()
         if stray := connection.scalar(select(func.count(ids)).where(~chained)):
-            yield f"{stray} entries of {log} were added outside the chain."
+            yield phrase(f"{stray} entries of {log} were added outside the chain.")

@@ -8,11 +8,12 @@ from sqlalchemy import URL, Connection, Engine, String, create_engine, event, ma
 from sqlalchemy.exc import ArgumentError
 
 from malaria_core.errors import StoreError
+from malaria_core.language import phrase
 from malaria_core.store.tables import Row
 
 _WRITERS_LOCK = 0x6D616C61
 _PATIENCE_SECONDS = 60
-_LONG_READ = "a long read is under way"
+_LONG_READ = phrase("a long read is under way")
 
 
 def sqlite_engine(file: Path) -> Engine:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from sqlalchemy import func, select, text
 from sqlalchemy.orm import Session
 
+from malaria_core.language import phrase
 from malaria_core.store import chain
 from malaria_core.store.database import Store
 from malaria_core.store.leftovers import abandoned_copies, digests_in_use, stray_pictures
@@ -16,7 +17,9 @@ from malaria_core.system.progress import track
 
 RowCheck = Callable[[Session], Iterable[str]]
 """Finds faults that take the laboratory's rules to see."""
-LEFTOVERS_REMEDY = "Remove leftovers on the Records page, or with: malaria erase --leftovers"
+LEFTOVERS_REMEDY = phrase(
+    "Remove leftovers on the Records page, or with: malaria erase --leftovers"
+)
 
 
 @dataclass(frozen=True)
@@ -30,8 +33,11 @@ class Verification:
 
     def summary(self) -> str:
         """The outcome in one line."""
-        found = f"Faults: {len(self.faults)}." if self.faults else "All is whole."
-        return f"{self.entries:,} log entries and {self.pictures:,} pictures were checked. {found}"
+        found = phrase(f"Faults: {len(self.faults)}.") if self.faults else phrase("All is whole.")
+        checked = phrase(
+            f"{self.entries:,} log entries and {self.pictures:,} pictures were checked."
+        )
+        return f"{checked} {found}"
 
     def with_faults(self, more: Iterable[str]) -> "Verification":
         """The same, with these faults too."""
@@ -69,7 +75,7 @@ def field_name(session: Session, field: FieldRow) -> str:
     up_to_it = (FieldRow.specimen_id == field.specimen_id) & (FieldRow.id <= field.id)
     number = session.scalar(select(func.count(FieldRow.id)).where(up_to_it))
     accession = session.get_one(Specimen, field.specimen_id).accession
-    return f"field {number} ({field.file}) of specimen {accession}"
+    return phrase(f"field {number} ({field.file}) of specimen {accession}")
 
 
 def picture_faults(session: Session, damaged: Mapping[str, Damage]) -> Iterator[str]:
@@ -79,10 +85,10 @@ def picture_faults(session: Session, damaged: Mapping[str, Damage]) -> Iterator[
         owners = [field_name(session, field) for field in session.scalars(fields).all()]
         waiting = select(Arrival.file, Specimen.accession).join(Specimen)
         owners += [
-            f"{file}, which waits for analysis in specimen {accession}"
+            phrase(f"{file}, which waits for analysis in specimen {accession}")
             for file, accession in session.execute(waiting.where(Arrival.digest == digest))
         ]
-        yield from (f"Picture {digest} {damage}. It is {owner}." for owner in owners)
+        yield from (phrase(f"Picture {digest} {damage}. It is {owner}.") for owner in owners)
 
 
 def _leftover_faults(store: Store) -> list[str]:
@@ -90,17 +96,21 @@ def _leftover_faults(store: Store) -> list[str]:
     with stray_pictures(store) as strays:
         if strays:
             faults.append(
-                f"Picture files that belong to no specimen: {len(strays)}, such as {strays[0]}."
+                phrase(
+                    f"Picture files that belong to no specimen: {len(strays)}, such as {strays[0]}."
+                )
             )
     with abandoned_copies(store) as copies:
-        faults += [f"An interrupted backup, restore or export left {path}." for path in copies]
+        faults += [
+            phrase(f"An interrupted backup, restore or export left {path}.") for path in copies
+        ]
     return [f"{fault} {LEFTOVERS_REMEDY}" for fault in faults]
 
 
 def _database_damage(session: Session) -> Iterator[str]:
     if session.get_bind().dialect.name == "sqlite":
         found = session.scalars(text("PRAGMA quick_check"))
-        yield from (f"The database is damaged: {line}" for line in found if line != "ok")
+        yield from (phrase(f"The database is damaged: {line}") for line in found if line != "ok")
 
 
 def _stray_verdicts(session: Session) -> Iterator[str]:
@@ -108,5 +118,6 @@ def _stray_verdicts(session: Session) -> Iterator[str]:
     logged = select(Decision.verdict).where(of_cell).order_by(Decision.revision.desc()).limit(1)
     differing = select(CellRow.id).where(CellRow.verdict.is_distinct_from(logged.scalar_subquery()))
     yield from (
-        f"Cell {cell}'s verdict is not the logged one." for cell in session.scalars(differing)
+        phrase(f"Cell {cell}'s verdict is not the logged one.")
+        for cell in session.scalars(differing)
     )

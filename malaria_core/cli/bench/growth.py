@@ -25,7 +25,8 @@ _FILM_PX = 900
 _HALF_CROP_PX = 60
 
 
-def _timed(name: str, home: Path, *arguments: object) -> Timing:
+def timed(name: str, home: Path, *arguments: object) -> Timing:
+    """A command on the store in `home`, from typing it to its end."""
     environment = os.environ | {"MALARIA_HOME": str(home), "MALARIA_DATABASE_URL": ""}
     start = time.perf_counter()
     subprocess.run(
@@ -51,7 +52,7 @@ def _single_cells(label: str) -> list[bytes]:
 
 def commands(fields: Samples, scratch: Path) -> Iterator[Timing]:
     """The time of every command that works on pictures or on a store."""
-    yield _timed("compare", scratch, "compare", "--json")
+    yield timed("compare", scratch, "compare", "--json")
     for times in GROWTH:
         own = scratch / f"{times} times"
         yield from _on_pictures(fields, own, times)
@@ -64,11 +65,11 @@ def _on_pictures(fields: Samples, own: Path, times: int) -> Iterator[Timing]:
         copies(_single_cells(label), CELLS * times // 2, own / "cells" / label)
     home = own / "new"
     size = f"{FIELDS * times} {fields.name}"
-    yield _timed(f"analyze: {size}", home, "analyze", slide, "--json")
-    yield _timed(f"analyze --specimen: {size}", home, "analyze", slide, "--specimen=A")
-    yield _timed(f"classify: {CELLS * times} cells", home, "classify", own / "cells", "--json")
+    yield timed(f"analyze: {size}", home, "analyze", slide, "--json")
+    yield timed(f"analyze --specimen: {size}", home, "analyze", slide, "--specimen=A")
+    yield timed(f"classify: {CELLS * times} cells", home, "classify", own / "cells", "--json")
     training = ("--arch=polzer", "--epochs=1", f"--out={own}", f"--work={own}")
-    yield _timed(
+    yield timed(
         f"train, one epoch: {CELLS * times} cells",
         home,
         "train",
@@ -93,4 +94,4 @@ def _on_a_store(own: Path, specimens: int) -> Iterator[Timing]:
         ("erase P-0", home, "--reason=Bench", "--yes"),
     ):
         label = f"{name}: {specimens} specimens"
-        yield _timed(label, Path(where), *name.split(), *arguments)
+        yield timed(label, Path(where), *name.split(), *arguments)

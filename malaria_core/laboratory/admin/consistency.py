@@ -17,6 +17,7 @@ from malaria_core.laboratory.settings import Settings
 from malaria_core.laboratory.specimens.eyepiece import EYEPIECE
 from malaria_core.laboratory.specimens.fields import fields_of
 from malaria_core.laboratory.specimens.tallies import count_films, tallies_of
+from malaria_core.language import phrase
 from malaria_core.store.tables import Decision, Event, Specimen
 from malaria_core.store.verification import field_name
 from malaria_core.system.identifiers import identifier_key
@@ -53,10 +54,12 @@ def specimen_faults(session: Session) -> Iterator[str]:
     erased = {specimen_id for detail in erasures for specimen_id in detail.get("specimens", ())}
     specimens = session.scalars(select(Specimen).order_by(Specimen.id)).all()
     for specimen_id in sorted(histories.keys() - {specimen.id for specimen in specimens}):
-        yield f"The specimen with the id {specimen_id} is in the log, but not in the store."
+        yield phrase(f"The specimen with the id {specimen_id} is in the log, but not in the store.")
     for specimen in track(specimens, "Checking specimens"):
         if specimen.erased != (specimen.id in erased):
-            yield f"Specimen {specimen.accession} differs from the log in whether it is erased."
+            yield phrase(
+                f"Specimen {specimen.accession} differs from the log in whether it is erased."
+            )
         elif not specimen.erased:
             yield from _faults_of(session, specimen, histories[specimen.id])
 
@@ -85,32 +88,39 @@ def _histories(session: Session) -> dict[int, _History]:
 
 
 def _faults_of(session: Session, specimen: Specimen, history: _History) -> Iterator[str]:
-    name = f"Specimen {specimen.accession}"
+    name = specimen.accession
     as_signed = history.signed and not history.amending
     locked = as_signed and not history.void
     if (specimen.signed_at is not None) != history.signed or specimen.locked != locked:
-        yield f"{name} differs from the log in whether it is signed and locked."
+        yield phrase(f"Specimen {name} differs from the log in whether it is signed and locked.")
     if specimen.void != history.void:
-        yield f"{name} differs from the log in whether it is void."
+        yield phrase(f"Specimen {name} differs from the log in whether it is void.")
     keys = identifier_key(specimen.accession), identifier_key(specimen.patient)
     if (specimen.accession_key, specimen.patient_key) != keys:
-        yield f"{name} is filed under other identifiers than those that it shows."
+        yield phrase(f"Specimen {name} is filed under other identifiers than those that it shows.")
     if history.signed:
         yield from _field_faults(session, specimen, history)
     if as_signed and (changed := list(_unlike_its_reports(session, specimen, history))):
-        yield f"{name} differs from its signed report in: {', '.join(changed)}."
+        yield phrase(f"Specimen {name} differs from its signed report in: {', '.join(changed)}.")
 
 
 def _field_faults(session: Session, specimen: Specimen, history: _History) -> Iterator[str]:
     fields = fields_of(session, specimen.id)
     if gone := history.excluded.keys() - {row.id for row in fields}:
-        yield f"Specimen {specimen.accession} has lost fields that the log names: {len(gone)}."
+        yield phrase(
+            f"Specimen {specimen.accession} has lost fields that the log names: {len(gone)}."
+        )
     for row in fields:
         if row.id not in history.excluded:
-            yield f"The log does not know {field_name(session, row)}."
-        elif row.excluded != history.excluded[row.id]:
-            state = "included" if row.excluded else "excluded"
-            yield f"The log says that {field_name(session, row)} is {state}, but it is not."
+            yield phrase(f"The log does not know {field_name(session, row)}.")
+        elif row.excluded and not history.excluded[row.id]:
+            yield phrase(
+                f"The log says that {field_name(session, row)} is included, but it is not."
+            )
+        elif not row.excluded and history.excluded[row.id]:
+            yield phrase(
+                f"The log says that {field_name(session, row)} is excluded, but it is not."
+            )
 
 
 def _unlike_its_reports(session: Session, specimen: Specimen, history: _History) -> Iterator[str]:
@@ -120,36 +130,36 @@ def _unlike_its_reports(session: Session, specimen: Specimen, history: _History)
     except (ValidationError, KeyError, TypeError):
         reports = []
     if not reports:
-        yield "everything, since the report is missing or cannot be read"
+        yield phrase("everything, since the report is missing or cannot be read")
         return
     latest, earliest = reports[0], reports[-1]
     if identifier_key(specimen.accession) != identifier_key(latest.accession):
-        yield "accession number"
+        yield phrase("accession number")
     if identifier_key(specimen.patient) != identifier_key(latest.patient):
-        yield "patient"
+        yield phrase("patient")
     if specimen.taken_at != latest.taken_at:
-        yield "time taken"
+        yield phrase("time taken")
     if earliest.version == 1 and specimen.signed_at != earliest.signed_at:
-        yield "time signed"
+        yield phrase("time signed")
     if specimen.species != (latest.species or history.species):  # a negative report names none
-        yield "species"
+        yield phrase("species")
     if latest.species and specimen.mixed_species != latest.mixed_species:
-        yield "species of the mixture"
+        yield phrase("species of the mixture")
     if not _thick_film_holds(specimen, latest):
-        yield "thick film"
+        yield phrase("thick film")
     if (specimen.rapid_test or _NOT_DONE) != latest.rapid_test:
-        yield "rapid test"
+        yield phrase("rapid test")
     if thin := latest.films.get(THIN.name):
         measured = None if thin.reference_per_ul_assumed else thin.reference_per_ul
         if specimen.red_cells_per_ul != measured:
-            yield "red-cell count"
+            yield phrase("red-cell count")
     for film in (film for name, film in latest.films.items() if name != THIN.name):
         measured = None if film.reference_per_ul_assumed else film.reference_per_ul
         if specimen.white_cells_per_ul != measured:
-            yield "white-cell count"
+            yield phrase("white-cell count")
             break
     if not _counts_hold(session, specimen, latest):
-        yield "counts"
+        yield phrase("counts")
 
 
 def _thick_film_holds(specimen: Specimen, report: Report) -> bool:

@@ -143,6 +143,11 @@ def _required_traces(session: Session, patient: str, spellings: Collection[str] 
     """An erasure that was cut short has left no trace, and the same request must finish it."""
     traces = traces_of(session, patient, spellings)
     if not traces and not is_unfinished(session):
+        if traces.in_studies:
+            raise RuleError(
+                "No specimen has this patient identifier. A study's patient has the study's name "
+                f"in front: {', '.join(traces.in_studies)}."
+            )
         raise RuleError("No specimen has this patient identifier.")
     return traces
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import date
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +11,10 @@ from sqlalchemy.orm import Session
 
 from malaria_core.errors import RuleError
 from malaria_core.laboratory.events import Action, required, storable
+from malaria_core.laboratory.settings import current_settings
 from malaria_core.laboratory.specimens.registration import patient_spellings
+from malaria_core.laboratory.worklist import IS_ROUTINE
+from malaria_core.language import phrase
 from malaria_core.store.database import Store
 from malaria_core.store.leftovers import digests_in_use
 from malaria_core.store.pictures import digest_of
@@ -44,6 +47,7 @@ class Traces:
     entries: dict[str, list[int]]
     """The ids of the entries to blank, by log."""
     digests: set[str]
+    in_studies: Sequence[str]
 
     @property
     def specimen_ids(self) -> list[int]:
@@ -59,11 +63,12 @@ class ListedSpecimen(NamedTuple):
 
     accession: str
     patient: str
-    taken_at: datetime
+    taken_on: date
+    """In the laboratory's zone."""
 
     def __str__(self) -> str:
-        taken = f"{self.taken_at.astimezone():%Y-%m-%d}"
-        return f"{self.accession} of patient {self.patient!r}, taken {taken}"
+        patient = repr(self.patient)
+        return phrase(f"Specimen {self.accession} of patient {patient}, taken {self.taken_on}")
 
 
 class Files(NamedTuple):
@@ -93,43 +98,74 @@ class ErasureList:
     files: Files = field(default_factory=Files)
     resumed: bool = False
     """It finishes an earlier erasure that was cut short."""
+    has_slides: bool = False
+    in_studies: Sequence[str] = ()
+    """Patients of studies who have the same code, and may be other people."""
 
     def removals(self) -> list[str]:
         """A line for each thing that goes."""
+        pictures, cuttings, strays, copies, databases = self.files
         counts = (
-            ("Signed reports", self.reports),
-            ("Log entries, whose notes and details are blanked", self.log_entries),
-            ("Pictures", len(self.files.pictures)),
-            ("Small pictures cut from those", len(self.files.cuttings)),
-            ("Picture files that belong to no specimen", len(self.files.strays)),
-        )
-        return [
-            *(f"Specimen {specimen}" for specimen in self.specimens),
-            *(
-                f"The corrections and reports of specimen {other.accession} that name this patient"
-                for other in self.misfiled
+            (phrase(f"Signed reports: {self.reports:,}"), self.reports),
+            (
+                phrase(f"Log entries, whose notes and details are blanked: {self.log_entries:,}"),
+                self.log_entries,
             ),
-            *(f"{what}: {number:,}" for what, number in counts if number),
-            *(f"An unfinished copy of the store: {path}" for path in self.files.unfinished_copies),
-            *(f"The database before an upgrade: {path}" for path in self.files.older_databases),
-            *(["The rest of an earlier erasure, which was cut short"] if self.resumed else []),
+            (phrase(f"Pictures: {len(pictures):,}"), pictures),
+            (phrase(f"Small pictures cut from those: {len(cuttings):,}"), cuttings),
+            (phrase(f"Picture files that belong to no specimen: {len(strays):,}"), strays),
+        )
+        lines = [
+            *map(str, self.specimens),
+            *(
+                phrase(
+                    f"The corrections and reports of specimen {accession} that name this patient"
+                )
+                for accession, *_ in self.misfiled
+            ),
+            *(line for line, any_found in counts if any_found),
+            *(phrase(f"An unfinished copy of the store: {path}") for path in copies),
+            *(phrase(f"The database before an upgrade: {path}") for path in databases),
         ]
+        if self.resumed:
+            lines.append(phrase("The rest of an earlier erasure, which was cut short"))
+        return lines
 
     def kept(self) -> list[str]:
         """A line for each thing that stays, though it may be the patient's."""
-        lines = [f"Specimen {specimen}, under another spelling" for specimen in self.namesakes]
+        lines = [
+            *(phrase(f"{specimen}, under another spelling") for specimen in self.namesakes),
+            *(phrase(f"The slides of {patient}, in a study") for patient in self.in_studies),
+        ]
         if self.shared_pictures:
-            lines.append(f"Pictures that another specimen holds too: {self.shared_pictures:,}")
-        return [*lines, "Whatever is in earlier backups, exports and downloads"]
+            lines.append(
+                phrase(f"Pictures that another specimen holds too: {self.shared_pictures:,}")
+            )
+        if self.has_slides:
+            lines.append(
+                phrase(
+                    "The study's folder and manifest. Remove this patient from them, or the next "
+                    "import brings the slides back"
+                )
+            )
+        return [*lines, phrase("Whatever is in earlier backups, exports and downloads")]
+
+
+def _namesakes_in_studies(session: Session, patient: str) -> list[str]:
+    """The identifiers of the studies' patients who have this code."""
+    ending = Specimen.patient_key.endswith(f"/{storable(identifier_key(patient))}", autoescape=True)
+    return sorted(session.scalars(select(Specimen.patient).distinct().where(ending, ~IS_ROUTINE)))
 
 
 def traces_of(session: Session, patient: str, spellings: Collection[str] | None) -> Traces:
     """`spellings` are those of the stored ones that mean this person. One needs no choosing."""
-    key = required(storable(identifier_key(patient)), "the patient's identifier")
+    key = required(storable(identifier_key(patient)), phrase("the patient's identifier"))
     alike = session.scalars(
         select(Specimen).where(Specimen.patient_key == key).order_by(Specimen.id)
     ).all()
-    chosen = _chosen_spellings(patient_spellings(session, patient), spellings, alike)
+    chosen = _chosen_spellings(
+        patient_spellings(session, patient), spellings, _listed(session, alike)
+    )
     specimens = [specimen for specimen in alike if specimen.patient in chosen]
     namesakes = [specimen for specimen in alike if specimen.patient not in chosen]
     ids = [specimen.id for specimen in specimens]
@@ -154,14 +190,16 @@ def traces_of(session: Session, patient: str, spellings: Collection[str] | None)
     }
     misfiled_ids = sorted({mention.specimen_id for mention in mentions})
     misfiled = [session.get_one(Specimen, specimen_id) for specimen_id in misfiled_ids]
-    return Traces(specimens, misfiled, namesakes, entries, digests)
+    return Traces(
+        specimens, misfiled, namesakes, entries, digests, _namesakes_in_studies(session, patient)
+    )
 
 
 def _chosen_spellings(
-    stored: Sequence[str], chosen: Collection[str] | None, alike: Sequence[Specimen]
+    stored: Sequence[str], chosen: Collection[str] | None, alike: Sequence[ListedSpecimen]
 ) -> Collection[str]:
     if chosen is None and len(stored) > 1:
-        found = "; ".join(map(str, _listed(alike)))
+        found = "; ".join(map(str, alike))
         raise SpellingsError(
             f"This identifier is stored in {len(stored)} spellings, which may be different "
             f"people: {found}."
@@ -188,21 +226,27 @@ def _mentions(session: Session) -> Iterator[Mention]:
         yield from (Mention(log.__tablename__, *row) for row in session.execute(naming))
 
 
-def _listed(specimens: Sequence[Specimen]) -> list[ListedSpecimen]:
-    return [ListedSpecimen(one.accession, one.patient, one.taken_at) for one in specimens]
+def _listed(session: Session, specimens: Sequence[Specimen]) -> list[ListedSpecimen]:
+    zone = current_settings(session).zone
+    return [
+        ListedSpecimen(one.accession, one.patient, one.taken_at.astimezone(zone).date())
+        for one in specimens
+    ]
 
 
 def list_traces(session: Session, traces: Traces, *, resumed: bool) -> ErasureList:
     """The list, without its files."""
     others_pictures = digests_in_use(session, without_specimens=traces.specimen_ids)
     return ErasureList(
-        specimens=_listed(traces.specimens),
-        misfiled=_listed(traces.misfiled),
-        namesakes=_listed(traces.namesakes),
+        specimens=_listed(session, traces.specimens),
+        misfiled=_listed(session, traces.misfiled),
+        namesakes=_listed(session, traces.namesakes),
         reports=len(traces.entries["reports"]),
         log_entries=len(traces.entries["decisions"]) + len(traces.entries["events"]),
         shared_pictures=len(traces.digests.intersection(others_pictures)),
         resumed=resumed,
+        has_slides=any(specimen.study_id for specimen in traces.specimens),
+        in_studies=traces.in_studies,
     )
 
 

@@ -10,6 +10,7 @@ from malaria_core.errors import StoreError
 from malaria_core.laboratory.admin.consistency import specimen_faults
 from malaria_core.laboratory.admin.erasure import finish_erasures, is_unfinished
 from malaria_core.laboratory.events import Action, log_event, require_supervisor, storable
+from malaria_core.language import phrase
 from malaria_core.store import backups
 from malaria_core.store.database import Store
 from malaria_core.store.leftovers import abandoned_copies, remove
@@ -17,6 +18,7 @@ from malaria_core.store.tables import SignIn, User
 from malaria_core.store.verification import LEFTOVERS_REMEDY, Verification, verify
 
 _CHECKS = (specimen_faults,)
+_UNFINISHED = phrase("An erasure is not finished.")
 
 
 def verify_store(store: Store, earlier_head: str = "") -> Verification:
@@ -24,7 +26,7 @@ def verify_store(store: Store, earlier_head: str = "") -> Verification:
     checked = verify(store, earlier_head, _CHECKS)
     with store.read() as session:
         if is_unfinished(session):
-            return checked.with_faults([f"An erasure is not finished. {LEFTOVERS_REMEDY}"])
+            return checked.with_faults([f"{_UNFINISHED} {LEFTOVERS_REMEDY}"])
     return checked
 
 
@@ -54,11 +56,13 @@ def backup_warnings(store: Store, file: Path, checked: Verification) -> list[str
     warnings = []
     if checked.faults:
         warnings.append(
-            f"Faults in the store, and so in this backup: {len(checked.faults)}. Keep your "
-            "earlier backups. Restoring this one needs --despite-faults."
+            phrase(
+                f"Faults in the store, and so in this backup: {len(checked.faults)}. Keep your "
+                "earlier backups. Restoring this one needs --despite-faults."
+            )
         )
     if file.stat().st_dev == store.home.stat().st_dev:
-        warnings.append("It is on the same disk as the store. Copy it to another one.")
+        warnings.append(phrase("It is on the same disk as the store. Copy it to another one."))
     return warnings
 
 

@@ -48,6 +48,12 @@ _WITH_OUTCOME = {
 }
 
 
+def age_group(months: int | None) -> AgeGroup:
+    """Of a patient of this age."""
+    groups = (name for name, ages in _MONTHS_OF.items() if months is not None and months in ages)
+    return next(groups, AgeGroup.UNKNOWN)
+
+
 class Line(NamedTuple):
     """A specimen in the register."""
 
@@ -65,9 +71,7 @@ class Line(NamedTuple):
     @property
     def age_group(self) -> AgeGroup:
         """The patient's."""
-        age = self.specimen.age_months
-        groups = (name for name, ages in _MONTHS_OF.items() if age is not None and age in ages)
-        return next(groups, AgeGroup.UNKNOWN)
+        return age_group(self.specimen.age_months)
 
     @property
     def time_to_result(self) -> timedelta | None:

@@ -11,11 +11,10 @@ from malaria_core.errors import RuleError
 from malaria_core.films.registry import parasite_verdicts
 from malaria_core.laboratory.dust import without_dust
 from malaria_core.laboratory.events import Action, events_of
-from malaria_core.records import Appearance, Cell, Field, Rejection
+from malaria_core.language import phrase
+from malaria_core.records import Appearance, Cell, Field, Rejection, Tile
 from malaria_core.store.packing import unpack
 from malaria_core.store.tables import CellRow, FieldRow, PackedCells, Specimen
-
-OTHER_PATIENT = "The same picture is filed under another patient, in specimen {}."
 
 
 def get_field(session: Session, field_id: int) -> FieldRow:
@@ -70,6 +69,7 @@ def as_analysed(session: Session, field: FieldRow) -> Field:
         warnings=tuple(field.warnings),
         simulated=field.simulated,
         film=field.film,
+        tile=Tile(**field.tile) if field.tile else None,
     )
 
 
@@ -88,7 +88,10 @@ def warnings_of(session: Session, specimen: Specimen, field: FieldRow) -> list[s
         .where((Specimen.patient != specimen.patient) | (Specimen.patient == ""))
         .limit(3)
     ).all()  # fmt: skip
-    return [*field.warnings, *([OTHER_PATIENT.format(", ".join(others))] if others else [])]
+    shared = phrase(
+        f"The same picture is filed under another patient, in specimen {', '.join(others)}."
+    )
+    return [*field.warnings, *([shared] if others else [])]
 
 
 def rejections_of(session: Session, specimen_id: int) -> list[Rejection]:
@@ -97,13 +100,20 @@ def rejections_of(session: Session, specimen_id: int) -> list[Rejection]:
     return [Rejection(event.detail["file"], event.reason) for event in events]
 
 
+def refusals_warning(pictures: int) -> str:
+    """For a specimen of which so many were refused."""
+    return phrase(f"Pictures that were refused, and are not in the count: {pictures}.")
+
+
 def specimen_warnings(session: Session, specimen: Specimen) -> list[str]:
     """Its fields' warnings, each once, and how many pictures were refused."""
     included = included_fields(session, specimen.id)
     counts = Counter(
         warning for field in included for warning in warnings_of(session, specimen, field)
     )
-    lines = [f"{count} of {len(included)} fields: {warning}" for warning, count in counts.items()]
+    lines = [
+        phrase(f"{count} of {len(included)} fields: {warning}") for warning, count in counts.items()
+    ]
     if dusty := [field for field in included if field.dust]:
         confirmed = select(CellRow.field_id, CellRow.number).where(
             CellRow.specimen_id == specimen.id, CellRow.verdict.in_(parasite_verdicts())
@@ -111,9 +121,11 @@ def specimen_warnings(session: Session, specimen: Specimen) -> list[str]:
         dust = {(field.id, number) for field in dusty for number in field.dust}
         if doubtful := len(dust.intersection(map(tuple, session.execute(confirmed)))):
             lines.append(
-                "Confirmed parasites that stay in place from field to field, and may be dust on "
-                f"the lens: {doubtful}."
+                phrase(
+                    "Confirmed parasites that stay in place from field to field, and may be "
+                    f"dust on the lens: {doubtful}."
+                )
             )
     if rejected := len(rejections_of(session, specimen.id)):
-        lines.append(f"Pictures that were refused, and are not in the count: {rejected}.")
+        lines.append(refusals_warning(rejected))
     return lines

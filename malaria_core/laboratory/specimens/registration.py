@@ -56,7 +56,7 @@ def by_accession(session: Session, accession: str) -> Specimen | None:
     """The specimen with this number, however it is typed."""
     typed = tidy(as_scanned(accession), phrase("the accession number"))
     found = {specimen.accession: specimen for specimen in _with_accession(session, typed)}
-    return found[_the_one_meant(typed, list(found))] if found else None
+    return found[_the_one_meant(typed, list(found), phrase("specimens"))] if found else None
 
 
 def patient_spellings(session: Session, typed: str, *, besides: int | None = None) -> list[str]:
@@ -70,12 +70,12 @@ def patient_spellings(session: Session, typed: str, *, besides: int | None = Non
     return sorted(session.scalars(spellings))
 
 
-def _the_one_meant(typed: str, spellings: list[str]) -> str:
+def _the_one_meant(typed: str, spellings: list[str], what: str) -> str:
     if typed in spellings or not spellings:
         return typed
     if len(spellings) > 1:
         raise RuleError(
-            f"{typed} could mean several: {', '.join(spellings)}. Copy one of them exactly."
+            f"{typed} could mean several {what}: {', '.join(spellings)}. Copy one of them exactly."
         )
     return spellings[0]
 
@@ -176,7 +176,9 @@ def _identify(session: Session, specimen: Specimen, accession: str, patient: str
 def file_under(session: Session, specimen: Specimen, patient: str) -> None:
     """One patient has one spelling, which is the first that was used."""
     in_use = patient_spellings(session, patient, besides=specimen.id)
-    specimen.patient = identifier_key(patient) and _the_one_meant(patient, in_use)
+    specimen.patient = identifier_key(patient) and _the_one_meant(
+        patient, in_use, phrase("patients")
+    )
 
 
 def join_spellings(store: Store, user: User, patient: str, reason: str) -> None:

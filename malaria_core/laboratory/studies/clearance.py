@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from itertools import pairwise, takewhile
 from math import log
 from statistics import linear_regression, median, median_high
@@ -176,15 +176,10 @@ def arms_of(slides: Sequence[Slide], *, reviewed: bool) -> list[Arm]:
     ]
 
 
-def latest_episode(slides: Sequence[Slide]) -> int:
-    """Among a patient's specimens in their order, the place of the first after a long gap."""
-    times = [slide.described.taken_at for slide in slides]
-    starts = [
-        place
-        for place, (before, after) in enumerate(pairwise(times), 1)
-        if before and after and after - before > _NEW_EPISODE
-    ]
-    return max(starts, default=0)
+def latest_episode(times: Sequence[datetime]) -> int:
+    """Among the times of a patient's specimens, the place of the first after the last long gap."""
+    gaps = enumerate((after - before for before, after in pairwise(times)), 1)
+    return max((place for place, gap in gaps if gap > _NEW_EPISODE), default=0)
 
 
 def _grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:

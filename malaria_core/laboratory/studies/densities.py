@@ -23,7 +23,7 @@ class Density(NamedTuple):
 
 def density_of(slide: Slide, *, reviewed: bool) -> Density | None:
     """By a person's count or by the model's. None where there is no such count."""
-    found = _best((slide.reviewed or {}) if reviewed else slide.model)
+    found = _best(slide.films(reviewed=reviewed))
     is_uncounted = reviewed and slide.asexual_seen and found and not found.per_ul
     return None if is_uncounted else found
 

@@ -13,6 +13,7 @@ from malaria_core.records import Rejection
 from malaria_core.system.identifiers import identifier_key
 
 MOST_SLIDES = 10_000
+MANIFEST_NAMES = ("manifest", "manifeste")
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods")
 
 
@@ -80,5 +81,5 @@ def _manifests_in(folder: Path) -> list[Path]:
     return sorted(
         path
         for path in folder.iterdir()
-        if path.suffix.lower() in _TABLE_SUFFIXES and path.stem.lower() in ("manifest", "manifeste")
+        if path.suffix.lower() in _TABLE_SUFFIXES and path.stem.lower() in MANIFEST_NAMES
     )

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
-from datetime import datetime, time, tzinfo
+from datetime import datetime, tzinfo
 from typing import Any, NamedTuple, TypeVar
 
 from malaria_core.errors import RuleError
@@ -16,6 +16,7 @@ from malaria_core.system.identifiers import identifier_key
 from malaria_core.system.sheet_reading import Row, read_table
 
 Value = TypeVar("Value")
+_MAY_HOLD_DATES = (Column.DATE, Column.TIME, Column.TIMEPOINT)
 _NOT_GIVEN = {"", "-", "--", ".", "?", "na", "n/a", "n.a.", "#n/a", "nd", "nan", "null"}
 _NOT_MEASURED = {*_NOT_GIVEN, "none", "missing", "unknown"}
 """An arm may be called "none"."""
@@ -116,7 +117,7 @@ class _Reader:
         self._slides = {identifier_key(name): name for name in slides}
         self._spellings: dict[tuple[Column, str], str] = {}
         self._time_is_hours = False
-        times = (self._cell(row, column) for row in rows for column in (Column.DATE, Column.TIME))
+        times = (self._cell(row, column) for row in rows for column in _MAY_HOLD_DATES)
         self._dates = dates or values.date_order(times)
 
     def described(self, row: Row) -> Described | None:
@@ -201,18 +202,21 @@ class _Reader:
         elif days is not None and abs(hours - days) > values.HOURS_IN_A_DAY:
             self.faults.append(Fault(row.number, phrase("Its hours and its days do not agree.")))
         taken = self._read(row, Column.DATE, dated)
-        other = self._cell(row, Column.TIME)
-        is_clock = isinstance(other, time | datetime) or any(
-            sign in str(other)[1:-1] for sign in ":h"
-        )
-        if Column.DATE in self._places and is_clock:
-            clock = self._read(row, Column.TIME, values.time_of_day)
-            taken = datetime.combine(taken, clock) if taken and clock else taken
-        elif other is not None and not values.is_a_length_of_time(other):
-            taken = taken or self._read(row, Column.TIME, dated)
-        elif other is not None and hours is None:
-            hours = self._read(row, Column.TIME, lambda value: values.hours(value, None))
-            self._time_is_hours |= not any(map(str.isalpha, str(other)))
+        for column in (Column.TIME, Column.TIMEPOINT):
+            if (value := self._cell(row, column)) is None:
+                continue
+            if (
+                column == Column.TIME
+                and Column.DATE in self._places
+                and values.is_on_a_clock(value)
+            ):
+                clock = self._read(row, column, values.time_of_day)
+                taken = datetime.combine(taken, clock) if taken and clock else taken
+            elif not values.is_a_length_of_time(value):
+                taken = taken or self._read(row, column, dated)
+            elif hours is None:
+                hours = self._read(row, column, lambda value: values.hours(value, None))
+                self._time_is_hours |= not any(map(str.isalpha, str(value)))
         return hours, taken and self._in_the_past(row, taken)
 
     def _in_the_past(self, row: Row, taken: datetime) -> datetime:

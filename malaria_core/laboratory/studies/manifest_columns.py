@@ -21,13 +21,15 @@ class Column(StrEnum):
     DATE = "date"
     TIME = "time"
     """A length of time, a date, or the time of day beside a date."""
+    TIMEPOINT = "timepoint"
+    """The same, but never the time of day."""
     RED_CELLS = "red cells"
     WHITE_CELLS = "white cells"
 
 
 _ITS_NAME = r"(?: ?(?:id|name|code|no|nr|number|identifier))?"
 _NAME_OF = r"(?:(?:id|code|no?|numero|nom|identifiant)(?: d[eu])?(?: la)? )?"
-_TIME = r"(?:time ?points?|time|temps|visit)"
+_TIME = r"(?:time ?points?|time|temps)"
 _HOURS = r"(?:h|hrs?|hours?|heures)"
 _DAYS = r"(?:d|days?|j|jours?)"
 _SINCE = r"(?: (?:since|after|post|from|depuis|apres)\b.*)?"
@@ -41,7 +43,8 @@ _HEADINGS = {
     Column.DAYS: rf"(?:(?:{_TIME}|study)(?: in| en)? )?{_DAYS}{_SINCE}",
     Column.DATE: r"(?:(?:sample|collection) )?date(?: ?(?:and |et )?(?:time|heure))?(?: taken)?"
     r"|(?:time )?(?:taken|collected)(?: at)?|timestamp|date d[eu] prelevement",
-    Column.TIME: rf"(?:(?:sample|collection) )?{_TIME}|time of day|heure",
+    Column.TIME: r"(?:(?:sample|collection) )?time|time of day|temps|heure",
+    Column.TIMEPOINT: r"time ?points?",
     Column.RED_CELLS: rf"(?:red(?: blood)? cells?|rbcs?|hematies|globules rouges|gr){_UNIT}",
     Column.WHITE_CELLS: r"(?:white(?: blood)? cells?|wbcs?|leu[ck]ocytes|globules blancs|gb)"
     + _UNIT,

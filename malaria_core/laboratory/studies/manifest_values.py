@@ -13,6 +13,7 @@ from dateutil import parser
 
 from malaria_core.errors import RuleError
 from malaria_core.laboratory.specimens.description import RED_CELLS_PER_UL, WHITE_CELLS_PER_UL
+from malaria_core.system.identifiers import identifier_key
 
 DateOrder = Literal["day-first", "month-first"]
 HOURS_IN_A_DAY = 24
@@ -23,6 +24,7 @@ _WITH_UNIT = re.compile(
 )
 _HOURS_AND_MINUTES = re.compile(r"(\d+)[:h]([0-5]\d)(?::00)?")
 _DAY_AND_MONTH = re.compile(r"(\d\d?)[/.\- ](\d\d?)[/.\- ]\d{2}")
+_ON_A_CLOCK = re.compile(r"([01]?\d|2[0-3]) ?[:h] ?\d\d")
 _FRENCH_CLOCK = re.compile(r"(?<=\d) ?h ?(?=\d\d$)")
 _EXCELS_DAYS = (30_000, 80_000)
 _EXCELS_DAY_0 = datetime(1899, 12, 30)
@@ -32,12 +34,12 @@ def _readings(value: Any) -> set[float]:
     """Every number that it could be: 4,500 is two, and 4,5 or 4 500 is one."""
     if isinstance(value, int | float):
         return set() if isinstance(value, bool) else {float(value)}
-    text = str(value).replace("\N{MINUS SIGN}", "-")
+    text = identifier_key(str(value))  # with plain digits, spaces and minus signs
     found = set()
     for decimal, groups in ((".", ", '’"), (",", ". '’")):
         whole = rf"[1-9]\d{{0,2}}(?:[{groups}]\d\d)*(?:[{groups}]\d{{3}})+|\d*"
         if re.search(r"\d", text) and re.fullmatch(
-            rf"[-+]?(?:{whole})(?:[{decimal}]\d*)?(?:[eE][-+]?\d\d?)?", text
+            rf"[-+]?(?:{whole})(?:[{decimal}]\d*)?(?:e[-+]?\d\d?)?", text
         ):
             with suppress(ValueError):
                 found.add(float(re.sub(f"[{groups}]", "", text).replace(decimal, ".")))
@@ -77,6 +79,8 @@ def white_cells(value: Any, heading: str) -> int:
 
 def is_a_length_of_time(value: Any) -> bool:
     """Such as 24, 24 h, D3 or 36:30, and not a date."""
+    if _excels_date(value):
+        return False
     if isinstance(value, str):
         text = value.lower()
         is_number = _WITH_UNIT.fullmatch(text) and text.count(".") < 2
@@ -88,7 +92,7 @@ def hours(value: Any, unit: int | None) -> float:
     """`unit` is the hours in a bare number, where the column's heading says."""
     if isinstance(value, timedelta):
         return value / timedelta(hours=1)
-    text = str(value).lower().replace("\N{MINUS SIGN}", "-")
+    text = identifier_key(str(value))
     if unit != HOURS_IN_A_DAY and (clock := _HOURS_AND_MINUTES.fullmatch(text)):
         return int(clock[1]) + int(clock[2]) / 60
     numbers = _readings(value)
@@ -101,6 +105,14 @@ def hours(value: Any, unit: int | None) -> float:
     meanings = {number * (unit or 1) for number in numbers}
     unfit = RuleError(f"{value} is no time since the start of treatment, such as 24 h or 3 d.")
     return _the_one(value, {one for one in meanings if _HOURS[0] <= one <= _HOURS[1]}, unfit)
+
+
+def _excels_date(value: Any) -> datetime | None:
+    """A date that has lost its format shows as a number of days."""
+    days = min(_readings(value), default=0)
+    if not _EXCELS_DAYS[0] < days < _EXCELS_DAYS[1]:
+        return None
+    return _EXCELS_DAY_0 + timedelta(minutes=round(days * HOURS_IN_A_DAY * 60))
 
 
 def date_order(values: Iterable[Any]) -> DateOrder | None:
@@ -117,9 +129,8 @@ def date_and_time(value: Any, order: DateOrder | None) -> datetime:
     """Without a zone unless the text has one. A date alone is its midnight."""
     if isinstance(value, date):
         return value if isinstance(value, datetime) else datetime.combine(value, time.min)
-    for days in _readings(value):
-        if _EXCELS_DAYS[0] < days < _EXCELS_DAYS[1]:
-            return _EXCELS_DAY_0 + timedelta(minutes=round(days * HOURS_IN_A_DAY * 60))
+    if found := _excels_date(value):
+        return found
     text = _FRENCH_CLOCK.sub(":", str(value))
     parts = _DAY_AND_MONTH.match(text)
     if parts and order is None and int(parts[1]) != int(parts[2]):
@@ -142,12 +153,17 @@ def date_and_time(value: Any, order: DateOrder | None) -> datetime:
     return first
 
 
+def is_on_a_clock(value: Any) -> bool:
+    """Such as 8:30 or 8h30, and not 24 h or 36:00."""
+    return isinstance(value, datetime | time) or bool(_ON_A_CLOCK.match(str(value)))
+
+
 def time_of_day(value: Any) -> time:
     """For a column beside one of dates."""
     if isinstance(value, datetime | time):
         return value.time() if isinstance(value, datetime) else value
     text = _FRENCH_CLOCK.sub(":", str(value))
-    if ":" in text:
-        with suppress(ValueError, OverflowError):
-            return parser.parse(text).time()
-    raise RuleError(f"{value} is no time of day. Write it like 14:30.")
+    try:
+        return parser.parse(text).time()
+    except (ValueError, OverflowError) as error:
+        raise RuleError(f"{value} is no time of day. Write it like 14:30.") from error

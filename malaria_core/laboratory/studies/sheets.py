@@ -55,7 +55,7 @@ def _row(slide: Slide, zone: tzinfo | None) -> tuple[object, ...]:
 
 
 def _figures(slide: Slide, *, reviewed: bool) -> dict[str, object]:
-    films = (slide.reviewed or {}) if reviewed else slide.model
+    films = slide.films(reviewed=reviewed)
     figures: dict[str, object] = {}
     if thin := films.get(THIN.name):
         figures |= {

@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from enum import StrEnum
+from functools import partial
 
 from malaria_core.films.thick.kind import THICK
 from malaria_core.films.thin.kind import THIN
@@ -49,6 +50,11 @@ class Slide:
     species: str | None = None
     warnings: tuple[str, ...] = ()
     specimen_id: int | None = None
+    model_tallies: Mapping[str, Tally] = field(default_factory=dict)
+
+    def films(self, *, reviewed: bool) -> Films:
+        """A person's counts, or the model's."""
+        return (self.reviewed or {}) if reviewed else self.model
 
     @classmethod
     def unstored(
@@ -61,6 +67,7 @@ class Slide:
             _as_called(tallies, described, Settings()),
             to_review=sum(tally.undecided for tally in tallies.values()),
             warnings=tuple(warnings),
+            model_tallies=tallies,
         )
 
     @classmethod
@@ -77,25 +84,25 @@ class Slide:
             specimen.white_cells_per_ul,
         )
         progress = _progress(entry)
-        slide = cls(described, progress, {}, warnings=tuple(warnings), specimen_id=specimen.id)
         if progress == Progress.VOID:
-            return slide
+            return cls(described, progress, {}, specimen_id=specimen.id)
         tallies = model_tallies_of(specimen) or tallies_of(specimen)
         model = _as_called(tallies, described, entry.result.settings)
+        slide = partial(
+            cls, described, progress, model, specimen_id=specimen.id, model_tallies=tallies
+        )
         if progress not in (Progress.REVIEWED, Progress.SIGNED):
-            return replace(slide, model=model, to_review=entry.result.undecided)
+            return slide(to_review=entry.result.undecided, warnings=tuple(warnings))
         read = entry.conclusion
         films = read.films.values()
         only_gametocytes = any(film.gametocytes for film in films) and not any(
             film.parasitized for film in films
         )
-        return replace(
-            slide,
-            model=model,
+        return slide(
             reviewed=read.films,
             asexual_seen=read.parasites_seen and not only_gametocytes,
             species=read.species,
-            warnings=(*read.alerts, *slide.warnings),
+            warnings=(*read.alerts, *warnings),
         )
 
 

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from malaria_core.errors import RuleError
 from malaria_core.laboratory.events import Action, storable
+from malaria_core.laboratory.specimens.fields import refusals_warning
 from malaria_core.laboratory.studies.folders import in_counting_order
 from malaria_core.laboratory.studies.slides import Slide, with_hours
 from malaria_core.laboratory.worklist import entries
@@ -59,11 +60,22 @@ def slides_of(session: Session, study: Study) -> list[Slide]:
     return with_hours(sorted(slides, key=lambda slide: in_counting_order(slide.described.slide)))
 
 
+def slides_analysed(session: Session) -> tuple[int, int]:
+    """Of the study that was imported last: how many slides have been begun, and of how many."""
+    imports = select(Event.detail).where(Event.action == Action.STUDY_IMPORTED)
+    latest = session.scalar(imports.order_by(Event.id.desc()).limit(1))
+    if latest is None:
+        return 0, 0
+    begun = select(func.count(Specimen.id)).join(Study)
+    begun = begun.where(Study.name == latest["study"], cast(Specimen.imported, String) != "{}")
+    return min(session.scalars(begun).one(), latest["slides"]), latest["slides"]
+
+
 def warning_lines(of_fields: Mapping[str, int], refused: int) -> list[str]:
     """From how many of a slide's fields have each warning."""
     lines = [phrase(f"{text} Fields: {fields:,}.") for text, fields in of_fields.items()]
     if refused:
-        lines.append(phrase(f"Pictures that were refused, and are not in the count: {refused}."))
+        lines.append(refusals_warning(refused))
     return lines
 
 
