@@ -22,8 +22,9 @@ with words:
             tour.start()
         st.page_link("pages/worklist.py", label=tr("Or look round the laboratory"))
     st.caption(tr("The tour takes two minutes. Its patient and its films are simulated."))
-    language_switch()
 picture.image(samples.OUTLINED, tr("A simulated thin film, as the program outlined it."))
 st.subheader(tr("Sample pictures to try"), anchor=False)
 samples.show_samples()
+with words:  # last, because Streamlit takes a moment over its first label that is not ASCII
+    language_switch()
 follow_filling()
