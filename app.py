@@ -10,6 +10,7 @@ from malaria_core.store.tables import User
 from malaria_core.ui import context
 from malaria_core.ui.server import gate
 from malaria_core.ui.text import notice
+from malaria_core.ui.views.demo import tour
 from malaria_core.ui.widgets import shell
 
 
@@ -24,9 +25,12 @@ class Tab(NamedTuple):
 
 
 HOME = "worklist"
+WELCOME = "welcome"
+"""Only the demo has it, as its first screen."""
 OWN_ACCOUNT = "account"
 GROUPS = {
     phrase("Bench"): [
+        *([Tab(WELCOME, phrase("Start"))] if context.is_demo() else []),
         Tab(HOME, phrase("Worklist")),
         Tab("analyse", phrase("Analyse")),
         Tab("counter", phrase("Counter")),
@@ -65,7 +69,7 @@ def page_of(tab: Tab, user: User) -> st.Page:
         st.Page,
         title=translated(tab.title),
         url_path=tab.address or tab.file,
-        default=tab.file == HOME,
+        default=tab.file == (WELCOME if context.is_demo() else HOME),
     )
     if user.must_change_password and tab.file != OWN_ACCOUNT:
         return page(partial(st.switch_page, f"pages/{OWN_ACCOUNT}.py"), visibility="hidden")
@@ -83,6 +87,8 @@ def main() -> None:
     page = st.navigation(pages, position="top")
     shell.show_tabs(page, next(group for group in pages.values() if page in group))
     with context.reported():
+        if context.is_demo():
+            tour.show_step(page.url_path)
         page.run()
 
 
