@@ -13,10 +13,12 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 from malaria_core.laboratory.settings import read_settings
 from malaria_core.laboratory.wording import percent
 from malaria_core.language import (
+    ENGLISH,
     Reader,
     date_and_time,
     find_reader_with,
     preferred_language,
+    reader,
     translated,
     trn,
 )
@@ -51,6 +53,11 @@ def headline(text: str, *details: str) -> None:
 def local_time(time: datetime) -> str:
     """To the minute, in the laboratory's zone."""
     return date_and_time(time)
+
+
+def date_format() -> str:
+    """The `format` of a date's box, in the order in which the reader's dates are shown."""
+    return "YYYY-MM-DD" if reader().language == ENGLISH else "DD/MM/YYYY"
 
 
 def percentage(share: float) -> str:

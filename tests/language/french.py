@@ -26,7 +26,7 @@ def plain(text):
 def not_french(text, *names):
     """The words that no French text of the program has, and numbers with a decimal point."""
     for name in sorted(names, key=len, reverse=True):
-        text = text.replace(name, " ")
+        text = re.sub(rf"(?<!\w){re.escape(name)}(?!\w)", " ", text)
     words = {word for word in _WORD.findall(text) if not word.isupper()}
     strange = {word for word in words if word.lower() not in _french_words()}
     return sorted(strange | set(re.findall(r"(?<![\w.-])\d+\.\d+(?![\w.])|\d%", text)))

@@ -1,10 +1,48 @@
-// On every page: one press is one action, and an idle screen does not stay readable.
+// On every page: one press is one action, an idle screen does not stay readable, and Streamlit
+// speaks the reader's language.
 const BOUNCE_MS = 250;
 // Streamlit's own shortcuts stop working while a switch has the focus.
 const SHORTCUTS = { g: ".st-key-gradcam input", v: ".st-key-view button", z: "[class*=st-key-undo_] button" };
 
+// Streamlit's own words, which it has only in English, and the places where it shows them.
+const WORDS = new Map(Object.entries({
+  "Skip to main content": tr("Skip to main content"),
+  "Press Enter to apply": tr("Press Enter to apply"),
+  "Press Enter to submit form": tr("Press Enter to submit form"),
+  "Choose an option": tr("Choose"),
+  "No results": tr("No results"),
+  "Select all": tr("Select all"),
+  Upload: tr("Upload"),
+  Time: tr("Time"),
+  yyyy: tr("yyyy"),
+  dd: tr("dd"),
+}));
+const PLACES = `[data-testid=stSkipToContent], [data-testid=InputInstructions], [role=listbox][data-empty],
+  [data-testid=stMultiSelectDropdown], [data-testid=stFileUploaderDropzone] button,
+  [data-testid=stDateTimeInputPopoverTime], [role=spinbutton][data-placeholder]`;
+
+function translateStreamlit() {
+  for (const box of document.querySelectorAll("[role=combobox][placeholder]")) {
+    box.placeholder = WORDS.get(box.placeholder) ?? box.placeholder;
+  }
+  for (const place of document.querySelectorAll(PLACES)) {
+    const texts = document.createTreeWalker(place, NodeFilter.SHOW_TEXT);
+    while (texts.nextNode()) {
+      const word = WORDS.get(texts.currentNode.data);
+      if (word && word !== texts.currentNode.data) texts.currentNode.data = word;
+    }
+  }
+}
+
 export default function () {
   document.documentElement.lang = LANGUAGE;
+  window.malariaWords?.disconnect();
+  if (LANGUAGE !== "en") {
+    window.malariaWords = new MutationObserver(translateStreamlit);
+    window.malariaWords.observe(document.body, { subtree: true, childList: true, characterData: true });
+    translateStreamlit();
+  }
+
   if (window.malariaShell) return;
   window.malariaShell = true;
 
