@@ -3,7 +3,7 @@
 Streamlit reads labels and alerts as Markdown, so text that users typed never goes there.
 """
 
-from datetime import datetime, timedelta
+from datetime import timedelta
 from html import escape
 from typing import Literal
 
@@ -15,7 +15,6 @@ from malaria_core.laboratory.wording import percent
 from malaria_core.language import (
     ENGLISH,
     Reader,
-    date_and_time,
     find_reader_with,
     preferred_language,
     reader,
@@ -48,11 +47,6 @@ def headline(text: str, *details: str) -> None:
     """A bold line, with plain lines under it."""
     lines = "".join(f"<div>{escape(line)}</div>" for line in details)
     st.html(f'<div class="headline"><b>{escape(text)}</b>{lines}</div>')
-
-
-def local_time(time: datetime) -> str:
-    """To the minute, in the laboratory's zone."""
-    return date_and_time(time)
 
 
 def date_format() -> str:

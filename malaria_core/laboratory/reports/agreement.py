@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-from scipy.stats import fisher_exact
-
 from malaria_core.films.registry import film_kind
 from malaria_core.language import phrase
 
@@ -26,6 +24,8 @@ def disagreement(first: Reading, second: Reading, significance: float) -> str | 
         return phrase("presence")
     if first.present and first.species != second.species:
         return phrase("species")
+    from scipy.stats import fisher_exact  # it takes half a second to load
+
     inside = film_kind(first.film).rule.parasites_inside
     table = [
         [reading.parasitized, reading.reference_cells - inside * reading.parasitized]

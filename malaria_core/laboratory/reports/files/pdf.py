@@ -3,7 +3,6 @@
 import io
 
 from PIL import Image
-from pypdf import PdfReader
 
 from malaria_core.laboratory.reports.files.standing import Withdrawal, written_time
 from malaria_core.laboratory.reports.files.typesetting import printable, typeset
@@ -129,6 +128,8 @@ def _footnote(report: Report) -> str:
 
 def _thumbnails_in(signed: bytes) -> list[tuple[str, bytes]]:
     """The cells may have had other verdicts since. Their stages stand just above the signature."""
+    from pypdf import PdfReader  # slow to load, and only a translation needs it
+
     page = PdfReader(io.BytesIO(signed)).pages[0]
     drawn = [names[0] for names, operator in page.get_contents().operations if operator == b"Do"]  # type: ignore[union-attr]
     stages = page.extract_text().rpartition("Signed by")[0].split()[-len(drawn) :]
