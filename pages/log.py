@@ -7,7 +7,7 @@ from malaria_core.language import phrase, tr, translated, trn
 from malaria_core.store.tables import Decision, Event
 from malaria_core.system.spreadsheet import csv_bytes
 from malaria_core.ui import context
-from malaria_core.ui.text import notice
+from malaria_core.ui.text import date_format, notice
 from malaria_core.ui.views.log_lines import VERDICT_NAMES, decision_line, event_line
 from malaria_core.ui.widgets.components import table
 from malaria_core.ui.widgets.shell import folded_on_a_phone
@@ -44,8 +44,8 @@ chosen = logbook.LogFilter(
         placeholder=tr("Any"),
         disabled=not is_decisions,
     ),
-    first.date_input(tr("From"), None),
-    last.date_input(tr("To"), None),
+    first.date_input(tr("From"), None, format=date_format()),
+    last.date_input(tr("To"), None, format=date_format()),
 )
 read = logbook.decisions if is_decisions else logbook.events
 columns = logbook.DECISION_COLUMNS if is_decisions else logbook.EVENT_COLUMNS

@@ -11,7 +11,10 @@ from tests.support import encoded
 FILLED = {
     "Analyse": "red cells",
     "Result": "Report, version 1",
-    "Patient": "Days since the first specimen",
+    "Patient": "Day 3:",
+    "Register": "SIMULATED-",
+    "Studies": "Slides: 6.",
+    "Monthly figures": "Month",
     "Blind reads": "Fields opened",
     "Decision log": "Download CSV",
     "Quality": "Agreement on whether",

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from malaria_core.cli.demo.samples import PATIENTS, SAMPLES, Reaches, Sample, SecondRead
 from malaria_core.cli.demo.staff import SUPERVISOR, add_user
+from malaria_core.cli.demo.study import add_study
 from malaria_core.errors import ConflictError, RuleError
 from malaria_core.files import PictureFile
 from malaria_core.films.kind import UNSURE
@@ -56,6 +57,7 @@ class Demo:
         usual = Settings().second_read_share
         change_settings(store, self._supervisor, "Demo", second_read_share=usual)
         self._audit_cells()
+        add_study(store, SUPERVISOR, store.home / "simulated-trial")
         for source, paths in real_fields.items():
             specimen_id = registration.register(
                 store, self._first.name, f"PUBLIC-{source}", f"public data: {source}"

@@ -14,7 +14,7 @@ from malaria_core.laboratory.specimens.eyepiece import EYEPIECE
 from malaria_core.laboratory.worklist import Entry
 from malaria_core.language import entered, tr, translated
 from malaria_core.ui import context
-from malaria_core.ui.text import notice
+from malaria_core.ui.text import date_format, notice
 from malaria_core.ui.widgets.specimen_bar import description_boxes, typed_description
 
 
@@ -98,7 +98,9 @@ def call(entry: Entry, made: int) -> None:
     with st.form(key):
         who, when = st.columns(2)
         who.text_input(tr("Who was telephoned"), key=f"{key}_told")
-        when.datetime_input(tr("When, if not just now"), None, step=60, key=f"{key}_at")
+        when.datetime_input(
+            tr("When, if not just now"), None, step=60, format=date_format(), key=f"{key}_at"
+        )
         st.form_submit_button(tr("Record the call"), key=_key("record_call", entry), on_click=save)
 
 
