@@ -1,5 +1,5 @@
 // A real table, which a keyboard and a screen reader can use. A row with a value can be chosen.
-const FIT_A_PHONE = 3; // with more columns than this, each row is a card there
+const FIT_A_PHONE = 3; // with more columns than this, each row is a card on a narrow screen
 
 export default function ({ data, parentElement, setTriggerValue }) {
   const table = make("table", { className: data.columns.length > FIT_A_PHONE ? "wide" : "" });

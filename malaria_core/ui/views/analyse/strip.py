@@ -18,10 +18,15 @@ def open_field(specimen_id: int, field_id: int) -> None:
     st.session_state[f"shown_field_{specimen_id}"] = field_id
 
 
+def opened_field(specimen_id: int) -> int | None:
+    """The id of the field that this tab last opened."""
+    return st.session_state.get(f"shown_field_{specimen_id}")
+
+
 def choose_field(fields: Sequence[FieldRow]) -> FieldRow:
     """Draw the thumbnails. Until a field is opened, the latest is."""
     specimen_id = fields[0].specimen_id
-    chosen = st.session_state.get(f"shown_field_{specimen_id}")
+    chosen = opened_field(specimen_id)
     shown = next((field for field in fields if field.id == chosen), fields[-1])
     open_field(specimen_id, shown.id)
     with context.store().read() as session:

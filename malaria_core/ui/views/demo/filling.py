@@ -13,7 +13,7 @@ def follow_filling() -> None:
     def poll() -> None:
         if not context.demo_is_filling():
             st.rerun()
-        st.caption(tr("The demo is still adding its specimens. This takes a few seconds."))
+        st.caption(tr("The demo is still adding its specimens."))
 
     with st.container():
         if context.demo_is_filling():
