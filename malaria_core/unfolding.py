@@ -58,20 +58,25 @@ def unfolded(files: Iterable[PictureFile], film: str | None = None) -> Iterator[
             yield file.refused(str(error))
 
 
+def frame_name(video: str, second: float) -> str:
+    """What a frame is called."""
+    return f"{video} ({second:.2f} s)"
+
+
 def whole_of(part_name: str) -> str:
     """The name of the video or scan from which a frame or tile was taken."""
     return _PLACE.sub("", part_name)
 
 
 def _part(
-    whole: PictureFile, place: str, pixels: Callable[[], np.ndarray], part: Part, simulated: bool
+    whole: PictureFile, name: str, pixels: Callable[[], np.ndarray], part: Part, simulated: bool
 ) -> PictureFile:
     """It is encoded when it is read, which several threads do."""
 
     def encoded() -> IO[bytes]:
         return io.BytesIO(marked(jpeg(pixels(), _QUALITY), part, simulated=simulated))
 
-    return PictureFile(f"{whole.name} ({place})", encoded, whole.within)
+    return PictureFile(name, encoded, whole.within)
 
 
 def _frames(file: PictureFile) -> Iterator[PictureFile]:
@@ -84,7 +89,7 @@ def _frames(file: PictureFile) -> Iterator[PictureFile]:
         chosen = chosen_frames(video.frames(), lambda one: Glimpse.of(video.grey(one, FOCUS_PX)))
         for frame in chosen:
             pixels = partial(upright_rgb, frame.pixels, video.pixel_shape)
-            yield _part(file, f"{frame.second:.2f} s", pixels, Part(), video.simulated)
+            yield _part(file, frame_name(file.name, frame.second), pixels, Part(), video.simulated)
         if video.fault:
             raise PictureError(video.fault)
 
@@ -110,7 +115,7 @@ def _tiles(file: PictureFile, page: int, film: str | None) -> Iterator[PictureFi
                 tile = Tile(scan.identity, left, top, whole.width, whole.height, overlap)
                 filled = partial(tiling.with_black_gaps, pixels)
                 own = replace(part, tile=tile)
-                yield _part(file, f"x {left}, y {top}", filled, own, scan.simulated)
+                yield _part(file, f"{file.name} (x {left}, y {top})", filled, own, scan.simulated)
         if is_empty:
             raise PictureError("The scan is blank. Scan a part of the slide that has a film on it.")
 

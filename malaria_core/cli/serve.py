@@ -36,7 +36,7 @@ def serve(
     listener = network.Listener(port, host, proxy_name=behind_proxy and behind_proxy.lower())
     on_network = host not in network.LOCAL_NAMES
     store = context.store()
-    if (on_network or behind_proxy) and not accounts.users(store):
+    if listener.is_on_network and not accounts.users(store):
         raise MalariaError(
             "Serving to the network needs an account first: malaria users add NAME --supervisor"
         )

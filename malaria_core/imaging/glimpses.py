@@ -86,8 +86,12 @@ class Ground:
     def __init__(self) -> None:
         self._views: deque[Glimpse] = deque(maxlen=_VIEWS_REMEMBERED)
 
-    def take(self, view: Glimpse, least_new: float) -> bool:
-        """Remember a view, if at least this share of it was not seen before, or not as well."""
+    def add(self, view: Glimpse) -> None:
+        """Remember a view."""
+        self._views.append(view)
+
+    def is_new(self, view: Glimpse, least_new: float) -> bool:
+        """Whether at least this share of a view was not seen before, or not as well."""
         new = view.lit.copy()
         for earlier in reversed(self._views):
             if view.sharpness > _CLEARLY_SHARPER * earlier.sharpness:
@@ -98,7 +102,6 @@ class Ground:
                 new[own] &= ~earlier.lit[theirs]
                 if np.count_nonzero(new) < least_new * np.count_nonzero(view.lit):
                     return False
-        self._views.append(view)
         return True
 
 

@@ -31,6 +31,11 @@ class Part:
 _PART = TypeAdapter(Part)
 
 
+def is_jpeg(data: bytes) -> bool:
+    """Whether a file starts as one."""
+    return data.startswith(_START_OF_JPEG)
+
+
 def marked(jpeg: bytes, part: Part, *, simulated: bool = False) -> bytes:
     """The same picture, with the part in a comment at its start."""
     texts = [_PART_MARK + _PART.dump_json(part), *([SIMULATED_MARK] if simulated else [])]

@@ -85,7 +85,8 @@ def chosen_frames(
 
     for view in _worth_taking(_views(looked_at())):
         least_new = LEAST_NEW_AT_REST if view.at_rest else _LEAST_NEW_IN_MOTION
-        if ground.take(view.sharpest.glimpse, least_new):
+        if ground.is_new(view.sharpest.glimpse, least_new):
+            ground.add(view.sharpest.glimpse)
             has_chosen = True
             yield view.sharpest
     if sharpest and not has_chosen:

@@ -2,7 +2,9 @@
 
 import re
 
+import numpy as np
 import pytest
+import tifffile
 from playwright.sync_api import expect
 
 from malaria_core.laboratory.settings import change_settings
@@ -13,6 +15,7 @@ from malaria_core.laboratory.specimens.fields import (
     fields_of,
     rejections_of,
 )
+from malaria_core.learning.simulation.sweep import Hand, save_video, sweep
 from tests.browser.actions import (
     go,
     open_other,
@@ -99,6 +102,7 @@ def test_an_upload_stays_with_its_specimen_through_other_pages(page_of, store, f
     assert [field.file for field in stored_fields(store, mine)] == ["1.jpg"]
     assert (stored_fields(store, other), refused(store, other)) == ([], {})
     expect(tab.locator("svg polygon")).to_have_count(stored_fields(store, mine)[0].cells_found)
+    tab.get_by_text("Details of this field").click()
     tab.get_by_text("Show each processing step").click()
     see(tab, "Learned markers")
 
@@ -108,6 +112,9 @@ def test_closing_the_tab_warns_and_every_missing_file_is_named(page_of, store, t
     names = [f"bad {number}.jpg" for number in range(12)]
     page.locator(".drop").evaluate(DROP, names)
     see(page, re.compile("12 were not analysed.*bad 0.jpg.*bad 11.jpg"))
+    press(page, "Dismiss")
+    expect(page.get_by_text("were not analysed")).to_have_count(0)
+    see(page, "Pictures that were refused, and are not in the count: 12")
     hold_uploads(page)
     page.locator(".banner").click()  # a browser warns only someone who has used the page
     upload(page, ("late.jpg", b"never sent"))
@@ -173,6 +180,29 @@ def test_the_camera_and_the_watched_folder_feed_the_specimen_shown(page_of, stor
     assert len(refused(store, second)) == 2
 
 
+def test_a_video_and_a_scan_can_be_dropped_on_the_page(page_of, store, film, two, tmp_path):
+    filmed, scanned = two
+    frames = list(sweep(film.pixels, [(0, 0), (640, 0), (640, 480)], (640, 480), Hand(10)))
+    video = save_video(tmp_path / "a.mp4", frames, 10)
+    dark = save_video(tmp_path / "dark.mp4", (frame // 12 for frame in frames), 10)
+    page = page_of(FIRST, f"/analyse?specimen={filmed}")
+    upload(page, ("a.mp4", video.read_bytes()), ("dark.mp4", dark.read_bytes()))
+    see(page, "dark.mp4 was not analysed. No part of it could be used. The picture is too dark")
+    assert [field.file[:7] for field in stored_fields(store, filmed)] == ["a.mp4 ("] * 3
+
+    scan = np.zeros((960, 12_000, 3), np.uint8)
+    scan[:, :1280] = scan[::-1, -1280:] = film.pixels
+    tifffile.imwrite(tmp_path / "scan.tif", scan, tile=(256, 256), compression="zlib")
+    open_other(page, accession(store, scanned))
+    upload(page, ("scan.tif", (tmp_path / "scan.tif").read_bytes()))
+    expect(page.locator(".overview button")).to_have_count(2)
+    page.locator(".overview button").last.click()
+    see(page, "Field 2 of 2")
+    page.locator(".overview button").first.click()
+    see(page, "Field 1 of 2")
+    assert len(stored_fields(store, filmed)) == 3
+
+
 def test_the_field_shown_is_the_one_that_is_clicked_and_excluded(page_of, store):
     specimen_id = specimen_with(store, uninfected=60)
     page = page_of(FIRST, f"/analyse?specimen={specimen_id}")
@@ -186,7 +216,7 @@ def test_the_field_shown_is_the_one_that_is_clicked_and_excluded(page_of, store)
     page.locator("svg polygon").nth(7).click()
     see(page, "picked out by a person")
     verdict_key(page, "3")
-    see(page, "Show each processing step")
+    see(page, "Details of this field")
     expect(picture).to_be_attached()
     with store.read() as session:
         target = cells_of(session, shown)[7]
@@ -215,5 +245,5 @@ def test_the_field_shown_is_the_one_that_is_clicked_and_excluded(page_of, store)
     page.locator(f'svg image[href="/field/{empty}"]').click()
     see(page, "only a parasite counts")
     verdict_key(page, "u")
-    see(page, "Show each processing step")
+    see(page, "Details of this field")
     assert tally(store, specimen_id).reference_cells == 40

@@ -2,48 +2,25 @@
 
 import asyncio
 import hashlib
-import shlex
 import socket
 import ssl
 import subprocess
 import sys
 import threading
-import uuid
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from http.client import HTTPConnection
 
 import pytest
 
-from malaria_core.cli.bench.analysis import COMMAND
-from malaria_core.cli.bench.browser import find_chromium, sign_in
+from malaria_core.cli.bench.browser import sign_in
 from malaria_core.errors import MalariaError
-from malaria_core.laboratory.admin import accounts
-from malaria_core.store.database import open_store
 from malaria_core.ui.server.network import Listener, own_certificate
 from tests.browser.actions import download, see, visit
 from tests.browser.conftest import PASSWORD
+from tests.browser.machines import CLIENT_ADDRESS, SERVER_ADDRESS, browser_at, serving, two_machines
 from tests.support import malaria
 
 PROXY_NAME = "lab.localhost"  # browsers take any such name for this machine
-SERVER_ADDRESS, CLIENT_ADDRESS = "192.0.2.1", "192.0.2.2"
-
-
-@contextmanager
-def serving(*options, inside=()):
-    """A store with one account, served. Yields what the command printed as it started."""
-    with closing(open_store()) as store:
-        accounts.add_user(store, accounts.MACHINE, "boss", PASSWORD, supervisor=True)
-    command = [*inside, *COMMAND, "serve", "--no-browser", *options]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            printed = ""
-            while "The dashboard is at" not in printed:
-                printed += (line := process.stderr.readline())
-                assert line, printed
-            yield printed
-        finally:
-            process.terminate()
-            process.communicate()
 
 
 def works_when_signed_in(page, address):
@@ -125,32 +102,6 @@ def test_a_proxy_needs_an_account_a_plain_name_and_this_machine():
         Listener(8501, "0.0.0.0", proxy_name=PROXY_NAME)
 
 
-def ip(arguments):
-    subprocess.run(["ip", *arguments.split()], check=True, capture_output=True)
-
-
-@pytest.fixture
-def machines():
-    """Two network namespaces, joined to each other alone. Yields the prefix that enters each.
-
-    The test's own network stays as it is: a browser drops its requests when that changes.
-    """
-    server, client = (f"malaria-{uuid.uuid4().hex[:8]}" for _ in range(2))
-    with ExitStack() as made:
-        try:
-            for name in (server, client):
-                ip(f"netns add {name}")
-                made.callback(ip, f"netns delete {name}")
-            ip(f"-n {server} link add cable type veth peer name cable netns {client}")
-        except (OSError, subprocess.CalledProcessError):
-            pytest.skip("needs Linux, iproute2 and the right to make network namespaces")
-        for name, address in ((server, SERVER_ADDRESS), (client, CLIENT_ADDRESS)):
-            ip(f"-n {name} link set cable addrgenmode none up")
-            ip(f"-n {name} address add {address}/30 dev cable")
-            ip(f"-n {name} link set lo up")
-        yield [("ip", "netns", "exec", name) for name in (server, client)]
-
-
 CLIENT = """
 import ssl, sys, urllib.request
 host, trusted = sys.argv[1:]
@@ -166,12 +117,11 @@ for scheme, path in ("https", "sign-in"), ("https", "field/1"), ("http", "sign-i
 """
 
 
-def test_another_machine_signs_in_over_tls(browser, machines, tmp_path):
-    at_server, at_client = machines
-    launcher = tmp_path / "chromium"
-    launcher.write_text(f'#!/bin/sh\nexec {shlex.join([*at_client, find_chromium()])} "$@"\n')
-    launcher.chmod(0o700)
-    with serving("--host=0.0.0.0", inside=at_server) as printed:
+def test_another_machine_signs_in_over_tls(browser, tmp_path):
+    with (
+        two_machines() as (at_server, at_client),
+        serving("--host=0.0.0.0", inside=at_server) as printed,
+    ):
         (certificate,) = (tmp_path / "home" / "tls").iterdir()
         client = [*at_client, sys.executable, "-c", CLIENT, SERVER_ADDRESS, certificate]
         served, statuses = subprocess.check_output(client, text=True).split("\n\n")
@@ -180,7 +130,6 @@ def test_another_machine_signs_in_over_tls(browser, machines, tmp_path):
 
         address = f"https://{SERVER_ADDRESS}:8501"
         assert address in printed
-        options = ["--disable-gpu", "--no-proxy-server"]
-        with closing(browser.browser_type.launch(executable_path=launcher, args=options)) as remote:
+        with browser_at(at_client, browser, tmp_path) as remote:
             page = remote.new_page(base_url=address, ignore_https_errors=True)
             works_when_signed_in(page, address)

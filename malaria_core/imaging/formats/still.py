@@ -15,6 +15,7 @@ from malaria_core.imaging.formats.samples import (
     to_eight_bits,
     to_upright_rgb,
 )
+from malaria_core.imaging.parts import is_jpeg
 
 # PostScript is a program, which Pillow would run, and IPTC can wrap it. The others are videos,
 # or formats that Pillow recognises but cannot read.
@@ -56,7 +57,7 @@ def open_streamable(stream: IO[bytes]) -> Image.Image | None:
     """The header of a JPEG or a PNG, however large: these can be read a few rows at a time."""
     start = stream.read(4)
     stream.seek(0)
-    if start.startswith(b"\xff\xd8"):
+    if is_jpeg(start):
         return JpegImagePlugin.JpegImageFile(stream)
     return PngImagePlugin.PngImageFile(stream) if start == b"\x89PNG" else None
 

@@ -250,7 +250,7 @@ def _settle(
             return replace(result, warnings=tuple(warnings_of(session, specimen, row)))
         log_rejection(session, arrival.user, specimen.id, result)
         recount(session, specimen)
-        if not _in_use(session, arrival.digest):
+        if not has_picture(session, arrival.digest):
             store.pictures.remove(arrival.digest)
     return result
 
@@ -297,11 +297,13 @@ def insert_uncounted(
     return row
 
 
-def _in_use(session: Session, digest: str) -> bool:
-    users = (
-        select(table.id).where(table.digest == digest).limit(1) for table in (FieldRow, Arrival)
-    )
-    return any(map(session.scalar, users))
+def has_picture(session: Session, digest: str, specimen_id: int | None = None) -> bool:
+    """Whether a field or a waiting picture has this digest, in one specimen or in any."""
+    for table in (FieldRow, Arrival):
+        own = [table.specimen_id == specimen_id] if specimen_id else []
+        if session.scalar(select(table.id).where(table.digest == digest, *own).limit(1)):
+            return True
+    return False
 
 
 class Analyst(threading.Thread):

@@ -87,9 +87,9 @@ def log_missing(store: Store, user: str, seen: Seen, missing: Iterable[Rejection
 
 def _require_one_folder(pictures: Sequence[PictureFile]) -> None:
     if subfolders := separate_subfolders(pictures):
-        more = " and others" if len(subfolders) > _SUBFOLDERS_NAMED else ""
+        named = subfolders[:_SUBFOLDERS_NAMED] + ["…"] * (len(subfolders) > _SUBFOLDERS_NAMED)
         raise SubfoldersError(
             f"The pictures lie in {len(subfolders)} subfolders "
-            f"({', '.join(subfolders[:_SUBFOLDERS_NAMED])}{more}), so they may be of several "
+            f"({', '.join(named)}), so they may be of several "
             "patients. Add each subfolder to its own specimen."
         )

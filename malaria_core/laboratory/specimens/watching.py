@@ -8,6 +8,7 @@ from malaria_core.errors import MalariaError, RuleError
 from malaria_core.files import PictureFile, pictures_below, unpacked
 from malaria_core.laboratory.specimens.intake import submit
 from malaria_core.laboratory.specimens.revisions import Seen
+from malaria_core.language import phrase
 from malaria_core.store.database import Store
 from malaria_core.store.tables import Specimen
 
@@ -82,8 +83,10 @@ class SpecimenWatch:
         self._paused_at: float | None = None
         if earlier and (missed := earlier._missed()):
             self.problems.append(
-                f"Earlier pictures in the folder were not taken: {', '.join(missed)}. "
-                "Add them to their specimen as files."
+                phrase(
+                    f"Earlier pictures in the folder were not taken: {', '.join(missed)}. "
+                    "Add them to their specimen as files."
+                )
             )
         self._latest[folder] = self
 
@@ -106,7 +109,9 @@ class SpecimenWatch:
                 submit(self._store, self._user, self._seen, [file])
             except MalariaError as error:
                 self._refused.append(file.name)
-                self.problems.append(f"{file.name} was not taken from the watched folder. {error}")
+                self.problems.append(
+                    phrase(f"{file.name} was not taken from the watched folder. {error}")
+                )
 
     def pause(self) -> None:
         """Before the page changes: take what is there now, and nothing that comes later."""

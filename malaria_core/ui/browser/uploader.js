@@ -5,8 +5,6 @@ const batches = new Set();
 const tray = document.body.appendChild(make("div", { className: "uploads", role: "status" }));
 let queue = Promise.resolve();
 
-const counted = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
-
 class Batch {
   pictures = 0;
   skipped = [];
@@ -29,16 +27,16 @@ class Batch {
 
   address(route, others = {}) {
     const specimen = this.seen ? { specimen: this.seen[0], revision: this.seen[1] } : {};
-    return `/uploads/${route}?${new URLSearchParams({ user: this.user, film: this.film, one_specimen: this.oneSpecimen, ...specimen, ...others })}`;
+    return `/uploads/${route}?${new URLSearchParams({ language: LANGUAGE, user: this.user, film: this.film, one_specimen: this.oneSpecimen, ...specimen, ...others })}`;
   }
 
   // Never throws: a failure comes back as a `problem`.
   async post(route, body, others) {
     try {
       const answer = await fetch(this.address(route, others), { method: "POST", body });
-      return answer.status === 401 ? { problem: "You have been signed out." } : await answer.json();
+      return answer.status === 401 ? { problem: tr("You have been signed out.") } : await answer.json();
     } catch {
-      return { problem: "The file could not be read, or the server could not be reached." };
+      return { problem: tr("The file could not be read, or the server could not be reached.") };
     }
   }
 
@@ -83,12 +81,12 @@ class Batch {
     if (this.left.length) {
       const sent = this.total - this.left.length;
       this.card.className = "notice";
-      this.card.replaceChildren(name, `uploading ${sent + 1} of ${this.total}. Keep this tab open.`, make("progress", { value: sent, max: this.total }));
+      this.card.replaceChildren(name, tr("uploading {number} of {total}. Keep this tab open.", { number: sent + 1, total: this.total }), make("progress", this.total > 1 ? { value: sent, max: this.total } : {}));
       return;
     }
-    const byReason = (items, reason, what) => [...new Set(items.map(reason))].map((text) => {
+    const byReason = (items, reason, heading) => [...new Set(items.map(reason))].map((text) => {
       const paths = items.filter((item) => reason(item) === text).map(({ path }) => path);
-      return make("p", {}, make("span", { className: "paths" }, `${what}: ${paths.join(", ")}. `), text);
+      return make("p", {}, make("span", { className: "paths" }, `${heading(paths.join(", "))} `), text);
     });
     const button = (text, onclick) => make("button", { onclick }, text);
     const mayVouch = this.failed.some((item) => item.mayVouch);
@@ -99,12 +97,12 @@ class Batch {
     this.card.className = `notice ${this.failed.length ? "problem" : this.skipped.length ? "warning" : ""}`;
     this.card.replaceChildren(
       name,
-      `${counted(this.pictures, "picture")} arrived.`,
+      trn("{n:,} picture arrived.", "{n:,} pictures arrived.", this.pictures),
       make("br"),
-      this.failed.length ? button(mayVouch ? "They are all of this one specimen" : "Try again", again) : "",
-      this.failed.length || this.skipped.length ? button("Close", () => this.close()) : "",
-      ...byReason(this.failed, (item) => item.problem, "Did not arrive"),
-      ...byReason(this.skipped, (item) => item.reason, "Skipped"),
+      this.failed.length ? button(mayVouch ? tr("They are all of this one specimen") : tr("Try again"), again) : "",
+      this.failed.length || this.skipped.length ? button(tr("Close"), () => this.close()) : "",
+      ...byReason(this.failed, (item) => item.problem, (paths) => tr("Did not arrive: {paths}.", { paths })),
+      ...byReason(this.skipped, (item) => item.reason, (paths) => tr("Skipped: {paths}.", { paths })),
     );
   }
 }
@@ -149,7 +147,7 @@ async function startCamera(video, choice, deviceId) {
 }
 
 async function photograph(video) {
-  if (!video.videoWidth) throw new Error("The camera shows no picture yet.");
+  if (!video.videoWidth) throw new Error(tr("The camera shows no picture yet."));
   const canvas = make("canvas", { width: video.videoWidth, height: video.videoHeight });
   canvas.getContext("2d").drawImage(video, 0, 0);
   const path = `camera ${new Date().toLocaleString("sv").replaceAll(":", ".")}.jpg`;
@@ -166,15 +164,15 @@ export default function ({ data, parentElement, setTriggerValue }) {
   async function begin(target, finding) {
     status.textContent = "";
     const files = await finding;
-    if (!files.length) throw new Error("There are no files in it.");
+    if (!files.length) throw new Error(tr("There are no files in it."));
     // A browser lists a folder in no useful order. Single files keep the order that was given.
     if (files.some(({ path }) => path.includes("/"))) files.sort((first, second) => first.path.localeCompare(second.path, undefined, { numeric: true }));
     new Batch(target, files, (id) => drop.isConnected && drop.target === target && setTriggerValue("registered", id));
   }
-  const add = (target, finding) => begin(target, finding).catch(complain("Nothing was added."));
+  const add = (target, finding) => begin(target, finding).catch(complain(tr("Nothing was added.")));
 
-  hint.textContent = isCamera ? "" : "Drop photographs, a folder or a ZIP here.";
-  button.textContent = { Files: "Choose files", Folder: "Choose a folder", Camera: "Take Photo" }[data.source];
+  hint.textContent = isCamera ? "" : tr("Drop photographs, a video, a scan, a folder or a ZIP here.");
+  button.textContent = { Files: tr("Choose files"), Folder: tr("Choose a folder"), Camera: tr("Take Photo") }[data.source];
   button.onclick = (event) => {
     if (event.detail > 1) return;
     if (isCamera) return add(drop.target, photograph(video));
@@ -193,7 +191,7 @@ export default function ({ data, parentElement, setTriggerValue }) {
     add(drop.target, dropped(event.dataTransfer));
   };
 
-  choice.onchange = () => startCamera(video, choice, choice.value).catch(complain("The camera cannot be used."));
+  choice.onchange = () => startCamera(video, choice, choice.value).catch(complain(tr("The camera cannot be used.")));
   video.hidden = !isCamera;
   if (isCamera && !video.wanted) choice.onchange();
   if (!isCamera) stopCamera(video);

@@ -12,7 +12,9 @@ from malaria_core.errors import MalariaError, StoreError
 from malaria_core.laboratory.reports.counter import counter_state
 from malaria_core.laboratory.specimens.eyepiece import add_presses
 from malaria_core.laboratory.specimens.revisions import Seen
+from malaria_core.language import tr, translated
 from malaria_core.ui import context
+from malaria_core.ui.server.sign_in import speaking_to
 from malaria_core.ui.server.uploads import Id, require_user
 
 PRESSES = "/presses"
@@ -36,14 +38,16 @@ def _count(request: Request, sent: _Presses) -> dict[str, object]:
 
 
 async def _answer(request: Request) -> Response:
-    try:
-        sent = _Presses.model_validate(dict(request.query_params))
-        return JSONResponse(await run_in_threadpool(_count, request, sent))
-    except ValidationError:
-        return JSONResponse({"problem": "The presses could not be read."}, 400)
-    except MalariaError as error:
-        # The browser keeps its presses through a store's trouble, and sends them again.
-        return JSONResponse({"problem": str(error)}, 503 if isinstance(error, StoreError) else 409)
+    with speaking_to(request):
+        try:
+            sent = _Presses.model_validate(dict(request.query_params))
+            return JSONResponse(await run_in_threadpool(_count, request, sent))
+        except ValidationError:
+            return JSONResponse({"problem": tr("The presses could not be read.")}, 400)
+        except MalariaError as error:
+            # The browser keeps its presses through a store's trouble, and sends them again.
+            status = 503 if isinstance(error, StoreError) else 409
+            return JSONResponse({"problem": translated(str(error))}, status)
 
 
 ROUTES = [Route(PRESSES, _answer, methods=["POST"])]

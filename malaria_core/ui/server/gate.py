@@ -13,7 +13,7 @@ from starlette.websockets import WebSocketClose
 
 from malaria_core.laboratory.admin.accounts import signed_in_user
 from malaria_core.ui import context
-from malaria_core.ui.server import counter, pictures, uploads
+from malaria_core.ui.server import capture, counter, pictures, uploads
 from malaria_core.ui.server.network import LOCAL_NAMES, is_from_this_machine
 from malaria_core.ui.server.sign_in import SIGN_IN, sign_in_page, sign_out
 
@@ -62,6 +62,8 @@ def _refusal(connection: HTTPConnection) -> ASGIApp | None:
         refusal: Response = PlainTextResponse(_NEEDS_TLS, 403)
     elif not _is_from_own_page(connection):
         refusal = PlainTextResponse(_OTHER_ORIGIN, 403)
+    elif path.startswith(capture.CAPTURE) and connection.scope["type"] == "http":
+        return None  # each of its addresses asks for a token
     elif context.is_demo() or path in _OPEN or _may_enter(connection, path):
         return None
     elif "text/html" in connection.headers.get("accept", ""):
@@ -95,6 +97,7 @@ ROUTES = [
     *pictures.ROUTES,
     *uploads.ROUTES,
     *counter.ROUTES,
+    *capture.ROUTES,
 ]
 MIDDLEWARE = [
     Middleware(TrustedHostMiddleware, allowed_hosts=ALLOWED_HOSTS),

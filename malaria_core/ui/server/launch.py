@@ -15,7 +15,7 @@ from malaria_core.laboratory.admin.safekeeping import recover
 from malaria_core.laboratory.specimens.repeats import recount_older_specimens
 from malaria_core.system.paths import APP_ROOT
 from malaria_core.ui import context
-from malaria_core.ui.server import gate
+from malaria_core.ui.server import gate, phones
 from malaria_core.ui.server.network import Listener
 
 
@@ -25,7 +25,8 @@ def _announce(listener: Listener, open_browser: bool) -> None:
     print(f"The dashboard is at {listener.url} (Ctrl+C stops it).", file=sys.stderr)
     if open_browser:
         webbrowser.open(listener.url)
-    # Imported while the user signs in, these do not slow the first visit to a page.
+    # Imported while the user reads the first screen, these slow neither it nor a later page.
+    time.sleep(3)
     for module in (
         "laboratory.assurance.indicators",
         "laboratory.assurance.second_reads",
@@ -51,6 +52,7 @@ def launch(listener: Listener, *, open_browser: bool) -> None:
     recount_older_specimens(context.store())
     context.analyst()
     gate.ALLOWED_HOSTS[:] = listener.names
+    phones.set_dashboard(listener)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # so that temporary files are removed
     threading.Thread(target=_announce, args=(listener, open_browser), daemon=True).start()
     options = [("port", listener.port), ("address", listener.host)]

@@ -21,6 +21,7 @@ from malaria_core.system.disk import write_whole
 LOCAL_NAMES = ("127.0.0.1", "localhost")
 EVERY_ADDRESS = "0.0.0.0"
 _LOOPBACK = ("127.0.0.1", "::1")
+_USUAL_NETWORKS = ("192.168.", "10.")
 _HOST_NAME = re.compile(r"[a-z0-9]([a-z0-9.-]*[a-z0-9])?")
 _RENEWED_BEFORE = timedelta(days=30)
 _VALID = timedelta(days=820)  # phones refuse a certificate that lasts longer
@@ -53,6 +54,11 @@ class Listener:
         return [*names_of(self.host), *filter(None, [self.proxy_name])]
 
     @property
+    def is_on_network(self) -> bool:
+        """Whether other machines can reach it."""
+        return self.host not in LOCAL_NAMES or self.proxy_name is not None
+
+    @property
     def url(self) -> str:
         """The address to open."""
         return f"http{'s' if self.tls else ''}://{self.names[0]}:{self.port}"
@@ -83,9 +89,20 @@ def names_of(host: str) -> list[str]:
         return list(LOCAL_NAMES)
     if host != EVERY_ADDRESS:
         return [host.lower()]
+    return [*sorted(_own_addresses()), socket.gethostname().lower(), *LOCAL_NAMES]
+
+
+def local_addresses() -> list[str]:
+    """This machine's addresses on private networks, those that Wi-Fi usually gives first."""
+    addresses = map(ip_address, _own_addresses())
+    private = [str(one) for one in addresses if one.is_private and not one.is_loopback]
+    return sorted(private, key=lambda one: (not one.startswith(_USUAL_NETWORKS), one))
+
+
+def _own_addresses() -> set[str]:
     cards = psutil.net_if_addrs().values()
     own = {one.address for card in cards for one in card if one.family == socket.AF_INET}
-    return [*sorted(own - set(LOCAL_NAMES)), socket.gethostname().lower(), *LOCAL_NAMES]
+    return own - set(LOCAL_NAMES)
 
 
 def own_certificate(folder: Path, names: list[str]) -> tuple[Path, Path]:

@@ -1,30 +1,37 @@
 """The addresses to which the uploader sends files. The gate has already checked the sign-in."""
 
-import io
-from collections.abc import Awaitable, Callable
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import ExitStack
 from functools import wraps
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import JSONResponse, Response
+from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.routing import Route
 
-from malaria_core.errors import MalariaError, RuleError
+from malaria_core.errors import MalariaError, RuleError, StoreError
 from malaria_core.files import PictureFile
 from malaria_core.imaging.formats import limits
 from malaria_core.laboratory.admin import accounts
 from malaria_core.laboratory.specimens import uploads
 from malaria_core.laboratory.specimens.revisions import Seen
+from malaria_core.language import phrase, tr, translated
 from malaria_core.records import Rejection
+from malaria_core.system.spool import Spool
 from malaria_core.ui import context
+from malaria_core.ui.server.sign_in import speaking_to
 
 UPLOADS = "/uploads"
-TOO_LARGE = f"It is larger than {limits.MAX_BYTES // 10**6:,} MB. Save or pack it smaller."
-_STOPPED = "Its upload was stopped before it arrived. Add it again."
+TOO_LARGE = phrase(
+    f"It is larger than {limits.MAX_UPLOAD_BYTES // 10**9} GB. Save or pack it smaller."
+)
+_STOPPED = phrase("Its upload was stopped before it arrived. Add it again.")
 _MOST_LISTED_BYTES = 2_000_000
-_TOO_MANY = "These are too many files for one upload. Choose a smaller folder."
+_TOO_MANY = phrase("These are too many files for one upload. Choose a smaller folder.")
+_KEEP_ALIVE_SECONDS = 20
 
 Id = Annotated[int, Field(ge=0, lt=2**31)]
 _Path = Annotated[str, Field(min_length=1, max_length=2000)]
@@ -48,17 +55,22 @@ class _Batch(BaseModel):
 def _route(name: str, handle: Callable[[Request, _Batch], Awaitable[Response]]) -> Route:
     @wraps(handle)
     async def answer(request: Request) -> Response:
-        try:
-            batch = _Batch.model_validate(dict(request.query_params))
-            await run_in_threadpool(require_user, request, batch.user)
-            return await handle(request, batch)
-        except (ValidationError, ClientDisconnect):
-            return JSONResponse({"problem": "The upload is incomplete. Add it again."}, 400)
-        except MalariaError as error:
-            may_vouch = isinstance(error, uploads.SubfoldersError)
-            return JSONResponse({"problem": str(error), "mayVouch": may_vouch}, 409)
+        with speaking_to(request):
+            try:
+                batch = _Batch.model_validate(dict(request.query_params))
+                await run_in_threadpool(require_user, request, batch.user)
+                return await handle(request, batch)
+            except (ValidationError, ClientDisconnect):
+                return JSONResponse({"problem": tr("The upload is incomplete. Add it again.")}, 400)
+            except MalariaError as error:
+                return _refusal(error)
 
     return Route(f"{UPLOADS}/{name}", answer, methods=["POST"])
+
+
+def _refusal(error: MalariaError) -> Response:
+    may_vouch = isinstance(error, uploads.SubfoldersError)
+    return JSONResponse({"problem": translated(str(error)), "mayVouch": may_vouch}, 409)
 
 
 def require_user(request: Request, name: str) -> None:
@@ -74,20 +86,24 @@ def require_user(request: Request, name: str) -> None:
         raise RuleError("Someone else has signed in. Reload the page, then try again.")
 
 
-async def _body(request: Request, most_bytes: int, refusal: str) -> bytes:
-    """It stays in memory, so a picture that is refused or cut short leaves no file behind."""
+async def read_body(request: Request, most_bytes: int, refusal: str) -> bytes:
+    """A small one, in memory."""
+    return b"".join([chunk async for chunk in _chunks(request, most_bytes, refusal)])
+
+
+async def _chunks(request: Request, most_bytes: int, refusal: str) -> AsyncIterator[bytes]:
     if int(request.headers.get("content-length", 0)) > most_bytes:
         raise RuleError(refusal)
-    body = io.BytesIO()
+    received = 0
     async for chunk in request.stream():
-        if body.tell() + len(chunk) > most_bytes:
+        received += len(chunk)
+        if received > most_bytes:
             raise RuleError(refusal)
-        body.write(chunk)
-    return body.getvalue()
+        yield chunk
 
 
 async def _paths(request: Request) -> list[str]:
-    return _PATHS.validate_json(await _body(request, _MOST_LISTED_BYTES, _TOO_MANY))
+    return _PATHS.validate_json(await read_body(request, _MOST_LISTED_BYTES, _TOO_MANY))
 
 
 async def _layout(request: Request, _: _Batch) -> Response:
@@ -97,25 +113,57 @@ async def _layout(request: Request, _: _Batch) -> Response:
 
 async def _file(request: Request, batch: _Batch) -> Response:
     (path,) = _PATHS.validate_python([request.query_params.get("path")])
-    file = PictureFile(path, await _body(request, limits.MAX_BYTES, TOO_LARGE))
-    receipt = await run_in_threadpool(
-        uploads.receive,
-        context.store(),
-        batch.user,
-        batch.seen,
-        file,
-        one_specimen=batch.one_specimen,
-        film=batch.film or None,
-    )
+    with ExitStack() as on_failure:
+        spool = on_failure.enter_context(Spool(context.store().home))
+        try:
+            async for chunk in _chunks(request, limits.MAX_UPLOAD_BYTES, TOO_LARGE):
+                spool.write(chunk)
+        except OSError as error:
+            raise StoreError(f"A picture could not be saved: {error.strerror}.") from error
+        on_failure.pop_all()
+    return await _kept_alive(asyncio.create_task(run_in_threadpool(_receive, batch, path, spool)))
+
+
+def _receive(batch: _Batch, path: str, spool: Spool) -> Response:
+    try:
+        with spool:
+            receipt = uploads.receive(
+                context.store(),
+                batch.user,
+                batch.seen,
+                PictureFile(path, spool.reader),
+                one_specimen=batch.one_specimen,
+                film=batch.film or None,
+            )
+    except MalariaError as error:
+        return _refusal(error)
     context.analyst().wanted.set()
+    skipped = [{"path": one.file, "reason": translated(one.reason)} for one in receipt.skipped]
     return JSONResponse(
         {
             "seen": receipt.seen,
             "accession": receipt.accession,
             "pictures": receipt.pictures,
-            "skipped": [{"path": one.file, "reason": one.reason} for one in receipt.skipped],
+            "skipped": skipped,
         }
     )
+
+
+async def _kept_alive(work: asyncio.Task[Response]) -> Response:
+    """A video or a scan can take minutes, and a proxy gives up on silence. JSON allows spaces."""
+
+    async def is_done() -> bool:
+        return bool((await asyncio.wait([work], timeout=_KEEP_ALIVE_SECONDS))[0])
+
+    async def spaces_then_answer() -> AsyncIterator[bytes]:
+        yield b" "
+        while not await is_done():
+            yield b" "
+        yield bytes(work.result().body)
+
+    if await is_done():
+        return work.result()
+    return StreamingResponse(spaces_then_answer(), media_type="application/json")
 
 
 async def _missing(request: Request, batch: _Batch) -> Response:

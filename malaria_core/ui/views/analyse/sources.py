@@ -7,32 +7,39 @@ import streamlit as st
 from malaria_core.imaging.formats import limits
 from malaria_core.laboratory.specimens.watching import SpecimenWatch
 from malaria_core.laboratory.worklist import Entry
+from malaria_core.language import phrase, tr, translated
 from malaria_core.ui import context
 from malaria_core.ui.server.uploads import TOO_LARGE
 from malaria_core.ui.text import notice
+from malaria_core.ui.views.analyse.live import show_pairing
 from malaria_core.ui.widgets.components import mount
 from malaria_core.ui.widgets.shell import WATCH
 from malaria_core.ui.widgets.specimen_bar import remember
 
-_WATCHED = "Watched folder"
+_LIVE, _WATCHED = phrase("Live"), phrase("Watched folder")
+_SOURCES = (phrase("Files"), phrase("Folder"), _LIVE, phrase("Camera"), _WATCHED)
 _FILMS = {
-    "": "Recognise each film",
-    "thin": "These are thin films",
-    "thick": "These are thick films",
+    "": phrase("Recognise each film"),
+    "thin": phrase("These are thin films"),
+    "thick": phrase("These are thick films"),
 }
 
 
 def take_pictures(entry: Entry | None) -> None:
-    """With no specimen chosen, the pictures start a new one."""
+    """With no specimen chosen, files start a new one."""
     source = st.segmented_control(
-        "Source",
-        ["Files", "Folder", "Camera", _WATCHED],
-        default="Files",
+        tr("Source"),
+        _SOURCES,
+        default=_SOURCES[0],
+        format_func=translated,
         required=True,
         wrap=True,
         label_visibility="collapsed",
     )
-    if source == _WATCHED:
+    if source in (_LIVE, _WATCHED) and entry is None:
+        notice(tr("Choose a specimen first."))
+        return
+    if entry and source == _WATCHED:
         with context.reported():
             _watch(entry)
         return
@@ -43,32 +50,33 @@ def take_pictures(entry: Entry | None) -> None:
 
     area = st.container()
     film = st.selectbox(
-        "Film",
+        tr("Film"),
         list(_FILMS),
-        format_func=_FILMS.__getitem__,
+        format_func=lambda name: translated(_FILMS[name]),
         key=f"film_{entry.specimen.id if entry else None}",
         label_visibility="collapsed",
     )
+    if entry and source == _LIVE:
+        with area:
+            show_pairing(entry, film or None)
+        return
     target = {
         "user": context.user().name,
         "film": film,
         "seen": entry.seen if entry else None,
-        "name": entry.specimen.accession if entry else "New specimen",
-        "mostBytes": limits.MAX_BYTES,
-        "tooLarge": TOO_LARGE,
+        "name": entry.specimen.accession if entry else tr("New specimen"),
+        "mostBytes": limits.MAX_UPLOAD_BYTES,
+        "tooLarge": translated(TOO_LARGE),
     }
     with area:
         data = {"source": source, "target": target}
         mount("uploader", "uploader", data, registered=open_registered)
 
 
-def _watch(entry: Entry | None) -> None:
-    if entry is None:
-        notice("Choose a specimen first.")
-        return
+def _watch(entry: Entry) -> None:
     folder = entry.result.settings.watched_folder
     if not folder:
-        notice("A supervisor sets the watched folder in Settings.")
+        notice(tr("A supervisor sets the watched folder in Settings."))
         return
     accession = entry.specimen.accession
     watch = _watch_for(entry, Path(folder))
@@ -80,14 +88,20 @@ def _watch(entry: Entry | None) -> None:
             watch.collect()
             context.analyst().wanted.set()
         if watch.taken_over:
-            notice("Another page now watches the folder, so no picture comes here.", "problem")
-            if st.button("Watch it here"):
+            notice(tr("Another page now watches the folder, so no picture comes here."), "problem")
+            if st.button(tr("Watch it here")):
                 del st.session_state[WATCH]
                 st.rerun()
         else:
-            notice(f"While this stays open, new pictures in {folder} join specimen {accession}.")
+            notice(
+                tr(
+                    "While this stays open, new pictures in {folder} join specimen {accession}.",
+                    folder=folder,
+                    accession=accession,
+                )
+            )
         for problem in watch.problems:
-            notice(problem, "problem")
+            notice(translated(problem), "problem")
 
     poll()
 
