@@ -16,13 +16,14 @@ from typing import IO
 from malaria_core.errors import PictureError
 from malaria_core.imaging import decode
 from malaria_core.imaging.formats import archives, containers, limits, still
+from malaria_core.language import phrase
 from malaria_core.records import Rejection
 
 _SYSTEM_FOLDERS = ("__macosx", "$recycle.bin", "system volume information", "@eadir")
 # These can be pictures by their content, but they are no further fields.
 _RAW_SUFFIXES = (".dng", ".cr2", ".nef", ".arw", ".pef", ".srw")
 _LEFTOVER_SUFFIXES = (".thm", ".tmp", ".part", ".crdownload")
-_DRAWING = "It is a drawing that this program made, not a photograph."
+_DRAWING = phrase("It is a drawing that this program made, not a photograph.")
 
 
 @dataclass(frozen=True)
@@ -196,16 +197,16 @@ def _reason_to_skip(file: PictureFile) -> str | None:
     name = PurePath(file.name)
     suffix = name.suffix.lower()
     if any(_is_hidden(part) for part in (*file.within[1:], name.name)):
-        return "It is hidden, or belongs to the system."
+        return phrase("It is hidden, or belongs to the system.")
     if suffix in _RAW_SUFFIXES:
-        return "It is a raw camera file. Save it as a JPEG or a TIFF."
+        return phrase("It is a raw camera file. Save it as a JPEG or a TIFF.")
     if suffix in _LEFTOVER_SUFFIXES:
-        return "It is a thumbnail or an unfinished copy."
+        return phrase("It is a thumbnail or an unfinished copy.")
     if suffix in (".zip", ".svs", *containers.SUFFIXES, *still.suffixes()):
         return None
     try:
         with file.open() as stream:
-            return None if decode.is_picture(stream) else "It is not a picture."
+            return None if decode.is_picture(stream) else phrase("It is not a picture.")
     except PictureError as error:
         return str(error)
 

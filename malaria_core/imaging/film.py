@@ -15,9 +15,10 @@ from malaria_core.imaging.lighting import GLASS_LEVEL, even_light, glass_colour,
 from malaria_core.imaging.preprocess import Preprocessed, estimate_diameter, preprocess
 from malaria_core.imaging.resample import resize, shrink_to
 from malaria_core.imaging.screenshots import photograph_within
+from malaria_core.language import phrase
 from malaria_core.records import Appearance
 
-NO_CELLS = "No red cells were found. Photograph a stained thin film, in focus."
+NO_CELLS = phrase("No red cells were found. Photograph a stained thin film, in focus.")
 
 
 @dataclass(frozen=True)

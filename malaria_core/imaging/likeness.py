@@ -10,8 +10,9 @@ import numpy as np
 from malaria_core.errors import PictureError
 from malaria_core.imaging.density import OPTICAL_DENSITY
 from malaria_core.imaging.film import Film
+from malaria_core.language import phrase
 
-_NO_CELL = "This does not look like a stained blood cell. Give a picture of one cell."
+_NO_CELL = phrase("This does not look like a stained blood cell. Give a picture of one cell.")
 _PIXELS_SAMPLED = 5000
 
 # Optical densities. Giemsa's dyes absorb green most, and only a little pigment is black.

@@ -11,19 +11,20 @@ from malaria_core.imaging.crops import every_other_pixel
 from malaria_core.imaging.film import Film
 from malaria_core.imaging.levels import quantiles
 from malaria_core.imaging.likeness import foreign_share
+from malaria_core.language import phrase
 from malaria_core.records import Appearance
 
-ONE_CELL = "This is one cell, or too few for a field. Classify it as a single cell."
-NO_SMEAR = "This does not look like a blood smear. Photograph a stained film, in focus."
-TOO_BRIGHT = "The picture is too bright. Turn down the lamp and photograph it again."
-OUT_OF_FOCUS = "The picture is out of focus. Focus and photograph it again."
-SOFT_FOCUS = "The focus is soft: small rings may be missed."
-DIM = "The picture is dim: parasites may be missed."
-_NO_COLOUR = (
+ONE_CELL = phrase("This is one cell, or too few for a field. Classify it as a single cell.")
+NO_SMEAR = phrase("This does not look like a blood smear. Photograph a stained film, in focus.")
+TOO_BRIGHT = phrase("The picture is too bright. Turn down the lamp and photograph it again.")
+OUT_OF_FOCUS = phrase("The picture is out of focus. Focus and photograph it again.")
+SOFT_FOCUS = phrase("The focus is soft: small rings may be missed.")
+DIM = phrase("The picture is dim: parasites may be missed.")
+_NO_COLOUR = phrase(
     "The picture has no colour: it is grey, or the film is unstained. Photograph a "
     "Giemsa-stained film in colour."
 )
-_SIDE_BY_SIDE = (
+_SIDE_BY_SIDE = phrase(
     "Photograph a thin film, where the red cells lie side by side. If this is a thick film, "
     "choose that film and add it again."
 )
@@ -143,17 +144,21 @@ def judge_field(film: Film, signs: Signs) -> tuple[str, ...]:
         raise PictureError(reason)
     warnings = []
     if signs.appearance.diameter < _SMALL_CELL_PX:
-        warnings.append(f"The cells are under {_SMALL_CELL_PX} px wide: small rings may be missed.")
+        warnings.append(
+            phrase(f"The cells are under {_SMALL_CELL_PX} px wide: small rings may be missed.")
+        )
     if max(signs.appearance.stain) < _PALE_STAIN:
-        warnings.append("The stain is very pale: parasites may be missed.")
+        warnings.append(phrase("The stain is very pale: parasites may be missed."))
     if signs.sharpness < _SOFT_SHARPNESS:
         warnings.append(SOFT_FOCUS)
     if is_dim(film):
         warnings.append(DIM)
     if signs.piled:
-        warnings.append("The cells are crowded: only the parts where they lie apart are counted.")
+        warnings.append(
+            phrase("The cells are crowded: only the parts where they lie apart are counted.")
+        )
     elif signs.coverage > _CROWDED_COVERAGE and signs.certainty < _GOOD_CERTAINTY:
-        warnings.append("The cells are crowded: some may be missed or counted as one.")
+        warnings.append(phrase("The cells are crowded: some may be missed or counted as one."))
     return tuple(warnings)
 
 
@@ -231,14 +236,16 @@ def _refusal(film: Film, signs: Signs) -> str | None:
     # In a deep heap, the parts that are one cell thick pass for glass.
     heap = no_red_cells or signs.certainty < _LEAST_CERTAINTY_WHEN_PILED
     if signs.piled and (heap or signs.readable.sum() < FEWEST_CELLS):
-        return f"The cells are piled up, or the film is thick. {_SIDE_BY_SIDE}"
+        return phrase(f"The cells are piled up, or the film is thick. {_SIDE_BY_SIDE}")
     if no_red_cells:
-        return (
+        return phrase(
             "No separate red cells are seen: this is a thick film, a film that is hardly "
             f"stained, or no smear. {_SIDE_BY_SIDE}"
         )
     if _is_poorly_stained(signs):
-        return "The film is almost unstained, so a parasite would not show. Stain another film."
+        return phrase(
+            "The film is almost unstained, so a parasite would not show. Stain another film."
+        )
     return None
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from malaria_core.errors import StoreError
+from malaria_core.language import phrase
 from malaria_core.system.disk import write_whole
 
 Place = tuple[int, int] | Literal["thumbnail"] | None
@@ -19,9 +20,9 @@ _END_OF_JPEG = b"\xff\xd9"
 class Damage(StrEnum):
     """What can be wrong with an original, as the end of a sentence."""
 
-    MISSING = "is missing"
-    UNREADABLE = "cannot be read"
-    CHANGED = "was changed"
+    MISSING = phrase("is missing")
+    UNREADABLE = phrase("cannot be read")
+    CHANGED = phrase("was changed")
 
 
 class Examined(NamedTuple):

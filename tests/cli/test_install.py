@@ -10,7 +10,9 @@ import sysconfig
 import tomllib
 import venv
 import zipfile
+from contextlib import suppress
 from pathlib import Path
+from urllib.error import HTTPError
 from urllib.request import urlopen
 
 import pytest
@@ -20,7 +22,7 @@ import choose_python
 from malaria_core.cli.bench.browser import server
 from malaria_core.store.database import DATABASE_FILE, Store
 from malaria_core.system.paths import APP_ROOT
-from tests.support import malaria
+from tests.support import eventually, malaria
 
 OFFLINE = ("--no-deps", "--no-build-isolation", "--no-index")
 
@@ -82,7 +84,12 @@ def test_an_install_runs_outside_the_checkout(wheel, tmp_path, film, monkeypatch
     assert "LeNet-5" in comparison
     # The demo signs reports, so it needs the PDF's template and fonts too.
     with server(tmp_path / "home", "demo", program=[str(scripts / "malaria")]) as address:
-        assert urlopen(f"{address}/field/1").read(2) == b"\xff\xd8"
+
+        def has_signed_a_report():
+            with suppress(HTTPError):
+                return urlopen(f"{address}/field/3").read(2) == b"\xff\xd8"
+
+        eventually(has_signed_a_report)
 
 
 @pytest.mark.parametrize("system", ["linux", "darwin", "win32"])

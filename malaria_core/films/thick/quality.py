@@ -18,8 +18,9 @@ from malaria_core.imaging.quality import (
     is_dim,
     measure_sharpness,
 )
+from malaria_core.language import phrase
 
-_NO_FILM = "This does not look like a stained blood film. Photograph a Giemsa-stained film."
+_NO_FILM = phrase("This does not look like a stained blood film. Photograph a Giemsa-stained film.")
 _DARKEST_SPOTS = 12
 _CLEAR_OF_FRAME = 1.1
 _SMALL_NUCLEUS_PX = 24
@@ -74,14 +75,16 @@ def judge_field(film: Film, signs: Signs, nucleus: float) -> tuple[str, ...]:
     warnings = []
     if nucleus < _SMALL_NUCLEUS_PX:
         warnings.append(
-            f"The white cells are under {_SMALL_NUCLEUS_PX} px wide: small rings may be missed."
+            phrase(
+                f"The white cells are under {_SMALL_NUCLEUS_PX} px wide: small rings may be missed."
+            )
         )
     if signs.sharpness < _SOFT_SHARPNESS:
         warnings.append(SOFT_FOCUS)
     if is_dim(film):
         warnings.append(DIM)
     if signs.clutter > _MUCH_CLUTTER:
-        warnings.append("Much stain or dirt lies on the film: parasites may be hidden.")
+        warnings.append(phrase("Much stain or dirt lies on the film: parasites may be hidden."))
     return tuple(warnings)
 
 
@@ -89,7 +92,7 @@ def nothing_stained(film: Film) -> str:
     """Why a picture may show no object at all."""
     if is_clipped(film):
         return TOO_BRIGHT
-    return (
+    return phrase(
         "Nothing stained is seen: the glass is bare, the film is hardly stained, or it is far out "
         "of focus. Focus on a part with white cells, or stain another film."
     )
@@ -104,7 +107,7 @@ def _refusal(film: Film, signs: Signs) -> str | None:
     if signs.sharpness < _BLURRED_SHARPNESS:
         return OUT_OF_FOCUS
     if signs.clutter > _MOST_CLUTTER:
-        return (
+        return phrase(
             "Too much of the film is covered by stain or by whole red cells. Photograph a cleaner "
             "part, or stain another film."
         )

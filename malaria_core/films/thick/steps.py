@@ -5,6 +5,7 @@ import numpy as np
 
 from malaria_core.films.thick.model import Model
 from malaria_core.films.thick.spots import find_spots, flattened_again
+from malaria_core.language import phrase
 from malaria_core.records import Appearance
 
 
@@ -17,8 +18,8 @@ def step_pictures(data: bytes, appearance: Appearance, model: Model) -> dict[str
     for x, y in find_spots(density, film.lit, nucleus_px).astype(int).tolist():
         cv2.circle(spots, (x, y), round(nucleus_px / 4), (0, 114, 178), 2)
     return {
-        "Upright, without the dark surround": film.overview,
-        "Light and white balance evened": film.evened_overview,
-        "Haze of the dissolved red cells removed": 255 - density,
-        "Dark spots, each judged by the model": spots,
+        phrase("Upright, without the dark surround"): film.overview,
+        phrase("Light and white balance evened"): film.evened_overview,
+        phrase("Haze of the dissolved red cells removed"): 255 - density,
+        phrase("Dark spots, each judged by the model"): spots,
     }

@@ -7,6 +7,7 @@ from malaria_core.films.thin.cutting import cut_field
 from malaria_core.films.thin.model import Model
 from malaria_core.imaging.density import normalise_stain
 from malaria_core.imaging.picture import Picture
+from malaria_core.language import phrase
 from malaria_core.records import Appearance
 
 
@@ -19,14 +20,14 @@ def step_pictures(data: bytes, appearance: Appearance, model: Model) -> dict[str
     colours = np.random.default_rng(0).integers(70, 256, (len(found.centres) + 1, 3), np.uint8)
     colours[0] = 0
     return {
-        "Upright, without the dark surround": cut.film.overview,
-        "Light and white balance evened": evened,
-        "Gaussian blur, 5×5": classical.blurred,
-        "CLAHE": classical.equalised,
-        "Otsu's threshold": classical.thresholded,
-        "Opened and closed: a first cell size": classical.cleaned,
-        "Stain corrected": 255 - normalise_stain(evened, appearance.stain),
-        "Learned foreground": cv2.convertScaleAbs(found.landscape.interior, alpha=255),
-        "Learned markers": cv2.convertScaleAbs(found.landscape.centres, alpha=255),
-        "Watershed": colours[found.regions.labels],
+        phrase("Upright, without the dark surround"): cut.film.overview,
+        phrase("Light and white balance evened"): evened,
+        phrase("Gaussian blur, 5×5"): classical.blurred,
+        phrase("CLAHE"): classical.equalised,
+        phrase("Otsu's threshold"): classical.thresholded,
+        phrase("Opened and closed: a first cell size"): classical.cleaned,
+        phrase("Stain corrected"): 255 - normalise_stain(evened, appearance.stain),
+        phrase("Learned foreground"): cv2.convertScaleAbs(found.landscape.interior, alpha=255),
+        phrase("Learned markers"): cv2.convertScaleAbs(found.landscape.centres, alpha=255),
+        phrase("Watershed"): colours[found.regions.labels],
     }

@@ -5,11 +5,12 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from malaria_core.errors import PictureError
+from malaria_core.language import phrase
 
 MAX_ENTRIES = 20_000
 MAX_UNPACKED_BYTES = 50_000_000_000
-DAMAGED = "The ZIP archive is cut off or damaged. Copy it again."
-_TOO_MANY = f"The ZIP archive has more than {MAX_ENTRIES:,} files. Split it."
+DAMAGED = phrase("The ZIP archive is cut off or damaged. Copy it again.")
+_TOO_MANY = phrase(f"The ZIP archive has more than {MAX_ENTRIES:,} files. Split it.")
 _MAX_LISTING_BYTES = 200 * MAX_ENTRIES
 _ENCRYPTED_FLAG = 1
 
