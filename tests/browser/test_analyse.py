@@ -182,7 +182,7 @@ def test_the_camera_and_the_watched_folder_feed_the_specimen_shown(page_of, stor
 
 def test_a_video_and_a_scan_can_be_dropped_on_the_page(page_of, store, film, two, tmp_path):
     filmed, scanned = two
-    frames = list(sweep(film.pixels, [(0, 0), (640, 0), (640, 480)], (640, 480), Hand(10)))
+    frames = list(sweep(film.pixels, [(0, 0), (480, 0), (480, 360)], (480, 360), Hand(10)))
     video = save_video(tmp_path / "a.mp4", frames, 10)
     dark = save_video(tmp_path / "dark.mp4", (frame // 12 for frame in frames), 10)
     page = page_of(FIRST, f"/analyse?specimen={filmed}")
@@ -190,8 +190,8 @@ def test_a_video_and_a_scan_can_be_dropped_on_the_page(page_of, store, film, two
     see(page, "dark.mp4 was not analysed. No part of it could be used. The picture is too dark")
     assert [field.file[:7] for field in stored_fields(store, filmed)] == ["a.mp4 ("] * 3
 
-    scan = np.zeros((960, 12_000, 3), np.uint8)
-    scan[:, :1280] = scan[::-1, -1280:] = film.pixels
+    scan = np.zeros((720, 12_000, 3), np.uint8)
+    scan[:, :960] = scan[::-1, -960:] = film.pixels
     tifffile.imwrite(tmp_path / "scan.tif", scan, tile=(256, 256), compression="zlib")
     open_other(page, accession(store, scanned))
     upload(page, ("scan.tif", (tmp_path / "scan.tif").read_bytes()))

@@ -199,8 +199,9 @@ def test_a_token_opens_nothing_of_the_dashboard(new_page, address):
     assert page.request.get("/capture/1").status == 200
     for path in ("/capture/1/state", "/capture/1/frames/0"):
         assert page.request.get(path, headers={"Authorization": "Bearer guess"}).status == 403
-    for path in ("/capture/", "/capture/x", "/capture/%2e%2e%2ffield/1", "/capture/1/media/a"):
+    for path in ("/capture/", "/capture/x", "/capture/1/media/a"):
         assert page.request.get(path).status == 404
+    assert page.request.get("/capture/%2e%2e%2ffield/1").status == 400
 
 
 def test_a_frame_is_stored_once_and_only_over_new_ground(slide, store):

@@ -102,7 +102,7 @@ def whole_command(photos: Samples, scratch: Path, totals: tuple[int, ...]) -> It
     """`malaria analyze` from typing it to its end, and its memory at two sizes."""
     yield Timing(
         f"{photos.name}: typing the command to one result",
-        seconds(lambda: _analyze(photos.paths[0]), REPEATS),
+        seconds(lambda: run_analyze(photos.paths[0]), REPEATS),
         "s",
     )
     for total in totals:
@@ -110,18 +110,21 @@ def whole_command(photos: Samples, scratch: Path, totals: tuple[int, ...]) -> It
             [path.read_bytes() for path in photos.paths], total, scratch / f"{total} {photos.name}"
         )
         start = time.perf_counter()
-        peak = _analyze(folder)
+        peak = run_analyze(folder)
         yield Timing(f"{total} {photos.name}: the command", time.perf_counter() - start, "s")
         yield Timing(f"{total} {photos.name}: peak memory", peak / 1e6, "MB")
 
 
-def _analyze(path: Path) -> int:
+def run_analyze(path: Path, output: Path = Path(os.devnull)) -> int:
     """Returns the command's largest resident size."""
-    with psutil.Popen(
-        [*COMMAND, "analyze", os.fspath(path), "--json"],
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-    ) as process:
+    with (
+        output.open("wb") as printed,
+        psutil.Popen(
+            [*COMMAND, "analyze", os.fspath(path), "--json"],
+            stdout=printed,
+            stderr=subprocess.DEVNULL,
+        ) as process,
+    ):
         peak = 0
         while process.poll() is None:
             peak = max(peak, process.memory_info().rss)

@@ -13,7 +13,9 @@ from malaria_core.cli.common import AsJson, load_model, print_table, say
 
 def bench(
     only: Annotated[
-        Literal["all", "speed", "command", "thick", "growth", "dashboard"],
+        Literal[
+            "all", "speed", "command", "thick", "video", "scan", "study", "growth", "dashboard"
+        ],
         typer.Option(help="Time just this part."),
     ] = "all",
     specimens: Annotated[
@@ -22,7 +24,7 @@ def bench(
     as_json: AsJson = False,
 ) -> None:
     """Time the analysis beside the papers' recipe, the command, and the dashboard."""
-    from malaria_core.cli.bench import analysis, growth
+    from malaria_core.cli.bench import analysis, growth, study, sweeps
     from malaria_core.cli.bench.samples import samples, thick_photos
     from malaria_core.system.progress import track
 
@@ -41,15 +43,19 @@ def bench(
         if only in ("all", "thick"):
             thick = thick_photos(scratch)
             parts.append(analysis.whole_command(thick, scratch, analysis.THICK_PHOTOS))
+        if only in ("all", "video"):
+            parts.append(sweeps.video(scratch))
+        if only in ("all", "scan"):
+            parts.append(sweeps.scan(fields, scratch))
+        if only in ("all", "study"):
+            parts.append(study.whole_study(fields, scratch))
         if only in ("all", "growth"):
             parts.append(growth.commands(fields, scratch))
         if only in ("all", "dashboard") and _has_browser():
             from malaria_core.cli.bench.dashboard import dashboard
 
-            parts += [
-                dashboard(fields, scratch, size)
-                for size in sorted({max(2, specimens // 10), specimens})
-            ]
+            for size in sorted({max(2, specimens // 10), specimens}):
+                parts += [dashboard(fields, scratch, size), study.record_pages(scratch, size)]
         timings = [timing for part in track(parts, "Timing") for timing in part]
     if as_json:
         print(json.dumps({"timings": [timing._asdict() for timing in timings]}))

@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import select
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import HTMLResponse, JSONResponse, Response
+from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, Response
 from starlette.routing import Mount, Route
 
 from malaria_core.errors import MalariaError, PictureError, StoreError
@@ -124,5 +124,5 @@ ROUTES = [
     _route("/frames/{digest}", "GET", _get_frame),
     _route("/frames", "POST", _post_frame),
     # Nothing else that starts so may reach the dashboard, since the gate lets it through.
-    Mount(CAPTURE, Response(status_code=404)),
+    Mount(CAPTURE, PlainTextResponse("Not Found", 404)),
 ]
