@@ -37,7 +37,7 @@ _LARGEST_BAND_PIXELS = 70_000_000
 _PROBE_PX = 2000
 _PROBES_WANTED = 3
 _MOST_PROBES = 10
-_PROBED_SHARES = (0.5, 0.7, 0.9, 0.1, 0.3)
+_PROBED_SHARES = (0.5, 0.75, 1, 0, 0.25)
 """The middle comes first, since a photograph is lit there."""
 
 
@@ -141,18 +141,22 @@ def _probes(scan: Scan, film: str | None) -> list[Field]:
 
 
 def _readable_windows(scan: Scan) -> Iterator[Field]:
-    height = min(_PROBE_PX, scan.height, _LARGEST_BAND_PIXELS // scan.band)
-    width = min(_PROBE_PX, scan.width)
     for down in _PROBED_SHARES:
         for across in _PROBED_SHARES:
-            left, top = round(across * (scan.width - width)), round(down * (scan.height - height))
             try:
-                pixels = scan.read(Box(left, top, width, height))
+                pixels = _window(scan, across, down)
             except PictureError:  # said when the tiles come to it
                 break
             if not tiling.is_blank(pixels):
                 with suppress(PictureError):
                     yield _probe(tiling.with_black_gaps(pixels))
+
+
+def _window(scan: Scan, across: float, down: float) -> np.ndarray:
+    height = min(_PROBE_PX, scan.height, _LARGEST_BAND_PIXELS // scan.band)
+    width = min(_PROBE_PX, scan.width)
+    left, top = round(across * (scan.width - width)), round(down * (scan.height - height))
+    return scan.read(Box(left, top, width, height))
 
 
 def _probe(pixels: np.ndarray) -> Field:
@@ -172,5 +176,7 @@ def _is_one_field(scan: Scan, probes: list[Field]) -> bool:
     """A phone's photograph can have as many pixels as a scan, but it has far fewer cells."""
     if not limits.fits_whole(scan.width, scan.height):
         return False
+    if not probes:  # it shows no film, or its film lies between the windows
+        return not tiling.is_blank(_window(scan, 0.5, 0.5))
     across = max(sqrt(scan.width * scan.height), max(scan.width, scan.height) / 2)
-    return not probes or across <= _WIDEST_FIELD * median(map(_cell_width, probes))
+    return across <= _WIDEST_FIELD * median(map(_cell_width, probes))

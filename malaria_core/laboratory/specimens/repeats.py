@@ -135,15 +135,17 @@ class _StoredFilm:
         )
 
 
-def match_fields(session: Session, specimen: Specimen, changed: FieldRow | None = None) -> None:
-    """Find again which sighting stands for each cell of a field, or of all, and recount."""
+def match_fields(session: Session, specimen: Specimen, *changed: FieldRow) -> None:
+    """Find again which sighting stands for each cell of some fields, or of all, and recount."""
     own = select(FieldRow.film, FieldRow.id).where(FieldRow.specimen_id == specimen.id)
+    if changed:
+        own = own.where(FieldRow.id.in_([field.id for field in changed]))
     field_ids = defaultdict(list)
-    for film, field_id in session.execute(own.where(FieldRow.id == changed.id) if changed else own):
+    for film, field_id in session.execute(own):
         field_ids[film].append(field_id)
     for film, ids in field_ids.items():
         _StoredFilm(session, specimen.id, film).match(ids)
-    if changed is None:
+    if not changed:
         specimen.recount_due = False
     recount(session, specimen)
 
