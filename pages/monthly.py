@@ -162,6 +162,6 @@ st.caption(" ".join(remarks(figures)))
 left, right = st.columns([3, 2], gap="medium")
 with left:
     for key, rows in tables(figures).items():
-        table(key, rows)
+        table(key, rows, styles=[{next(iter(row)): "name"} for row in rows])
 with right:
     show_days(figures)

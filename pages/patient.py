@@ -100,7 +100,7 @@ with store.read() as session:
         offer_joining(patient, others)
 with boxes:
     slides = timed(history)
-left, right = st.columns([3, 2], gap="medium", vertical_alignment="bottom")
+left, right = st.columns([3, 2], gap="medium")
 earlier = [slide for slide in slides if (slide.described.hours or 0) < 0]
 plotted = [slide for slide in slides if slide not in earlier]
 with left:
@@ -112,5 +112,6 @@ with left:
 with right:
     show_parasitaemia(plotted, history[0].result.settings.severe_share)
 rows = list(map(row_of, history, slides))
-if clicked := table("history", rows, [entry.specimen.id for entry in history]):
+styles = [{tr("Accession"): "name", tr("Result"): "sentence"}] * len(rows)
+if clicked := table("history", rows, [entry.specimen.id for entry in history], styles):
     context.go_to("result", clicked)

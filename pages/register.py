@@ -21,7 +21,7 @@ from malaria_core.laboratory.wording import RESEARCH_USE
 from malaria_core.language import date_and_time, day, local, tr, translated, trn
 from malaria_core.store.tables import now
 from malaria_core.ui import context
-from malaria_core.ui.text import notice
+from malaria_core.ui.text import date_format, notice
 from malaria_core.ui.widgets.components import table
 from malaria_core.ui.widgets.downloads import download, sheet_downloads
 
@@ -40,8 +40,10 @@ def chosen_filter() -> RegisterFilter:
     with store.read() as session:
         known_wards = wards(session)
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        first_day = st.date_input(tr("From"), local(now()).date().replace(day=1), key="first_day")
-        last_day = st.date_input(tr("To"), None, key="last_day")
+        first_day = st.date_input(
+            tr("From"), local(now()).date().replace(day=1), key="first_day", format=date_format()
+        )
+        last_day = st.date_input(tr("To"), None, key="last_day", format=date_format())
         search = st.text_input(tr("Accession number or patient"), key="register_search")
         outcome = choice(tr("Result"), "outcome", Outcome)
     with (
@@ -136,5 +138,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
     if total > MOST_LINES_PRINTED:
         remarks.append(tr("To print, choose {n:,} or fewer.", n=MOST_LINES_PRINTED))
     st.caption(" ".join(remarks))
-if clicked := table("register", list(map(row_of, lines)), [line.specimen.id for line in lines]):
+styles = [{tr("Accession"): "name", tr("Result"): "sentence", tr("Taken"): "short"}] * len(lines)
+ids = [line.specimen.id for line in lines]
+if clicked := table("register", list(map(row_of, lines)), ids, styles):
     context.go_to("result", clicked)

@@ -10,6 +10,7 @@ from malaria_core.ui.views.studies.by_arm import show_clearance
 from malaria_core.ui.views.studies.importing import (
     follow_import,
     show_import_form,
+    show_withdrawal,
     take_finished_import,
 )
 from malaria_core.ui.views.studies.slide_table import show_slides
@@ -17,6 +18,7 @@ from malaria_core.ui.views.studies.slide_table import show_slides
 with st.container():  # always there, so that what follows keeps its place
     imported = take_finished_import()
     follow_import()
+context.show_message()
 with context.store().read() as session:
     known = {study.name: study for study in studies(session)}
 if not known:
@@ -34,14 +36,18 @@ if imported:
     st.session_state["study"] = imported
     st.session_state["study_tab"] = titles[0]
 # A box forgets its choice when another page is opened, as it is for each slide's review.
-last = st.session_state.get("study")
-if imported or "study_box" not in st.session_state:
+in_address = (
+    study.name for study in known.values() if study.id == context.number_in_address("study")
+)
+last = st.session_state.get("study") or next(in_address, None)
+if imported or st.session_state.get("study_box") not in known:
     st.session_state["study_box"] = last if last in known else next(iter(known))
 with st.container(horizontal=True, vertical_alignment="center"):
     name = st.selectbox(
         tr("Study"), list(known), key="study_box", label_visibility="collapsed", width=340
     )
     st.session_state["study"] = name
+    st.query_params["study"] = str(known[name].id)
     with context.store().read() as session:
         slides = slides_of(session, known[name])
     reviewed = sum(slide.reviewed is not None for slide in slides)
@@ -53,6 +59,7 @@ if clearance_tab.open:
 elif import_tab.open:
     with import_tab:
         show_import_form()
+        show_withdrawal(known[name])
 else:
     with slides_tab:
         show_slides(known[name], slides)

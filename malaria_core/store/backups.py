@@ -13,6 +13,7 @@ from sqlalchemy.exc import DatabaseError
 from sqlalchemy.orm import Session
 
 from malaria_core.errors import StoreError
+from malaria_core.language import phrase
 from malaria_core.store import formats
 from malaria_core.store.database import DATABASE_FILE, Store
 from malaria_core.store.leftovers import digests_in_use, workspace
@@ -51,7 +52,7 @@ def new_archive(store: Store, file: Path) -> Iterator[tuple[zipfile.ZipFile, Pat
 
     Pictures are compressed already, so nothing is compressed again.
     """
-    with _explained(f"Writing {file}"), workspace(store, file) as folder:
+    with _explained(phrase(f"Writing {file}")), workspace(store, file) as folder:
         # Making the folder would put the copy on this disk when a drive is not plugged in.
         if not file.parent.is_dir():
             raise StoreError(
@@ -106,7 +107,7 @@ def restore(
     file: Path, store: Store, checks: Sequence[RowCheck] = (), *, despite_faults: bool = False
 ) -> Verification:
     """Into an empty store only, so that no restore can replace newer work."""
-    with _explained("The restore"), workspace(store) as folder, store.write() as session:
+    with _explained(phrase("The restore")), workspace(store) as folder, store.write() as session:
         if session.scalar(select(Event.id).limit(1)):
             raise StoreError(
                 f"The store in {store.home} is in use. Restore into a new MALARIA_HOME, or an "

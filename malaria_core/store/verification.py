@@ -49,7 +49,7 @@ def verify(store: Store, earlier_head: str = "", checks: Iterable[RowCheck] = ()
     with store.read() as session:
         checked = verify_database(session, checks)
         if earlier_head and not session.scalar(select(Link.id).where(Link.hash == earlier_head)):
-            checked = checked.with_faults(["The earlier head is no longer in the chain."])
+            checked = checked.with_faults([phrase("The earlier head is no longer in the chain.")])
         digests = digests_in_use(session)
     found = in_parallel(store.pictures.examine, track(digests, "Checking pictures"))
     damaged = {digest: one.damage for digest, one in zip(digests, found, strict=True) if one.damage}

@@ -76,6 +76,8 @@ def test_each_slide_is_counted_as_analyze_counts_it_and_stored_only_on_request(f
     assert json.loads(again.stdout)["slides"][1]["rejected"][0]["file"] == "s10/broken.jpg"
     images = json.loads((tmp_path / "coco.json").read_text())["images"]
     assert [(folder / one["file_name"]).is_file() for one in images] == [True] * 4
+    once_more = malaria("study", folder, "--json", "--store")
+    assert (once_more.returncode, once_more.stdout) == (1, again.stdout)
 
 
 def test_faults_are_named_before_anything_is_stored(folder, store):

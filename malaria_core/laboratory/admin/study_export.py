@@ -20,7 +20,13 @@ from malaria_core.laboratory.events import Action, log_event, require_supervisor
 from malaria_core.laboratory.register.lines import age_group
 from malaria_core.laboratory.specimens.eyepiece import EYEPIECE
 from malaria_core.laboratory.specimens.fields import included_fields
-from malaria_core.laboratory.studies.outlines import Outline, geojson, outlines_of, write_coco
+from malaria_core.laboratory.studies.outlines import (
+    Outline,
+    Outlined,
+    geojson,
+    outlines_of,
+    write_coco,
+)
 from malaria_core.laboratory.studies.slides import Slide, with_hours
 from malaria_core.laboratory.studies.stored import get_study, studies
 from malaria_core.laboratory.worklist import Entry, entries
@@ -111,10 +117,10 @@ def _add_fields(
         _add(archive, named[-1][0], picture)
         _add(archive, f"{name}.csv", csv_bytes(CELL_COLUMNS, (_cell(field, one) for one in cells)))
         if outlines:
-            _add(archive, f"{name}.geojson", geojson(field, cells))
+            _add(archive, f"{name}.geojson", geojson(cells))
     if outlines:
         with archive.open(zipfile.ZipInfo("coco.json"), "w", force_zip64=True) as coco:
-            write_coco(coco, session, named)
+            write_coco(coco, (Outlined.of(session, name, field) for name, field in named))
 
 
 def _original(store: Store, session: Session, field: FieldRow) -> bytes:

@@ -298,7 +298,7 @@ def _record(session: Session, specimen: Specimen, read: Read) -> None:
     log_event(session, read.user, action, specimen.id, version=read.version)
     for query in queries.open_queries(session, specimen.id):
         if query.read and not query.read.third:
-            queries.settle(session, query, read.user, "decided by a third read")
+            queries.settle(session, query, read.user, phrase("decided by a third read"))
     if read.disagreement:
         text = queries.query_text(read, read.disagreement)
         session.add(ReportQuery(specimen_id=specimen.id, text=text, read=read))

@@ -28,7 +28,7 @@ from malaria_core.laboratory.specimens.description import (
 from malaria_core.laboratory.specimens.revisions import Seen, as_seen, changeable_as_seen, revise
 from malaria_core.language import phrase
 from malaria_core.store.database import Store
-from malaria_core.store.tables import Specimen, User, now
+from malaria_core.store.tables import Specimen, Study, User, now
 from malaria_core.system.identifiers import identifier_key
 
 SPECIES = (
@@ -78,6 +78,14 @@ def _the_one_meant(typed: str, spellings: list[str], what: str) -> str:
             f"{typed} could mean several {what}: {', '.join(spellings)}. Copy one of them exactly."
         )
     return spellings[0]
+
+
+def within_study(study: str, name: str) -> str:
+    """A slide's accession number, or a patient's identifier.
+
+    Many studies have a patient 1, and none of them may be taken for the laboratory's patient 1.
+    """
+    return name and f"{study}/{name}"
 
 
 def register(
@@ -169,6 +177,10 @@ def _identify(session: Session, specimen: Specimen, accession: str, patient: str
             raise RuleError("Another specimen has this accession number.")
     if patient != specimen.patient:
         patient = tidy(as_scanned(patient), phrase("the patient identifier"), LONGEST_IDENTIFIER)
+        if specimen.study_id:
+            study = session.get_one(Study, specimen.study_id).name
+            if not identifier_key(patient).startswith(identifier_key(f"{study}/")):
+                patient = within_study(study, patient)
         file_under(session, specimen, patient)
     specimen.accession = accession
 
@@ -232,13 +244,17 @@ def name_mixture(store: Store, user: User, seen: Seen, species: Collection[str])
 def void(store: Store, user: User, seen: Seen, reason: str) -> None:
     """Withdraw a specimen for good. Once it has a report, only someone who may sign can."""
     with store.write() as session:
-        specimen = as_seen(session, seen)
-        if specimen.void:
-            raise RuleError("This specimen is void.")
-        if specimen.signed_at:
-            require_signer(user)
-        specimen.void = True
-        specimen.locked = False
-        specimen.reads_due = 0
-        specimen.alert = None
-        revise(session, specimen, user.name, Action.VOIDED, required(reason, phrase("a reason")))
+        write_voiding(session, user, as_seen(session, seen), reason)
+
+
+def write_voiding(session: Session, user: User, specimen: Specimen, reason: str) -> None:
+    """The same, within a transaction."""
+    if specimen.void:
+        raise RuleError("This specimen is void.")
+    if specimen.signed_at:
+        require_signer(user)
+    specimen.void = True
+    specimen.locked = False
+    specimen.reads_due = 0
+    specimen.alert = None
+    revise(session, specimen, user.name, Action.VOIDED, required(reason, phrase("a reason")))

@@ -67,6 +67,8 @@ def why_left_out(slide: Slide, *, reviewed: bool) -> str | None:
         return phrase("Parasites were seen, but too few cells were counted for a density.")
     if not (slide.model or slide.reviewed):
         return phrase("Nothing has been counted yet.")
+    if reviewed and slide.progress == Progress.UNREVIEWED and not slide.to_review:
+        return phrase("The model flagged no cell. Look at its fields, and sign it.")
     if reviewed and slide.reviewed is None:
         return phrase("Its review is not finished.")
     return phrase("Too few cells were counted for a density.")

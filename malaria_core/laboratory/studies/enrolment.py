@@ -11,16 +11,28 @@ from sqlalchemy.orm import Session, undefer
 
 from malaria_core.errors import PictureError, RuleError
 from malaria_core.files import PictureFile
-from malaria_core.laboratory.events import Action, log_event, required, storable, tidy
+from malaria_core.laboratory.events import (
+    Action,
+    log_event,
+    require_supervisor,
+    required,
+    storable,
+    tidy,
+)
 from malaria_core.laboratory.specimens.description import description_of
-from malaria_core.laboratory.specimens.registration import file_under, log_correction
+from malaria_core.laboratory.specimens.registration import (
+    file_under,
+    log_correction,
+    within_study,
+    write_voiding,
+)
 from malaria_core.laboratory.specimens.revisions import revise
 from malaria_core.laboratory.studies.manifest import Fault, StudyError
 from malaria_core.laboratory.studies.plans import Plan
-from malaria_core.laboratory.studies.stored import find_study, within
+from malaria_core.laboratory.studies.stored import find_study, get_study, is_withdrawn
 from malaria_core.language import phrase
 from malaria_core.store.database import Store
-from malaria_core.store.tables import Specimen, Study, now
+from malaria_core.store.tables import Specimen, Study, User, now
 from malaria_core.system.identifiers import identifier_key
 
 _LONGEST_NAME = 40
@@ -59,6 +71,8 @@ def check_against_store(session: Session, plan: Plan, name: str, reason: str = "
     if "/" in name or not identifier_key(name):
         raise RuleError("A study's name needs letters or digits, and cannot hold a slash.")
     study = find_study(session, name)
+    if study and is_withdrawn(session, study):
+        raise RuleError(f"The study {study.name} was withdrawn. Give this one another name.")
     name = study.name if study else name
     stored = stored_slides(session, study)
     alike = Specimen.accession_key.startswith(identifier_key(f"{name}/"), autoescape=True)
@@ -68,8 +82,8 @@ def check_against_store(session: Session, plan: Plan, name: str, reason: str = "
         if specimen := stored.get(identifier_key(slide)):
             texts = _conflicts(plan, name, slide, specimen, reason)
             faults += [Fault(described.row, text) for text in texts]
-        elif identifier_key(within(name, slide)) in taken:
-            text = phrase(f"Another specimen has the accession number {within(name, slide)}.")
+        elif identifier_key(within_study(name, slide)) in taken:
+            text = phrase(f"Another specimen has the accession number {within_study(name, slide)}.")
             faults.append(Fault(described.row, text))
     if faults:
         raise StudyError(faults)
@@ -109,7 +123,7 @@ def _changes(plan: Plan, name: str, slide: str, specimen: Specimen) -> dict[str,
     described = plan.described[slide]
     columns = ("arm", "hours", "taken_at", "red_cells_per_ul", "white_cells_per_ul")
     given = {column: getattr(described, column) for column in columns}
-    if identifier_key(patient := within(name, described.patient)) != specimen.patient_key:
+    if identifier_key(patient := within_study(name, described.patient)) != specimen.patient_key:
         given["patient"] = patient
     return {
         column: value
@@ -144,7 +158,7 @@ def enrol(store: Store, user: str, plan: Plan, name: str, reason: str = "") -> S
 
 def _add(session: Session, user: str, plan: Plan, study: Study, slide: str) -> None:
     specimen = Specimen(
-        accession=within(study.name, slide),
+        accession=within_study(study.name, slide),
         patient="",
         study_id=study.id,
         slide=slide,
@@ -180,3 +194,12 @@ def _apply(session: Session, specimen: Specimen, changes: dict[str, Any]) -> Non
         else:
             setattr(specimen, column, value)
     specimen.undated &= "taken_at" not in changes
+
+
+def withdraw_study(store: Store, user: User, name: str, reason: str) -> None:
+    """Void every slide, as for a study that was imported by mistake."""
+    require_supervisor(user)
+    with store.write() as session:
+        for specimen in stored_slides(session, get_study(session, name)).values():
+            if not specimen.void:
+                write_voiding(session, user, specimen, reason)

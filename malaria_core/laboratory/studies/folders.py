@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from malaria_core.records import Rejection
 from malaria_core.system.identifiers import identifier_key
 
 MOST_SLIDES = 10_000
+_MOST_FILES = 250_000
 MANIFEST_NAMES = ("manifest", "manifeste")
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods")
 
@@ -36,6 +38,8 @@ def read_folder(path: Path, *, merge_subfolders: bool = False) -> StudyFolder:
     """A ZIP archive counts as a subfolder. No picture is decoded yet."""
     if not path.is_dir():
         raise RuleError(f"There is no folder {path}.")
+    if next(islice(path.rglob("*"), _MOST_FILES, None), None):
+        raise RuleError(f"The folder holds more than {_MOST_FILES:,} files. Is it the study's own?")
     found = gather_paths([path])
     manifests = _manifests_in(path)
     skipped = [one for one in found.skipped if Path(one.file) not in manifests]

@@ -8,18 +8,18 @@ import io
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 from filelock import FileLock, Timeout
 from sqlalchemy import func, select
+from sqlalchemy.orm import Session
 
 from malaria_core.errors import RuleError
 from malaria_core.files import PictureFile
 from malaria_core.films.recognising import Models
+from malaria_core.laboratory.events import Action, events_of
 from malaria_core.laboratory.models import current_models
-from malaria_core.laboratory.specimens.fields import fields_of
 from malaria_core.laboratory.specimens.intake import insert_uncounted, log_rejection, thick_scales
 from malaria_core.laboratory.specimens.repeats import match_fields
 from malaria_core.laboratory.studies.enrolment import enrol, fingerprint, name_within, stored_slides
@@ -28,12 +28,12 @@ from malaria_core.language import phrase
 from malaria_core.pipeline import LOCAL, Engine, analyse, without_skipped_parts
 from malaria_core.records import Field, Rejection
 from malaria_core.store.database import Store
-from malaria_core.store.tables import Arrival, Specimen, Study
+from malaria_core.store.tables import Arrival, FieldRow, Specimen, Study
 from malaria_core.system.identifiers import identifier_key
 from malaria_core.system.progress import track
 from malaria_core.unfolding import unfolded, whole_of
 
-_PICTURES_AT_ONCE = 24
+_PICTURES_AT_ONCE = 5
 """In one transaction, for which every other writer waits."""
 _POLL_SECONDS = 0.1
 _STALLED_SECONDS = 5
@@ -43,7 +43,6 @@ _STALLED_SECONDS = 5
 class _Batch:
     """Analysed pictures of one slide, which are stored together."""
 
-    specimen_id: int
     results: list[Field | Rejection] = field(default_factory=list)
     pictures: dict[str, bytes] = field(default_factory=dict)
     """By digest."""
@@ -114,29 +113,29 @@ def _import_pictures(
     refused: list[Rejection] = []
     with store.read() as session:
         stored = stored_slides(session, study)
-    # One batch is stored while the next is analysed.
-    with ThreadPoolExecutor(1) as writer:
-        storing: list[Future[list[Rejection]]] = []
-        for slide, files in track(plan.folder.slides.items(), "Importing slides"):
-            specimen = stored.get(identifier_key(slide))
-            if specimen is None or specimen.void:
-                continue
-            named = (replace(file, name=name_within(plan.folder.path, file)) for file in files)
-            new = [file for file in named if file.name not in specimen.imported]
-            if not new:
-                continue
-            analysis = partial(
-                analyse, model=models, film=film, engine=engine, on_skipped=None,
-                scales=thick_scales(store, specimen.id),
-            )  # fmt: skip
-            for batch in _batches(specimen.id, new, film, analysis, courtesy):
-                refused += storing.pop().result() if storing else []
-                storing.append(writer.submit(_store, store, user, batch, models))
-        return refused + (storing.pop().result() if storing else [])
+    for slide, files in track(plan.folder.slides.items(), "Importing slides"):
+        specimen = stored.get(identifier_key(slide))
+        if specimen is None or specimen.void:
+            continue
+        named = (replace(file, name=name_within(plan.folder.path, file)) for file in files)
+        new = [file for file in named if file.name not in specimen.imported]
+        if not new:
+            continue
+        analysis = partial(
+            analyse, model=models, film=film, engine=engine, on_skipped=None,
+            scales=thick_scales(store, specimen.id),
+        )  # fmt: skip
+        for batch in _batches(new, film, analysis, courtesy):
+            if not (plan.folder.path / files[0].within[1]).exists():
+                raise RuleError(
+                    f"The folder of slide {slide} has gone. If its drive was unplugged, plug it "
+                    "in and import the study again."
+                )
+            refused += _store(store, user, specimen.id, batch, models)
+    return refused
 
 
 def _batches(
-    specimen_id: int,
     files: Sequence[PictureFile],
     film: str | None,
     analysis: Callable[[Iterable[PictureFile]], Iterator[Field | Rejection]],
@@ -161,38 +160,61 @@ def _batches(
         if isinstance(result, Field):
             batch.pictures[result.digest] = data
 
-    batch = _Batch(specimen_id)
+    def finish(file: PictureFile) -> None:
+        """A refused file is tried again by the next import, since it may have been mended."""
+        if file.name not in refused:
+            batch.finished[file.name] = fingerprint(file)
+
+    batch = _Batch()
     unfinished = deque(files)
+    refused = set()
     for result in without_skipped_parts(analysis(pictures()), add):
         while unfinished[0].name not in (result.file, whole_of(result.file)):
-            done = unfinished.popleft()
-            batch.finished[done.name] = fingerprint(done)
+            finish(unfinished.popleft())
         if len(batch.pictures) >= _PICTURES_AT_ONCE:
             yield batch
-            batch = _Batch(specimen_id)
+            batch = _Batch()
         add(result)
-    batch.finished |= {file.name: fingerprint(file) for file in unfinished}
+        if isinstance(result, Rejection):
+            refused.add(result.file)
+    for file in unfinished:
+        finish(file)
     yield batch
 
 
-def _store(store: Store, user: str, batch: _Batch, models: Models) -> list[Rejection]:
-    """Returns the refusals."""
+def _store(
+    store: Store, user: str, specimen_id: int, batch: _Batch, models: Models
+) -> list[Rejection]:
+    """Returns the refusals. An earlier import may have stored some of a video's results."""
     with store.write() as session:
-        specimen = session.get_one(Specimen, batch.specimen_id)
+        specimen = session.get_one(Specimen, specimen_id)
         if specimen.void:
             return []
         if specimen.locked:
             signed = phrase("Its slide is signed. Open an amendment, and import the study again.")
             return [Rejection(name, signed) for name in batch.finished]
-        # An import that was stopped within a video has stored its first frames.
-        stored = {(row.file, row.digest) for row in fields_of(session, specimen.id)}
+        rejections = [one for one in batch.results if isinstance(one, Rejection)]
+        logged = _logged_refusals(session, specimen_id) if rejections else set()
+        for rejection in rejections:
+            if (rejection.file, rejection.reason) not in logged:
+                log_rejection(session, user, specimen_id, rejection)
+        own = select(FieldRow.file, FieldRow.digest).where(FieldRow.specimen_id == specimen_id)
+        stored = set(map(tuple, session.execute(own)))
+        rows = []
         for result in batch.results:
-            if isinstance(result, Rejection):
-                log_rejection(session, user, specimen.id, result)
-            elif (result.file, result.digest) not in stored:
+            if isinstance(result, Field) and (result.file, result.digest) not in stored:
                 model = models[result.film].card.identity
-                insert_uncounted(session, user, specimen, result, model)
+                rows.append(insert_uncounted(session, user, specimen, result, model))
                 store.pictures.keep(result.digest, batch.pictures[result.digest])
         specimen.imported = specimen.imported | batch.finished
-        match_fields(session, specimen)
-    return [one for one in batch.results if isinstance(one, Rejection) and not one.is_part]
+        if rows:
+            match_fields(session, specimen, *rows)
+    return [one for one in rejections if not one.is_part]
+
+
+def _logged_refusals(session: Session, specimen_id: int) -> set[tuple[str, str]]:
+    return {
+        (event.detail["file"], event.reason)
+        for action in (Action.PICTURE_REJECTED, Action.PART_SKIPPED)
+        for event in events_of(session, specimen_id, action)
+    }

@@ -6,6 +6,7 @@ one, and else the model's label; `reviewed` says which.
 
 import json
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 from typing import IO, Any, NamedTuple
@@ -18,6 +19,7 @@ from malaria_core.films.kind import UNSURE
 from malaria_core.films.registry import KINDS, film_kind
 from malaria_core.laboratory.specimens.fields import cell_rows_of, cells_of
 from malaria_core.store.tables import FieldRow, Specimen, Study
+from malaria_core.unfolding import whole_of
 
 _CORNERS_OF_A_MARK = np.exp(2j * np.pi * np.arange(12) / 12)
 _CLASSES = list(
@@ -34,6 +36,7 @@ _GREY = "#808080"
 class Outline(NamedTuple):
     """A cell, or a place that a person picked out."""
 
+    film: str
     x: int
     y: int
     corners: np.ndarray
@@ -54,6 +57,21 @@ class Outline(NamedTuple):
         return str(self.verdict if self.reviewed else self.model_label or "other")
 
 
+class Outlined(NamedTuple):
+    """A picture's file, with its outlines."""
+
+    name: str
+    width: int
+    height: int
+    simulated: bool
+    outlines: Iterable[Outline]
+
+    @classmethod
+    def of(cls, session: Session, name: str, field: FieldRow) -> "Outlined":
+        """A field as it is stored."""
+        return cls(name, field.width, field.height, field.simulated, outlines_of(session, field))
+
+
 def outlines_of(session: Session, field: FieldRow) -> Iterator[Outline]:
     """A cell that several fields show has its one verdict in each."""
     rows = cell_rows_of(session, field)
@@ -62,14 +80,23 @@ def outlines_of(session: Session, field: FieldRow) -> Iterator[Outline]:
         said = cell.prediction
         p = round(said.p_parasitized, 6)
         yield Outline(
-            cell.x, cell.y, cell.outline, cell.counted, said.label, p, verdicts.get(number)
+            field.film,
+            cell.x,
+            cell.y,
+            cell.outline,
+            cell.counted,
+            said.label,
+            p,
+            verdicts.get(number),
         )
     for row in rows:
         if row.number is None and row.best.verdict:
             circle = complex(row.x, row.y) + _CORNERS_OF_A_MARK * field.diameter / 2
             corners = np.column_stack([circle.real, circle.imag]).round().astype(int)
             corners = corners.clip(0, (field.width, field.height))
-            yield Outline(row.x, row.y, corners, row.counted, None, None, row.best.verdict)
+            yield Outline(
+                field.film, row.x, row.y, corners, row.counted, None, None, row.best.verdict
+            )
 
 
 def _attributes(outline: Outline) -> dict[str, Any]:
@@ -77,11 +104,11 @@ def _attributes(outline: Outline) -> dict[str, Any]:
     return {name: getattr(outline, name) for name in names}
 
 
-def geojson(field: FieldRow, outlines: Iterable[Outline]) -> bytes:
+def geojson(outlines: Iterable[Outline]) -> bytes:
     """For one picture. QuPath shows the reviewed cells as annotations, the others as detections."""
-    kind = film_kind(field.film)
     features = []
     for outline in outlines:
+        kind = film_kind(outline.film)
         label = kind.label_of_verdict.get(outline.name, outline.name)
         colour = list(bytes.fromhex(kind.label_colours.get(label, _GREY)[1:]))
         ring = outline.corners.tolist()
@@ -97,8 +124,8 @@ def geojson(field: FieldRow, outlines: Iterable[Outline]) -> bytes:
     return json.dumps({"type": "FeatureCollection", "features": features}).encode()
 
 
-def write_coco(file: IO[bytes], session: Session, fields: Iterable[tuple[str, FieldRow]]) -> None:
-    """One file for all the pictures, by their names. It is written a field at a time."""
+def write_coco(file: IO[bytes], pictures: Iterable[Outlined]) -> None:
+    """One file for all the pictures. It is written a picture at a time."""
     categories = [
         {"id": number, "name": name, "supercategory": f"{film} film"}
         for (film, name), number in _CATEGORY_OF.items()
@@ -109,12 +136,12 @@ def write_coco(file: IO[bytes], session: Session, fields: Iterable[tuple[str, Fi
     file.write(b'"annotations": [')
     images = []
     written = 0
-    for image_id, (name, field) in enumerate(fields, 1):
-        size = {"width": field.width, "height": field.height}
-        images.append({"id": image_id, "file_name": name, **size, "simulated": field.simulated})
+    for image_id, (name, width, height, simulated, outlines) in enumerate(pictures, 1):
+        size = {"width": width, "height": height}
+        images.append({"id": image_id, "file_name": name, **size, "simulated": simulated})
         annotations = [
-            {"id": number, "image_id": image_id, **_annotation(field.film, outline)}
-            for number, outline in enumerate(outlines_of(session, field), written + 1)
+            {"id": number, "image_id": image_id, **_annotation(outline)}
+            for number, outline in enumerate(outlines, written + 1)
         ]
         if annotations:
             file.write(f"{',' if written else ''}\n{json.dumps(annotations)[1:-1]}".encode())
@@ -122,12 +149,12 @@ def write_coco(file: IO[bytes], session: Session, fields: Iterable[tuple[str, Fi
     file.write(f'],\n"images": {json.dumps(images)}}}\n'.encode())
 
 
-def _annotation(film: str, outline: Outline) -> dict[str, Any]:
+def _annotation(outline: Outline) -> dict[str, Any]:
     corners = outline.corners.tolist()
     xs, ys = zip(*corners, strict=True)
     sides = zip(corners, [*corners[1:], corners[0]], strict=True)
     return {
-        "category_id": _CATEGORY_OF[film, outline.name],
+        "category_id": _CATEGORY_OF[outline.film, outline.name],
         "segmentation": [outline.corners.ravel().tolist()],
         "bbox": [min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)],
         "area": abs(sum(x0 * y1 - x1 * y0 for (x0, y0), (x1, y1) in sides)) / 2,
@@ -136,24 +163,44 @@ def _annotation(film: str, outline: Outline) -> dict[str, Any]:
     }
 
 
-def _named_fields(session: Session, study: Study) -> Iterator[tuple[str, FieldRow]]:
-    """By their paths within the study's folder."""
+def _pictures_of(session: Session, study: Study) -> Iterator[Outlined]:
+    """By their paths within the study's folder. A scan's tiles are put together again."""
     own = select(Specimen.slide, FieldRow).join(Specimen).order_by(Specimen.id, FieldRow.id)
     own = own.where(Specimen.study_id == study.id, ~Specimen.void, ~FieldRow.excluded)
+    by_name = defaultdict(list)
     for slide, field in session.execute(own).all():
-        is_imported = field.file.startswith((f"{slide}/", f"{slide}."))
-        yield field.file if is_imported else f"{slide}/{field.id}-{field.file}", field
+        name = whole_of(field.file) if field.tile else field.file
+        if not name.startswith((f"{slide}/", f"{slide}.")):  # added by hand, so it may be a twin
+            name = f"{slide}/{field.tile.get('scan', field.id)}-{name}"
+        by_name[name].append(field)
+    for name, fields in by_name.items():
+        first = fields[0]
+        if not first.tile:
+            yield Outlined.of(session, name, first)
+            continue
+        size = first.tile["scan_width"], first.tile["scan_height"]
+        yield Outlined(name, *size, first.simulated, _in_their_scan(session, fields))
+
+
+def _in_their_scan(session: Session, tiles: Iterable[FieldRow]) -> Iterator[Outline]:
+    """Tiles overlap, so only the sighting that is counted stands for a cell."""
+    for tile in tiles:
+        left, top = tile.tile["left"], tile.tile["top"]
+        for one in outlines_of(session, tile):
+            if one.counted:
+                corners = one.corners + np.array([left, top])
+                yield one._replace(x=one.x + left, y=one.y + top, corners=corners)
 
 
 def study_coco(file: IO[bytes], session: Session, study: Study) -> None:
     """For the pictures as they lie in the study's folder."""
-    write_coco(file, session, _named_fields(session, study))
+    write_coco(file, _pictures_of(session, study))
 
 
 def study_geojson(file: IO[bytes], session: Session, study: Study) -> None:
     """A ZIP archive that is laid out like the study's folder, with a file for each picture."""
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        for name, field in _named_fields(session, study):
-            parts = PurePosixPath(name.replace("\\", "/")).parts
+        for picture in _pictures_of(session, study):
+            parts = PurePosixPath(picture.name.replace("\\", "/")).parts
             inside = "/".join(part for part in parts if part not in ("/", ".."))
-            archive.writestr(f"{inside}.geojson", geojson(field, outlines_of(session, field)))
+            archive.writestr(f"{inside}.geojson", geojson(picture.outlines))

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from sqlalchemy import String, cast, func, select
+from sqlalchemy import String, cast, exists, func, select
 from sqlalchemy.orm import Session
 
 from malaria_core.errors import RuleError
@@ -22,23 +22,29 @@ SIMULATED = phrase("The picture is simulated.")
 IN_ANOTHER_SLIDE = phrase("The same picture is also in another slide.")
 
 
-def within(study: str, name: str) -> str:
-    """A slide's accession number, or a patient's identifier.
-
-    Many studies have a patient 1, and none of them may be taken for the laboratory's patient 1.
-    """
-    return name and f"{study}/{name}"
-
-
 def studies(session: Session) -> list[Study]:
-    """The newest first."""
-    return list(session.scalars(select(Study).order_by(Study.id.desc())))
+    """The newest first, without those that have no slide left."""
+    standing = exists().where(Specimen.study_id == Study.id, ~Specimen.void)
+    return list(session.scalars(select(Study).where(standing).order_by(Study.id.desc())))
+
+
+def is_withdrawn(session: Session, study: Study) -> bool:
+    """Whether it has slides, and all of them are void."""
+    own = select(Specimen.void).where(Specimen.study_id == study.id, ~Specimen.erased)
+    return set(session.scalars(own)) == {True}
 
 
 def find_study(session: Session, name: str) -> Study | None:
     """However its name is typed."""
     key = identifier_key(storable(name))
-    return next((study for study in studies(session) if identifier_key(study.name) == key), None)
+    return next(
+        (
+            study
+            for study in session.scalars(select(Study)).all()
+            if identifier_key(study.name) == key
+        ),
+        None,
+    )
 
 
 def get_study(session: Session, name: str) -> Study:

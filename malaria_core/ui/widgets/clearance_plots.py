@@ -123,11 +123,14 @@ def show_arms(arms: Sequence[Arm]) -> None:
     for arm, colour in zip(arms, cycle(_ARM_COLOURS)):
         name = arm_name(arm)
         common: dict[str, Any] = {"legendgroup": str(len(traces))}
+        medians = arm.medians
+        # A limit of detection can lie above the last density, and a line to it would seem to rise.
+        seen = [point for point in medians if point.density.per_ul]
+        unseen = [point for point in medians if not point.density.per_ul]
         traces += [
+            _markers(unseen, name, colour, showlegend=False, **common),
             _markers(arm.points, name, colour, size=6, opacity=0.35, showlegend=False, **common),
-            _markers(
-                arm.medians, tr("{arm}: median", arm=name), colour, mode="lines+markers", **common
-            ),
+            _markers(seen, tr("{arm}: median", arm=name), colour, mode="lines+markers", **common),
         ]
     if points := [point for arm in arms for point in arm.points]:
         _plot(traces, points, "arms_plot")

@@ -12,7 +12,7 @@ from malaria_core.laboratory.worklist import IS_OPEN, Entry, entries
 from malaria_core.language import date_and_time, entered, local, phrase, tr, translated
 from malaria_core.store.tables import Specimen
 from malaria_core.ui import context
-from malaria_core.ui.text import notice
+from malaria_core.ui.text import date_format, notice
 
 _MOST_OFFERED = 300
 _MONTHS_IN = {phrase("years"): 12, phrase("months"): 1}
@@ -129,6 +129,7 @@ def description_boxes(
         tr("Time taken") if specimen else tr("Time taken, if not just now"),
         _to_the_minute(specimen.taken_at) if specimen and not specimen.undated else None,
         step=60,
+        format=date_format(),
         key=f"{key}_taken",
     )
     ward.text_input(tr("Ward"), known.ward or "", placeholder=tr("if known"), key=f"{key}_ward")

@@ -7,6 +7,7 @@ import plotly.graph_objects as go
 from malaria_core.films.thin.kind import THIN
 from malaria_core.laboratory.studies.slides import Slide
 from malaria_core.language import tr
+from malaria_core.ui.text import headline
 from malaria_core.ui.widgets.plots import BLUE, ORANGE, show
 
 
@@ -40,6 +41,7 @@ def show_parasitaemia(slides: Sequence[Slide], alert_share: float) -> None:
     traces = [_trace(slides, reviewed=reviewed) for reviewed in (True, False)]
     if not any(trace.x for trace in traces):
         return
+    headline(tr("Parasitaemia"), tr("On the thin film"))
     threshold = {
         "type": "line",
         "xref": "paper",
@@ -54,5 +56,5 @@ def show_parasitaemia(slides: Sequence[Slide], alert_share: float) -> None:
         traces, "trend", 360, shapes=[threshold],
         legend={"orientation": "h", "y": 1, "yanchor": "bottom"},
         xaxis={"title": tr("Hours"), "zeroline": False},
-        yaxis={"title": tr("Parasitaemia, thin film"), "tickformat": ".1%", "rangemode": "tozero"},
+        yaxis={"title": tr("Parasitaemia"), "tickformat": ".1%", "rangemode": "tozero"},
     )  # fmt: skip

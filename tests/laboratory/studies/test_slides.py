@@ -21,6 +21,7 @@ from malaria_core.laboratory.register.lines import RegisterFilter, count_lines
 from malaria_core.laboratory.specimens.registration import register
 from malaria_core.laboratory.studies import clearance, outlines
 from malaria_core.laboratory.studies.densities import Density, density_of
+from malaria_core.laboratory.studies.enrolment import withdraw_study
 from malaria_core.laboratory.studies.manifest import Described
 from malaria_core.laboratory.studies.sheets import clearance_sheet, slide_sheet
 from malaria_core.laboratory.studies.slides import Slide
@@ -29,9 +30,11 @@ from malaria_core.laboratory.worklist import patient_history, worklist
 from malaria_core.store.tables import now
 from tests.support import (
     BOSS,
+    FIRST,
     add,
     add_cells,
     agree_with_model,
+    correct,
     entry,
     findings,
     give,
@@ -240,6 +243,19 @@ def test_an_export_codes_the_new_columns_and_gives_no_count_that_nobody_reviewed
         export_study(store, BOSS, tmp_path / "one.zip", identified=True, study="secret TRIAL") == 1
     )
     assert b"Secret arm" in (tmp_path / "one.zip").read_bytes()
+
+
+def test_a_correction_keeps_the_patient_within_the_study_and_a_study_can_be_withdrawn(store):
+    slides = [(Described("a", "P1"), rings(1)), (Described("b"), rings(1))]
+    first, second = study_with(store, "T", slides)
+    correct(store, second, patient="p1")
+    assert entry(store, second).specimen.patient == entry(store, first).specimen.patient == "T/P1"
+    with pytest.raises(RuleError, match="supervisor"):
+        withdraw_study(store, FIRST, "T", "The wrong folder")
+    withdraw_study(store, BOSS, "T", "The wrong folder")
+    assert [(one.progress, one.model) for one in slides_in(store)] == [("Void", {})] * 2
+    with pytest.raises(RuleError, match="withdrawn"):
+        study_with(store, "t", slides)
 
 
 def test_a_studys_patient_is_erased_under_the_studys_name(store):

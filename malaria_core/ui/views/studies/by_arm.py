@@ -62,7 +62,7 @@ def show_clearance(study: Study, slides: Sequence[Slide]) -> None:
             "warning",
         )
     show_arms(arms)
-    table("arms", [_row_of(arm) for arm in arms])
+    table("arms", [_row_of(arm) for arm in arms], styles=[{tr("Arm"): "name"}] * len(arms))
     show_left_out(slides, reviewed=reviewed)
 
 

@@ -8,13 +8,14 @@ from malaria_core.errors import RuleError
 from malaria_core.laboratory.events import require_supervisor
 from malaria_core.laboratory.settings import read_settings
 from malaria_core.laboratory.studies.background import BackgroundImport
-from malaria_core.laboratory.studies.enrolment import check_against_store
+from malaria_core.laboratory.studies.enrolment import check_against_store, withdraw_study
 from malaria_core.laboratory.studies.importing import is_importing
 from malaria_core.laboratory.studies.manifest import StudyError
 from malaria_core.laboratory.studies.manifest_values import DateOrder
 from malaria_core.laboratory.studies.plans import Plan, Source, make_plan
 from malaria_core.laboratory.studies.stored import slides_analysed
 from malaria_core.language import date_and_time, number, phrase, tr, translated
+from malaria_core.store.tables import Study
 from malaria_core.system.sheet_reading import MOST_BYTES
 from malaria_core.ui import context
 from malaria_core.ui.text import headline, notice
@@ -127,7 +128,7 @@ def _show_plan(plan: Plan) -> None:
         }
         for one in list(plan.described.values())[:_MOST_SHOWN]
     ]
-    table("plan", rows)
+    table("plan", rows, styles=[{tr("Slide"): "name"}] * len(rows))
 
 
 def _is_running() -> bool:
@@ -166,3 +167,24 @@ def follow_import() -> None:
         st.progress(done / max(total, 1), text)
 
     poll()
+
+
+def show_withdrawal(study: Study) -> None:
+    """It cannot be undone, so it takes a reason and a confirmation."""
+    if not context.user().supervisor:
+        return
+    key = f"withdraw_{study.id}"
+
+    @context.action
+    def withdraw() -> str:
+        if not st.session_state[f"{key}_sure"]:
+            raise RuleError("Nothing was voided. Tick the box to confirm.")
+        reason = st.session_state[f"{key}_reason"]
+        withdraw_study(context.store(), context.user(), study.name, reason)
+        return tr("The study is withdrawn.")
+
+    with st.expander(tr("Withdraw this study")), st.form(key, border=False, enter_to_submit=False):
+        notice(tr("This voids every slide of {name}.", name=study.name), "warning")
+        st.text_input(tr("Reason for voiding"), key=f"{key}_reason")
+        st.checkbox(tr("I understand that this cannot be undone."), key=f"{key}_sure")
+        st.form_submit_button(tr("Withdraw the study"), on_click=withdraw)

@@ -25,6 +25,12 @@ from malaria_core.ui.widgets.downloads import download, sheet_downloads
 
 _ROWS_IN_A_PAGE = 100
 _MOST_FIELDS_IN_A_DOWNLOAD = 1000
+_COLOURS = {
+    Progress.UNREVIEWED: "waits",
+    Progress.BEGUN: "busy",
+    Progress.REVIEWED: "done",
+    Progress.SIGNED: "done",
+}
 
 
 def show_slides(study: Study, slides: Sequence[Slide]) -> None:
@@ -45,8 +51,11 @@ def show_slides(study: Study, slides: Sequence[Slide]) -> None:
         label = tr("Page, of {n:,}", n=pages)
         page = boxes.number_input(label, 1, pages, key=f"slide_page_{study.id}_{pages}", width=160)
     shown = found[(page - 1) * _ROWS_IN_A_PAGE :][:_ROWS_IN_A_PAGE]
-    steps = [("review" if one.to_review else "result", one.specimen_id) for one in shown]
-    if clicked := table("slides", [_row_of(slide) for slide in shown], steps):
+    styles = [
+        {tr("Slide"): "name", tr("State"): f"state {_COLOURS.get(one.progress, '')}"}
+        for one in shown
+    ]
+    if clicked := table("slides", list(map(_row_of, shown)), list(map(_next_step, shown)), styles):
         context.go_to(*clicked)
     st.caption(
         tr(
@@ -54,6 +63,10 @@ def show_slides(study: Study, slides: Sequence[Slide]) -> None:
             "decided its flagged cells. Click a slide to open it."
         )
     )
+
+
+def _next_step(slide: Slide) -> tuple[str, int]:
+    return "review" if slide.to_review else "result", slide.specimen_id or 0
 
 
 def _is_called(slide: Slide, search: str) -> bool:
@@ -65,7 +78,7 @@ def _is_called(slide: Slide, search: str) -> bool:
 def _show_buttons(study: Study, slides: Sequence[Slide]) -> None:
     store = context.store()
     stem = f"study-{study.id}"
-    waiting = next((slide for slide in slides if slide.to_review), None)
+    waiting = next((slide for slide in slides if slide.model and slide.reviewed is None), None)
     fields = sum(film.fields for slide in slides for film in slide.model.values())
     is_large = fields > _MOST_FIELDS_IN_A_DOWNLOAD
 
@@ -77,7 +90,7 @@ def _show_buttons(study: Study, slides: Sequence[Slide]) -> None:
 
     with st.container(horizontal=True, vertical_alignment="center"):
         if waiting and st.button(tr("Review the next slide"), type="primary"):
-            context.go_to("review", waiting.specimen_id or 0)
+            context.go_to(*_next_step(waiting))
         sheet_downloads(f"{stem}-slides", lambda: slide_sheet(slides, read_settings(store).zone))
         for label, name, write in (
             (tr("Outlines, as COCO"), f"{stem}-coco.json", outlines.study_coco),
