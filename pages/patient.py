@@ -112,6 +112,6 @@ with left:
 with right:
     show_parasitaemia(plotted, history[0].result.settings.severe_share)
 rows = list(map(row_of, history, slides))
-styles = [{tr("Accession"): "name", tr("Result"): "sentence"}] * len(rows)
+styles = [{tr("Accession"): "name", tr("Result"): "sentence", tr("Taken"): "short"}] * len(rows)
 if clicked := table("history", rows, [entry.specimen.id for entry in history], styles):
     context.go_to("result", clicked)

@@ -4,7 +4,10 @@ import json
 import shutil
 import threading
 
+import numpy as np
 import pytest
+import tifffile
+from scipy.spatial import KDTree
 from sqlalchemy import delete
 
 from malaria_core.errors import MalariaError
@@ -15,6 +18,7 @@ from malaria_core.laboratory.specimens.registration import register
 from malaria_core.laboratory.studies import importing
 from malaria_core.laboratory.studies.plans import Source, make_plan
 from malaria_core.learning.simulation.film import Scene, simulate
+from malaria_core.learning.simulation.sweep import Hand, save_video, sweep
 from malaria_core.pipeline import LOCAL, Engine
 from malaria_core.store.tables import Arrival
 from tests.support import all_rows, malaria, seen
@@ -78,6 +82,39 @@ def test_each_slide_is_counted_as_analyze_counts_it_and_stored_only_on_request(f
     assert [(folder / one["file_name"]).is_file() for one in images] == [True] * 4
     once_more = malaria("study", folder, "--json", "--store")
     assert (once_more.returncode, once_more.stdout) == (1, again.stdout)
+
+
+def test_a_slide_may_be_a_video_or_a_scan_whose_outlines_are_in_its_own_pixels(tmp_path):
+    film = simulate(Scene(5200, 480, 36, coverage=0.2, objects={"ring": 9}), seed=1)
+    for slide in ("scan", "video"):
+        (tmp_path / "trial" / slide).mkdir(parents=True)
+    tifffile.imwrite(tmp_path / "trial" / "scan" / "a.tif", film.pixels, tile=(256, 256))
+    frames = sweep(film.pixels, [(0, 0), (500, 0)], (640, 480), Hand())
+    save_video(tmp_path / "trial" / "video" / "a.mp4", frames, Hand().rate)
+    expected = summaries(malaria("study", tmp_path / "trial", "--json"))
+    done = malaria("study", tmp_path / "trial", "--json", "--store", "--coco", tmp_path / "c.json")
+    assert (done.returncode, summaries(done)) == (0, expected)
+    coco = json.loads((tmp_path / "c.json").read_text())
+    scan, *frames = coco["images"]
+    assert (scan["file_name"], scan["width"], len(frames)) == ("scan/a.tif", 5200, 2)
+    boxes = np.array([one["bbox"] for one in coco["annotations"] if one["image_id"] == scan["id"]])
+    drawn = KDTree([(one.x, one.y) for one in film.objects])
+    distances, nearest = drawn.query(boxes[:, :2] + boxes[:, 2:] / 2)
+    assert (
+        len(set(nearest[distances < 12]))
+        > 0.95 * len(boxes)
+        >= 0.95 * expected["scan"]["red_cells"]
+    )
+
+
+def test_an_unplugged_drive_stops_the_import_and_refuses_no_picture(folder, store):
+    plan = make_plan(Source(folder))
+    away = folder.rename(folder.with_name("away"))
+    with pytest.raises(MalariaError, match="has gone"):
+        importing.import_study(store, "boss", plan, "trial")
+    away.rename(folder)
+    assert malaria("study", folder, "--store").returncode == 0
+    assert "picture rejected" not in [row.action for row in all_rows(store)["events"]]
 
 
 def test_faults_are_named_before_anything_is_stored(folder, store):

@@ -30,6 +30,7 @@ def show_registration() -> None:
             "counter": buttons.form_submit_button(tr("Register, and count at the eyepiece")),
             None: buttons.form_submit_button(tr("Register, and enter the next")),
         }
+        buttons.caption(tr("Only the number and the patient are needed."))
         with buttons.container(width=1):
             mount("scanner", "scanner", {"registered": len(registered)})
         if any(pressed.values()):

@@ -132,7 +132,7 @@ def description_boxes(
         format=date_format(),
         key=f"{key}_taken",
     )
-    ward.text_input(tr("Ward"), known.ward or "", placeholder=tr("if known"), key=f"{key}_ward")
+    ward.text_input(tr("Ward"), known.ward or "", key=f"{key}_ward")
     # Side by side even on a phone, where columns would stack.
     with st.container(horizontal=True, vertical_alignment="bottom"):
         _particular_boxes(key, known)
@@ -144,7 +144,6 @@ def description_boxes(
                 label,
                 value=per_ul and per_ul / unit,
                 step=0.1,
-                placeholder=tr("if known"),
                 key=f"{key}_{name}",
             )
 
@@ -157,7 +156,6 @@ def _particular_boxes(key: str, known: Specimen) -> None:
         value=None if months is None else float(months if in_months else months // 12),
         step=1.0,
         format="%g",
-        placeholder=tr("if known"),
         key=f"{key}_age",
     )
     st.selectbox(tr("Age in"), list(_MONTHS_IN), int(in_months), translated, key=f"{key}_age_unit")

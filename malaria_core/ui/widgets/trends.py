@@ -50,7 +50,7 @@ def show_parasitaemia(slides: Sequence[Slide], alert_share: float) -> None:
         "y0": alert_share,
         "y1": alert_share,
         "line": {"dash": "dot", "color": ORANGE},
-        "label": {"text": tr("alert threshold"), "textposition": "end"},
+        "label": {"text": tr("alert threshold"), "textposition": "end", "yanchor": "bottom"},
     }
     show(
         traces, "trend", 360, shapes=[threshold],
