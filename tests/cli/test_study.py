@@ -85,18 +85,18 @@ def test_each_slide_is_counted_as_analyze_counts_it_and_stored_only_on_request(f
 
 
 def test_a_slide_may_be_a_video_or_a_scan_whose_outlines_are_in_its_own_pixels(tmp_path):
-    film = simulate(Scene(5200, 480, 36, coverage=0.2, objects={"ring": 9}), seed=1)
+    film = simulate(Scene(6200, 1300, 36, coverage=0.12, objects={"ring": 9}), seed=1)
     for slide in ("scan", "video"):
         (tmp_path / "trial" / slide).mkdir(parents=True)
     tifffile.imwrite(tmp_path / "trial" / "scan" / "a.tif", film.pixels, tile=(256, 256))
-    frames = sweep(film.pixels, [(0, 0), (500, 0)], (640, 480), Hand())
+    frames = sweep(film.pixels, [(0, 0), (900, 0)], (960, 720), Hand())
     save_video(tmp_path / "trial" / "video" / "a.mp4", frames, Hand().rate)
     expected = summaries(malaria("study", tmp_path / "trial", "--json"))
     done = malaria("study", tmp_path / "trial", "--json", "--store", "--coco", tmp_path / "c.json")
     assert (done.returncode, summaries(done)) == (0, expected)
     coco = json.loads((tmp_path / "c.json").read_text())
     scan, *frames = coco["images"]
-    assert (scan["file_name"], scan["width"], len(frames)) == ("scan/a.tif", 5200, 2)
+    assert (scan["file_name"], scan["width"], len(frames)) == ("scan/a.tif", 6200, 2)
     boxes = np.array([one["bbox"] for one in coco["annotations"] if one["image_id"] == scan["id"]])
     drawn = KDTree([(one.x, one.y) for one in film.objects])
     distances, nearest = drawn.query(boxes[:, :2] + boxes[:, 2:] / 2)

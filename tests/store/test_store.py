@@ -25,6 +25,7 @@ from malaria_core.laboratory.reports.stored import reports_of
 from malaria_core.laboratory.specimens.fields import fields_of
 from malaria_core.laboratory.specimens.intake import add_fields
 from malaria_core.laboratory.specimens.registration import register
+from malaria_core.laboratory.studies.stored import get_study, slides_of
 from malaria_core.records import Cell, Prediction
 from malaria_core.store.backups import back_up
 from malaria_core.store.database import Store
@@ -117,6 +118,14 @@ def test_a_store_of_each_format_opens_whole_after_a_backup(version, tmp_path):
     if version >= "0004":  # its fourth has a thick film, photographed and counted at the eyepiece
         films = entry(store, 4).conclusion.films
         assert (films["eyepiece"].parasites_per_ul, films["thick"].reference_cells) == (3000, 3)
+    if version >= "0005":  # its fifth was numbered by a pattern, and its sixth is a study's slide
+        assert (entry(store, 5).specimen.accession, entry(store, 5).specimen.age_months) == (
+            "SIM-004",
+            30,
+        )
+        with store.read() as session:
+            (slide,) = slides_of(session, get_study(session, "Simulated"))
+        assert (slide.described.hours, slide.model["thin"].parasitized) == (24, 2)
     erase_patient(store, BOSS, "SIM-ONE", "Asked for")
     assert not holding(store, "SIM-ONE")
 

@@ -1,7 +1,7 @@
 """Reading a specimen's stored fields, their cells and their warnings."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from sqlalchemy import select
@@ -15,6 +15,8 @@ from malaria_core.language import phrase
 from malaria_core.records import Appearance, Cell, Field, Rejection, Tile
 from malaria_core.store.packing import unpack
 from malaria_core.store.tables import CellRow, FieldRow, PackedCells, Specimen
+
+_MOST_NAMED = 3
 
 
 def get_field(session: Session, field_id: int) -> FieldRow:
@@ -81,17 +83,26 @@ def cell_rows_of(session: Session, field: FieldRow) -> Sequence[CellRow]:
 
 def warnings_of(session: Session, specimen: Specimen, field: FieldRow) -> list[str]:
     """Worked out afresh, since a corrected identifier or an excluded field settles a mix-up."""
-    others = session.scalars(
-        select(Specimen.accession).join(FieldRow).distinct()
-        .where(FieldRow.digest == field.digest, ~FieldRow.excluded)
+    return list(_warnings(session, specimen, [field]))
+
+
+def _warnings(session: Session, specimen: Specimen, fields: Sequence[FieldRow]) -> Iterator[str]:
+    """Of each field in turn, with one query for them all."""
+    elsewhere = defaultdict(list)
+    for digest, accession in session.execute(
+        select(FieldRow.digest, Specimen.accession).join(Specimen).distinct()
+        .where(FieldRow.digest.in_({field.digest for field in fields}), ~FieldRow.excluded)
         .where(~Specimen.void, Specimen.id != specimen.id)
         .where((Specimen.patient != specimen.patient) | (Specimen.patient == ""))
-        .limit(3)
-    ).all()  # fmt: skip
-    shared = phrase(
-        f"The same picture is filed under another patient, in specimen {', '.join(others)}."
-    )
-    return [*field.warnings, *([shared] if others else [])]
+        .order_by(Specimen.accession)
+    ):  # fmt: skip
+        elsewhere[digest].append(accession)
+    for field in fields:
+        yield from field.warnings
+        if others := elsewhere[field.digest][:_MOST_NAMED]:
+            yield phrase(
+                f"The same picture is filed under another patient, in specimen {', '.join(others)}."
+            )
 
 
 def rejections_of(session: Session, specimen_id: int) -> list[Rejection]:
@@ -108,9 +119,7 @@ def refusals_warning(pictures: int) -> str:
 def specimen_warnings(session: Session, specimen: Specimen) -> list[str]:
     """Its fields' warnings, each once, and how many pictures were refused."""
     included = included_fields(session, specimen.id)
-    counts = Counter(
-        warning for field in included for warning in warnings_of(session, specimen, field)
-    )
+    counts = Counter(_warnings(session, specimen, included))
     lines = [
         phrase(f"{count} of {len(included)} fields: {warning}") for warning, count in counts.items()
     ]
