@@ -6,6 +6,7 @@ from string import Formatter
 
 import pytest
 
+from malaria_core.language import speaking, translated
 from malaria_core.language.__main__ import is_translated, template
 from malaria_core.language.catalogue import catalogue
 from malaria_core.language.extraction import (
@@ -16,10 +17,18 @@ from malaria_core.language.extraction import (
     source_files,
     templates,
 )
+from malaria_core.language.matching import MADE_IN_ENGLISH
 from tests.language.french import forms
 
 HOW = "See docs/languages.md."
 PROSE = re.compile(r"[A-Z][a-z]+([ :.,]|$)|[a-z]{2,} [a-z]{2,} [a-z]{2,}")
+SENTENCE = re.compile(r"[A-Z].* .*\.$")
+PAGES = ("app.py", "pages/", "malaria_core/ui/views", "malaria_core/ui/widgets")
+CORE = tuple(
+    f"malaria_core/{name}"
+    for name in ("files", "films", "imaging", "laboratory", "store", "system")
+)
+NO_TEXTS = re.compile(r": (Esc|Malaria Smear Review)$|/migrations/|/fhir")
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +64,29 @@ def test_a_translation_has_the_placeholders_of_its_text(texts):
             assert given == wanted, english
 
 
-def unmarked(tree, file):
+def test_every_english_template_is_found_again_from_its_finished_text():
+    """Another template could fit it first, and garble it or translate a user's text."""
+    samples = {"number": ("12.5", "12,5"), "t": ("ring", "anneau"), None: ("Other 1.5",) * 2}
+    for entry in catalogue("fr"):
+        if MADE_IN_ENGLISH not in entry.auto_comments or not placeholders(forms(entry.id)[-1]):
+            continue
+        english, french = forms(entry.id)[-1], forms(entry.string)[-1]
+        kinds = {
+            n: "number" if spec else kind and "t"
+            for n, (spec, kind) in placeholders(french).items()
+        }
+        english, french = (
+            "".join(
+                words + (samples[kinds[name]][side] if name else "")
+                for words, name, _, _ in Formatter().parse(text)
+            )
+            for side, text in enumerate((english, french))
+        )
+        with speaking("fr"):
+            assert translated(english) == french
+
+
+def unmarked(tree, file, prose=PROSE):
     """The prose of a module that is in no mark, docstring or annotation."""
 
     def search(node):
@@ -63,7 +94,7 @@ def unmarked(tree, file):
             return
         if isinstance(node, ast.Constant | ast.JoinedStr):
             for text in templates(node):
-                if PROSE.match(re.sub(r"<.*?>|\{.*?\}", "", text, flags=re.DOTALL).strip()):
+                if prose.match(re.sub(r"<.*?>|\{.*?\}", "", text, flags=re.DOTALL).strip()):
                     yield f"{file}:{node.lineno}: {text}"
             for part in getattr(node, "values", []):
                 yield from search(part.value) if isinstance(part, ast.FormattedValue) else ()
@@ -82,13 +113,15 @@ def unmarked(tree, file):
     return search(tree)
 
 
-def test_no_page_holds_a_text_that_was_never_marked():
+@pytest.mark.parametrize(
+    ("places", "prose"), [(PAGES, PROSE), (CORE, SENTENCE)], ids=["pages", "core"]
+)
+def test_the_source_holds_no_text_that_was_never_marked(places, prose):
     found = []
     for path in source_files("*.py"):
-        file = path.relative_to(ROOT).as_posix()
-        if file.startswith(("app.py", "pages/", "malaria_core/ui/views", "malaria_core/ui/widg")):
-            found += unmarked(ast.parse(path.read_text(encoding="utf-8")), file)
-    assert found == [], HOW
+        if (file := path.relative_to(ROOT).as_posix()).startswith(places):
+            found += unmarked(ast.parse(path.read_text(encoding="utf-8")), file, prose)
+    assert [line for line in found if not NO_TEXTS.search(line)] == [], HOW
 
 
 def test_the_search_for_unmarked_texts_finds_them():
