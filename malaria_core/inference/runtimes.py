@@ -15,6 +15,7 @@ from malaria_core.errors import ModelError
 from malaria_core.inference.batching import BatchedNetwork
 from malaria_core.inference.choice import FasterNetwork
 from malaria_core.inference.weights import checked_by_card
+from malaria_core.language import phrase
 
 Network = Callable[[np.ndarray], np.ndarray]
 """A batch of uint8 pictures in, a batch of float32 outputs out."""
@@ -88,9 +89,11 @@ class Runtime:
     load: Callable[[Path], Network]
 
 
-LITERT = Runtime("LiteRT on the CPU", ".tflite", LiteNetwork)
+LITERT = Runtime(phrase("LiteRT on the CPU"), ".tflite", LiteNetwork)
 KERAS = Runtime("Keras", ".keras", _through_keras)
-CPU_OR_GPU = Runtime("LiteRT on the CPU, or the GPU in a long job", ".tflite", _on_cpu_or_gpu)
+CPU_OR_GPU = Runtime(
+    phrase("LiteRT on the CPU, or the GPU in a long job"), ".tflite", _on_cpu_or_gpu
+)
 
 
 @cache

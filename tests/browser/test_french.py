@@ -33,7 +33,7 @@ from tests.support import (
 READABLE = """() => {
   const texts = [];
   const unread = `style, script, noscript, [data-testid=stIconMaterial], #js-plotly-tester,
-    [id^=react-aria-description], .xtick, .ytick`;
+    [id^=react-aria-description], .xtick, .ytick, [data-testid=stFileUploaderDropzoneInstructions]`;
   const read = (node) => {
     if (node.nodeType === Node.TEXT_NODE) return texts.push(node.data);
     if (node.matches?.(unread)) return;
@@ -52,7 +52,7 @@ MOVE = """(path) => new Promise((begun) => {
 }).then(() => {})"""
 NAMES = (
     *(BOSS.name, FIRST.name, "A test", "a slip", "test-model", "Africa/Kinshasa", "English"),
-    *("Français", "Malaria Smear Review", "LiteRT", "Linux", "Keras 3.15.1", "min", "et al."),
+    *("Français", "Malaria Smear Review", "LiteRT", "Linux", "Keras 3.15.1", "min", "mm", "et al."),
     *("MFLOPs", "ResNet", "LeNet", "AlexNet", "Xception"),
 )
 

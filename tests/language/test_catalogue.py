@@ -36,6 +36,10 @@ def texts():
     return list(all_texts())
 
 
+def translated_entries():
+    return [entry for entry in catalogue("fr") if entry.id and is_translated(entry)]
+
+
 def placeholders(text):
     return {name: (spec, kind) for _, name, spec, kind in Formatter().parse(text) if name}
 
@@ -54,7 +58,7 @@ def test_every_text_is_translated():
 
 def test_a_translation_has_the_placeholders_of_its_text(texts):
     filled_by_pages = {text.forms[0] for text in texts if not text.is_made_in_english}
-    for entry in list(catalogue("fr"))[1:]:
+    for entry in translated_entries():
         for english, french in zip(forms(entry.id), forms(entry.string), strict=True):
             wanted, given = placeholders(english), placeholders(french)
             if forms(entry.id)[0] not in filled_by_pages:
@@ -66,8 +70,8 @@ def test_a_translation_has_the_placeholders_of_its_text(texts):
 
 def test_every_english_template_is_found_again_from_its_finished_text():
     """Another template could fit it first, and garble it or translate a user's text."""
-    samples = {"number": ("12.5", "12,5"), "t": ("ring", "anneau"), None: ("Other 1.5",) * 2}
-    for entry in catalogue("fr"):
+    samples = {"number": ("12.5", "12,5"), "t": ("ring", "anneau"), None: ("1.5", "1.5")}
+    for entry in translated_entries():
         if MADE_IN_ENGLISH not in entry.auto_comments or not placeholders(forms(entry.id)[-1]):
             continue
         english, french = forms(entry.id)[-1], forms(entry.string)[-1]
@@ -103,6 +107,7 @@ def unmarked(tree, file, prose=PROSE):
         if isinstance(node, ast.Call):
             literals = {"tr": node.args[:1], "trn": node.args[:2], "TypeVar": node.args}
             marked = literals.get(called_name(node), [english_argument(node, file)])
+            marked += [keyword for keyword in node.keywords if keyword.arg == "default"]
             if called_name(node) in ("tr", "trn"):
                 assert not any(isinstance(one, ast.JoinedStr) for one in marked), file
         marked += [getattr(node, "annotation", None), getattr(node, "returns", None)]
