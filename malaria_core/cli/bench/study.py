@@ -77,15 +77,17 @@ def record_pages(scratch: Path, specimens: int) -> Iterator[Timing]:
 
             for title, last in (("Register", _TABLE), ("Monthly figures", _PLOT)):
                 name = f"Page: {title}, {specimens:,} specimens in the month"
-                yield Timing(name, _visits(link, "My account", title, last), "ms")
+                yield from _visits(name, link, "My account", title, last)
             _make_into_a_study(store)
             name = f"Page: Studies, {specimens:,} slides"
-            yield Timing(name, _visits(link, "My account", "Studies", _TABLE), "ms")
-            yield Timing(f"{name}, clearance", _visits(tab, "Slides", "Clearance", _PLOT), "ms")
+            yield from _visits(name, link, "My account", "Studies", _TABLE)
+            yield from _visits(f"{name}, clearance", tab, "Slides", "Clearance", _PLOT)
 
 
-def _visits(control: Callable[[str], "Locator"], away: str, title: str, last: str) -> float:
-    """The median time from the click until what the page draws `last` is there, once it is warm."""
+def _visits(
+    name: str, control: Callable[[str], "Locator"], away: str, title: str, last: str
+) -> Iterator[Timing]:
+    """From the click until what the page draws `last` is there."""
     from malaria_core.cli.bench.browser import settle
 
     times = []
@@ -101,7 +103,8 @@ def _visits(control: Callable[[str], "Locator"], away: str, title: str, last: st
         page.locator(last).first.wait_for()
         settle(page)
         times.append(1000 * (time.perf_counter() - start))
-    return median(times[1:])
+    yield Timing(name, median(times[1:]), "ms")
+    yield Timing(f"{name}: the first visit", times[0], "ms")
 
 
 def _move_into_this_month(store: Store) -> None:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from malaria_core.films.thick.kind import THICK, THICK_RULE
+from malaria_core.films.thick.kind import THICK
 from malaria_core.films.thin.kind import THIN
 from malaria_core.laboratory.reports.report import FilmCount
 from malaria_core.laboratory.specimens.eyepiece import EYEPIECE
@@ -23,19 +23,19 @@ class Density(NamedTuple):
 
 def density_of(slide: Slide, *, reviewed: bool) -> Density | None:
     """By a person's count or by the model's. None where there is no such count."""
-    found = _best(slide.films(reviewed=reviewed))
+    found = _best(slide.films(reviewed=reviewed), slide.heavy_per_ul)
     is_uncounted = reviewed and slide.asexual_seen and found and not found.per_ul
     return None if is_uncounted else found
 
 
-def _best(films: Films) -> Density | None:
+def _best(films: Films, heavy_per_ul: int) -> Density | None:
     """A thick film holds more blood, but a heavy infection is counted on the thin film."""
     counted = [one for name in _PREFERRED if name in films and (one := _density(name, films[name]))]
     if not any(film.parasitized for film in films.values()):
         return min(counted, key=lambda one: one.high, default=None)
     positive = [one for one in counted if one.per_ul]
     thin = [one for one in positive if one.film == THIN.name]
-    is_heavy = any(one.per_ul >= THICK_RULE.heavy_per_ul for one in positive)
+    is_heavy = any(one.per_ul >= heavy_per_ul for one in positive)
     return next(iter(thin if thin and is_heavy else positive), None)
 
 

@@ -207,8 +207,8 @@ def _store(
                 rows.append(insert_uncounted(session, user, specimen, result, model))
                 store.pictures.keep(result.digest, batch.pictures[result.digest])
         specimen.imported = specimen.imported | batch.finished
-        for row in rows:
-            match_fields(session, specimen, row)
+        if rows:
+            match_fields(session, specimen, *rows)
     return [one for one in rejections if not one.is_part]
 
 

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 from functools import partial
 
-from malaria_core.films.thick.kind import THICK
+from malaria_core.films.thick.kind import THICK, THICK_RULE
 from malaria_core.films.thin.kind import THIN
 from malaria_core.laboratory.counts import Tally
 from malaria_core.laboratory.reports.report import FilmCount
@@ -51,6 +51,8 @@ class Slide:
     warnings: tuple[str, ...] = ()
     specimen_id: int | None = None
     model_tallies: Mapping[str, Tally] = field(default_factory=dict)
+    heavy_per_ul: int = THICK_RULE.heavy_per_ul
+    """From this density, the laboratory counts on the thin film."""
 
     def films(self, *, reviewed: bool) -> Films:
         """A person's counts, or the model's."""
@@ -71,12 +73,15 @@ class Slide:
         )
 
     @classmethod
-    def of(cls, entry: Entry, warnings: Iterable[str] = ()) -> "Slide":
-        """A signed one has its report's counts. A patient's specimen can be seen as a slide too."""
+    def of(cls, entry: Entry, warnings: Iterable[str] = (), study: str = "") -> "Slide":
+        """A signed one has its report's counts. A patient's specimen can be seen as a slide too.
+
+        Within its `study`, the patient's code is given without the study's name.
+        """
         specimen = entry.specimen
         described = Described(
             specimen.slide or specimen.accession,
-            specimen.patient,
+            specimen.patient.removeprefix(f"{study}/") if study else specimen.patient,
             specimen.arm,
             specimen.hours,
             None if specimen.undated else specimen.taken_at,
@@ -89,7 +94,13 @@ class Slide:
         tallies = model_tallies_of(specimen) or tallies_of(specimen)
         model = _as_called(tallies, described, entry.result.settings)
         slide = partial(
-            cls, described, progress, model, specimen_id=specimen.id, model_tallies=tallies
+            cls,
+            described,
+            progress,
+            model,
+            specimen_id=specimen.id,
+            model_tallies=tallies,
+            heavy_per_ul=entry.result.settings.thin_film_from_per_ul,
         )
         if progress not in (Progress.REVIEWED, Progress.SIGNED):
             return slide(to_review=entry.result.undecided, warnings=tuple(warnings))

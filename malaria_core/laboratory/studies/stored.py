@@ -3,13 +3,15 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field
+from functools import lru_cache
 
-from sqlalchemy import String, cast, exists, func, select
+from sqlalchemy import Engine, String, cast, exists, func, select
 from sqlalchemy.orm import Session
 
 from malaria_core.errors import RuleError
 from malaria_core.laboratory.events import Action, storable
+from malaria_core.laboratory.settings import settings_revision
 from malaria_core.laboratory.specimens.fields import refusals_warning
 from malaria_core.laboratory.studies.folders import in_counting_order
 from malaria_core.laboratory.studies.slides import Slide, with_hours
@@ -56,14 +58,40 @@ def get_study(session: Session, name: str) -> Study:
 
 
 def slides_of(session: Session, study: Study) -> list[Slide]:
-    """In the order of their names, with each patient's code as the manifest gave it."""
+    """In the order of their names, with each patient's code as the manifest gave it.
+
+    A page asks for thousands again after each one's review, so only the changed ones are read.
+    """
     warnings = _warnings(session, study)
-    slides = []
-    for entry in entries(session, Specimen.study_id == study.id, with_obstacles=False):
-        slide = Slide.of(entry, warnings.get(entry.specimen.id, ()))
-        patient = slide.described.patient.removeprefix(f"{study.name}/")
-        slides.append(replace(slide, described=replace(slide.described, patient=patient)))
-    return with_hours(sorted(slides, key=lambda slide: in_counting_order(slide.described.slide)))
+    settings = settings_revision(session)
+    in_study = (Specimen.study_id == study.id) & ~Specimen.erased
+    counts = (
+        cast(column, String) for column in (Specimen.tally, Specimen.model_tally, Specimen.eyepiece)
+    )
+    marks = select(Specimen.id, Specimen.revision, Specimen.waiting, *counts).where(in_study)
+    keys = {row.id: (*row, settings, *warnings.get(row.id, ())) for row in session.execute(marks)}
+    memory = _memory(session.get_bind(), study.id)
+    earlier = memory.slides
+    slides = {key: earlier[key] for key in keys.values() if key in earlier}
+    changed = [specimen_id for specimen_id, key in keys.items() if key not in slides]
+    for entry in entries(session, Specimen.id.in_(changed), with_obstacles=False):
+        specimen_id = entry.specimen.id
+        slides[keys[specimen_id]] = Slide.of(entry, warnings.get(specimen_id, ()), study.name)
+    memory.slides = slides
+    return with_hours(
+        sorted(slides.values(), key=lambda one: in_counting_order(one.described.slide))
+    )
+
+
+@dataclass
+class _Memory:
+    slides: dict[tuple, Slide] = field(default_factory=dict)
+    """By all that each one follows from."""
+
+
+@lru_cache(maxsize=2)
+def _memory(database: Engine, study_id: int) -> _Memory:
+    return _Memory()
 
 
 def slides_analysed(session: Session) -> tuple[int, int]:

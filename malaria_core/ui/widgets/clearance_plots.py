@@ -27,6 +27,7 @@ from malaria_core.ui.widgets.plots import BLUE, ORANGE, show
 _ARM_COLOURS = (BLUE, ORANGE, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 _GREY = "#666666"
 _MOST_NAMED = 8
+_MOST_POINTS = 500
 _HOURS_WITH_DAILY_TICKS = (36, 340)
 
 
@@ -119,6 +120,8 @@ def _day_3(is_positive: bool | None) -> str:
 
 def show_arms(arms: Sequence[Arm]) -> None:
     """Every slide as a faint point, and a line through each arm's medians."""
+    points = [point for arm in arms for point in arm.points]
+    is_crowded = len(points) > _MOST_POINTS
     traces: list[Any] = []
     for arm, colour in zip(arms, cycle(_ARM_COLOURS)):
         name = arm_name(arm)
@@ -129,11 +132,21 @@ def show_arms(arms: Sequence[Arm]) -> None:
         unseen = [point for point in medians if not point.density.per_ul]
         traces += [
             _markers(unseen, name, colour, showlegend=False, **common),
-            _markers(arm.points, name, colour, size=6, opacity=0.35, showlegend=False, **common),
+            _markers(
+                [] if is_crowded else arm.points,
+                name,
+                colour,
+                size=6,
+                opacity=0.35,
+                showlegend=False,
+                **common,
+            ),
             _markers(seen, tr("{arm}: median", arm=name), colour, mode="lines+markers", **common),
         ]
-    if points := [point for arm in arms for point in arm.points]:
+    if points:
         _plot(traces, points, "arms_plot")
+    if is_crowded:
+        st.caption(tr("With more than {n:,} slides, only the medians are drawn.", n=_MOST_POINTS))
 
 
 def show_left_out(slides: Sequence[Slide], *, reviewed: bool | None) -> None:
