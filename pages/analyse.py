@@ -27,8 +27,8 @@ else:
             take_pictures(entry)
     if entry:
         with side:
-            show_refusals(entry)
             progress.follow_analysis(entry, progress.show_count)
+            show_refusals(entry)
             progress.show_warnings(entry)
         with main:
             show_fields(entry)

@@ -127,6 +127,7 @@ def test_a_pinch_zooms_a_field_and_only_a_tap_picks_a_cell(page_of, store):
     page.get_by_role("button", name="Cancel").tap()
     see(page, "Details of this field")
     assert view() == moved
+    expect(field).to_be_in_viewport(ratio=0.9)
 
     button(page, "Fit").tap()
     x, y = middle()

@@ -20,12 +20,15 @@ function grip(pointers) {
 export default function ({ data, parentElement, setTriggerValue }) {
   const find = (selector) => parentElement.querySelector(selector);
   const svg = find("svg");
+  const keepView = (view) => data.digest && sessionStorage.setItem("field view", JSON.stringify({ digest: data.digest, ...view }));
   if (svg.dataset.field !== String(data.field)) {
     svg.dataset.field = data.field;
     // The view of the last outlined field outlives a visit to another page.
     const last = JSON.parse(sessionStorage.getItem("field view"));
-    const box = data.digest && last?.digest === data.digest ? last.box : data.box;
-    Object.assign(svg, { box, marks: [], unanswered: false, pointers: new Map() });
+    const kept = data.digest && last?.digest === data.digest ? last : { box: data.box };
+    if (kept.wasPicked) svg.scrollIntoView({ block: "nearest" }); // on a phone, it is far down
+    keepView({ box: kept.box });
+    Object.assign(svg, { box: kept.box, marks: [], unanswered: false, pointers: new Map() });
   }
   // The server's marks are taken once it has heard of the last click.
   svg.unanswered &&= JSON.stringify(data.marks) !== JSON.stringify(svg.marks);
@@ -49,7 +52,7 @@ export default function ({ data, parentElement, setTriggerValue }) {
 
   function look(box) {
     svg.box = box;
-    if (data.digest) sessionStorage.setItem("field view", JSON.stringify({ digest: data.digest, box }));
+    keepView({ box });
     show();
   }
 
@@ -65,7 +68,10 @@ export default function ({ data, parentElement, setTriggerValue }) {
   function click({ x, y }) {
     if (x < 0 || y < 0 || x >= data.width || y >= data.height) return;
     const place = [Math.floor(x), Math.floor(y)];
-    if (data.mode === "pick") setTriggerValue("picked", [data.field, ...place]);
+    if (data.mode === "pick") {
+      keepView({ box: svg.box, wasPicked: true });
+      setTriggerValue("picked", [data.field, ...place]);
+    }
     if (!data.mode.startsWith("mark")) return;
     const others = svg.marks.filter((mark) => Math.hypot(mark[0] - x, mark[1] - y) > 0.5 * data.diameter);
     svg.marks = others.length < svg.marks.length ? others : [...others, place];
