@@ -6,6 +6,7 @@ import subprocess
 import sys
 from contextlib import closing
 from datetime import timedelta
+from itertools import count, islice
 
 import cv2
 import numpy as np
@@ -27,6 +28,7 @@ from malaria_core.ui import context
 from malaria_core.ui.server import phones
 from malaria_core.ui.server.capture import PAIRINGS, path_of
 from malaria_core.ui.server.network import answers
+from malaria_core.ui.widgets.components import data_url, source
 from tests.browser.actions import open_other, press, see, visit
 from tests.browser.conftest import PASSWORD
 from tests.browser.machines import SERVER_ADDRESS, browser_at, serving, two_machines
@@ -55,8 +57,8 @@ def camera(slide, tmp_path_factory):
 
 
 def scanned_address(page):
-    source = page.get_by_alt_text("Pairing code").get_attribute("src")
-    picture = np.frombuffer(base64.b64decode(source.partition(",")[2]), np.uint8)
+    shown = page.get_by_alt_text("Pairing code").get_attribute("src")
+    picture = np.frombuffer(base64.b64decode(shown.partition(",")[2]), np.uint8)
     return cv2.QRCodeDetectorAruco().detectAndDecode(cv2.imdecode(picture, cv2.IMREAD_COLOR))[0]
 
 
@@ -211,3 +213,34 @@ def test_a_frame_is_stored_once_and_only_over_new_ground(slide, store):
     pairing = capture.Pairing(FIRST.name, "", seen)
     assert [pairing.add(store, one) for one in (first, first, again, next_one)] == [1, 0, 0, 1]
     assert not capture.Pairing(FIRST.name, "", seen).add(store, first)
+
+
+FINDER = """
+const video = Object.assign(document.createElement("canvas"), { width: 800, height: 600, videoWidth: 800, videoHeight: 600 });
+let taken = 0;
+const finder = new ViewFinder(video, () => taken++);
+async function show([source, times]) {
+  const picture = Object.assign(new Image(), { src: source });
+  await picture.decode();
+  video.getContext("2d").drawImage(picture, 0, 0);
+  return [times.map((time) => finder.look(time)).at(-1), taken];
+}"""  # noqa: E501
+
+
+def test_the_page_takes_a_view_that_is_new_still_and_sharp(browser, slide):
+    clock = count(0, 100)
+    with closing(browser.new_page()) as page:
+        page.add_script_tag(content=source("capture_views.js") + FINDER)
+
+        def show(left, looks, blur=1, light=1):
+            pixels = cv2.blur(slide[:600, left : left + 800] // light, (blur, blur))
+            return page.evaluate("show", [data_url(jpeg(pixels)), list(islice(clock, looks))])
+
+        assert show(0, 2) == ["moving", 0]
+        assert show(3, 6) == ["taken", 1]
+        assert show(0, 30) == ["taken", 1]
+        assert [show(left, 1) for left in (200, 400, 600)] == [["moving", 1]] * 3
+        assert show(800, 8, blur=11) == ["blurred", 1]
+        assert show(800, 6) == ["taken", 2]
+        assert show(1400, 8, light=20) == ["empty", 2]
+        assert show(800, 8) == ["taken", 2]

@@ -10,7 +10,7 @@ const STILL_MS = 200;
 const SETTLED_MS = 350;
 const PATIENCE_MS = 3000; // then the view may just have less in it than the others
 const CLEARLY_SHARPER = 1.6;
-const LEAST_FOCUS = 0.35; // of the usual
+const LEAST_FOCUS = 0.25; // of the usual
 const FAINTEST_DETAIL = 0.5; // grey levels
 const DARKEST = 25;
 

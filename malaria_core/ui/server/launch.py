@@ -7,7 +7,9 @@ import sys
 import threading
 import time
 import webbrowser
+from contextlib import suppress
 
+import click
 from streamlit.web import cli
 
 from malaria_core.errors import MalariaError, StoreError
@@ -59,4 +61,5 @@ def launch(listener: Listener, *, open_browser: bool) -> None:
     options += [("allowedHosts", name) for name in listener.names]
     options += zip(("sslCertFile", "sslKeyFile"), listener.tls or (), strict=False)
     arguments = [f"--server.{name}={value}" for name, value in options]
-    cli.main(["run", str(APP_ROOT / "app.py"), *arguments], standalone_mode=False)
+    with suppress(click.Abort):  # Ctrl+C
+        cli.main(["run", str(APP_ROOT / "app.py"), *arguments], standalone_mode=False)

@@ -24,9 +24,11 @@ def show_pairing(entry: Entry, film: str | None) -> None:
     if is_open:
         pairing.film = film
         path = capture.path_of(pairing, reader().language)
-        with context.reported():
-            _show_code(entry, path)
-        mount("camera_window", "camera_window", {"path": path})
+        # Once frames come, the running count needs the room.
+        with st.expander(tr("Show the code again")) if pairing.used_at else st.container():
+            with context.reported():
+                _show_code(entry, path)
+            mount("camera_window", "camera_window", {"path": path})
         st.button(tr("Stop the camera"), on_click=setattr, args=(pairing, "is_stopped", True))
     else:
         notice(tr("The code has ended, so no camera adds pictures to this specimen."))
