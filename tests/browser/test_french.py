@@ -12,7 +12,6 @@ from malaria_core.cli.bench.browser import server, settle
 from malaria_core.laboratory.admin import accounts
 from malaria_core.laboratory.specimens.registration import register
 from malaria_core.language.extraction import ROOT
-from malaria_core.papers.comparison.results import read_comparison
 from malaria_core.store.database import Store
 from tests.browser.actions import choose, download, press, visit
 from tests.browser.conftest import PASSWORD
@@ -51,9 +50,8 @@ MOVE = """(path) => new Promise((begun) => {
   dispatchEvent(new PopStateEvent("popstate"));
 }).then(() => {})"""
 NAMES = (
-    *(BOSS.name, FIRST.name, "A test", "a slip", "test-model", "Africa/Kinshasa", "English"),
-    *("Français", "Malaria Smear Review", "LiteRT", "Linux", "Keras 3.15.1", "min", "mm", "et al."),
-    *("MFLOPs", "ResNet", "LeNet", "AlexNet", "Xception"),
+    *(BOSS.name, FIRST.name, "A test", "a slip", "field.png", "test-model", "Africa/Kinshasa"),
+    *("English", "Français", "Malaria Smear Review", "min", "mm", "AlexNet", "Xception"),
 )
 
 
@@ -184,13 +182,9 @@ def test_no_page_keeps_an_english_word_or_a_decimal_point(french_page, store):
     paths = [f"/{path.stem}?specimen={undecided}" for path in sorted(ROOT.glob("pages/*.py"))]
     paths = [path.replace("safekeeping", "records").replace("worklist", "") for path in paths]
     paths += [f"/{name}?specimen={signed}" for name in ("result", "species", "patient")]
-    names = (
-        *NAMES,
-        *(row.title.partition(",")[0] for row in read_comparison().rows if row.pretrained),
-    )
     page = french_page("/")
     found = {}
     for path in paths:
         move_to(page, path)
-        found[path] = not_french(page.evaluate(READABLE), *names)
+        found[path] = not_french(page.evaluate(READABLE), *NAMES)
     assert {path: words for path, words in found.items() if words} == {}
