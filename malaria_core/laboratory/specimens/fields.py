@@ -135,6 +135,8 @@ def specimen_warnings(session: Session, specimen: Specimen) -> list[str]:
                     f"dust on the lens: {doubtful}."
                 )
             )
+    if specimen.undated:
+        lines.append(phrase("The time taken is not known. The time of the import stands for it."))
     if rejected := len(rejections_of(session, specimen.id)):
         lines.append(refusals_warning(rejected))
     return lines

@@ -46,7 +46,7 @@ def make_plan(source: Source, zone: tzinfo | None = None) -> Plan:
         return Plan(
             folder,
             described,
-            [phrase("There is no manifest, so no slide has a patient or a time.")],
+            [phrase("There is no manifest, so new slides get no patient and no time.")],
         )
     rows, notes = read_manifest(manifest, folder.slides, zone, source.dates)
     if cultures := sum(not one.patient for one in rows.values()):

@@ -56,5 +56,6 @@ def show_parasitaemia(slides: Sequence[Slide], alert_share: float) -> None:
         traces, "trend", 360, shapes=[threshold],
         legend={"orientation": "h", "y": 1, "yanchor": "bottom"},
         xaxis={"title": tr("Hours"), "zeroline": False},
-        yaxis={"title": tr("Parasitaemia"), "tickformat": ".1%", "rangemode": "tozero"},
+        yaxis={"title": tr("Parasitaemia"), "tickformat": ".1%", "rangemode": "tozero",
+               "autorangeoptions": {"include": 1.15 * alert_share}},
     )  # fmt: skip

@@ -69,7 +69,9 @@ def show_clearance(study: Study, slides: Sequence[Slide]) -> None:
 def _row_of(arm: Arm) -> dict[str, str]:
     half_lives, on_day_3 = arm.half_lives, arm.on_day_3
     half_life = tr("too few counts")
-    if half_lives:
+    if len(half_lives) == 1:
+        half_life = tr("{hours:.1f} h (n = 1)", hours=half_lives[0])
+    elif half_lives:
         half_life = tr(
             "{median:.1f} h (from {low:.1f} to {high:.1f}; n = {n:,})",
             median=median(half_lives),

@@ -143,9 +143,15 @@ def take_finished_import() -> str | None:
         return None
     del st.session_state[_STARTED]
     notes = st.session_state.pop("import_notes", [])
-    if started.problem:
-        notice(translated(started.problem), "problem")
+    problem, refused, first = started.outcome
+    if problem:
+        notice(translated(problem), "problem")
         return None
+    if first:
+        example = {"file": first.file, "reason": translated(first.reason)}
+        notice(
+            tr("Files refused: {n:,}, such as {file}. {reason}", n=refused, **example), "warning"
+        )
     notice(" ".join([tr("The study {name} is imported.", name=started.name), *notes]))
     return started.name
 
