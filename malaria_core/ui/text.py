@@ -64,4 +64,6 @@ def duration(length: timedelta) -> str:
     hours, minutes = divmod(int(length.total_seconds() // 60), 60)
     if hours >= 48:
         return trn("{n:,} day", "{n:,} days", hours // 24)
-    return f"{hours} h {minutes} min" if hours else f"{minutes} min"
+    if hours and minutes:
+        return f"{hours} h {minutes} min"
+    return f"{hours} h" if hours else f"{minutes} min"

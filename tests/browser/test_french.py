@@ -150,6 +150,14 @@ def test_a_french_browser_gets_french_before_anyone_has_chosen(browser, address)
         expect(page.get_by_role("button")).to_have_text("Se connecter")
 
 
+def test_a_cell_count_is_registered_with_a_decimal_comma(french_page):
+    page = french_page("/")
+    page.get_by_label("Numéro d’enregistrement", exact=True).fill("FR-3")
+    page.get_by_label("Leucocytes, milliers").press_sequentially("7,5")
+    press(page, "Enregistrer et compter")
+    see(page, "la numération du patient : 7 500 leucocytes par µL.")
+
+
 def test_the_counter_on_an_azerty_keyboard(french_page, store):
     page = french_page(f"/counter?specimen={register(store, BOSS.name, 'FR-2', 'P2')}")
     see(page, "Champs à ajouter")

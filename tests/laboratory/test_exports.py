@@ -344,6 +344,12 @@ def test_another_films_count_is_never_taken_for_the_thin_films():
     assert observed["Asexual parasites per µL"]["valueQuantity"]["value"] == 4680
 
 
+def test_a_cultures_bundle_has_no_patient():
+    sent = bundle(changed(patient=""))
+    received(sent)
+    assert "Patient" not in str(sent) and "subject" not in str(sent)
+
+
 def test_fhir_codes_a_critical_result():
     receiver = received(bundle(POSITIVE))
     observed = receiver.observations()

@@ -80,6 +80,13 @@ export default function () {
   addEventListener("click", (event) => event.target.closest?.("[role=option]") && leaveSpecimenBox(), true);
   addEventListener("keyup", (event) => event.key === "Enter" && leaveSpecimenBox(), true);
 
+  // An English browser drops a decimal comma without a word, and 7,5 would become 75.
+  addEventListener("beforeinput", (event) => {
+    if (event.target.type !== "number" || !event.data?.includes(",")) return;
+    event.preventDefault();
+    document.execCommand("insertText", false, event.data.replace(",", "."));
+  }, true);
+
   // A phone's menu covers the page that was chosen from it.
   const closeMenu = () => document.querySelector("[data-testid=stSidebarCollapseButton] button").click();
   addEventListener("click", (event) => event.target.closest?.("[data-testid=stSidebarNavLink]") && closeMenu());
