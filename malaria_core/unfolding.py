@@ -81,14 +81,14 @@ def _part(
 
 def _frames(file: PictureFile) -> Iterator[PictureFile]:
     # Slow to import, and most runs need none.
-    from malaria_core.imaging.formats.video import Video, upright_rgb
+    from malaria_core.imaging.formats.video import Video
     from malaria_core.imaging.glimpses import FOCUS_PX, Glimpse
     from malaria_core.imaging.sweep import chosen_frames
 
     with file.open_seekable() as stream, closing(Video(stream)) as video:
         chosen = chosen_frames(video.frames(), lambda one: Glimpse.of(video.grey(one, FOCUS_PX)))
         for frame in chosen:
-            pixels = partial(upright_rgb, frame.pixels, video.pixel_shape)
+            pixels = video.upright_rgb(frame.pixels)
             yield _part(file, frame_name(file.name, frame.second), pixels, Part(), video.simulated)
         if video.fault:
             raise PictureError(video.fault)
@@ -153,8 +153,8 @@ def _readable_windows(scan: Scan) -> Iterator[Field]:
 
 
 def _window(scan: Scan, across: float, down: float) -> np.ndarray:
-    height = min(_PROBE_PX, scan.height, _LARGEST_BAND_PIXELS // scan.band)
-    width = min(_PROBE_PX, scan.width)
+    height = min(_PROBE_PX, scan.height, 2 * scan.width, _LARGEST_BAND_PIXELS // scan.band)
+    width = min(_PROBE_PX, scan.width, 2 * scan.height)
     left, top = round(across * (scan.width - width)), round(down * (scan.height - height))
     return scan.read(Box(left, top, width, height))
 
@@ -178,5 +178,6 @@ def _is_one_field(scan: Scan, probes: list[Field]) -> bool:
         return False
     if not probes:  # it shows no film, or its film lies between the windows
         return not tiling.is_blank(_window(scan, 0.5, 0.5))
-    across = max(sqrt(scan.width * scan.height), max(scan.width, scan.height) / 2)
+    is_strip = limits.is_strip(scan.width, scan.height)
+    across = max(scan.width, scan.height) if is_strip else sqrt(scan.width * scan.height)
     return across <= _WIDEST_FIELD * median(map(_cell_width, probes))

@@ -13,7 +13,7 @@ from PIL import ExifTags, Image
 from scipy.spatial import KDTree
 
 from malaria_core import ModelCount, analyse, as_one_specimen, find_pictures
-from malaria_core.files import PictureFile
+from malaria_core.files import PictureFile, unpacked
 from malaria_core.imaging import decode
 from malaria_core.imaging.drawing import jpeg
 from malaria_core.imaging.formats import limits
@@ -158,6 +158,15 @@ def test_a_small_stitched_picture_with_a_black_gap_is_one_thin_field(film):
     lit = places[near[places[:, 1], places[:, 0]] == 0]
     assert field.film == "thin"
     assert np.mean(sightings(lit, counted([field])) == 1) > 0.99
+
+
+def test_a_short_strip_is_a_thin_film_too(film):
+    fields = list(
+        as_one_specimen(analyse(unpacked([PictureFile("a", jpeg(film.pixels[:300, :4000]))])))
+    )
+    places = drawn(film)
+    inside = places[(places < (4000 - DIAMETER, 300 - DIAMETER)).all(axis=1)]
+    assert np.mean(sightings(inside, counted(fields)) == 1) > 0.99
 
 
 def test_a_thick_scan_counts_its_white_cells_once(tmp_path):

@@ -1,6 +1,7 @@
 """A video of a sweep gives the count that photographs of its pauses would give."""
 
 import json
+import struct
 import tracemalloc
 import zipfile
 from fractions import Fraction
@@ -10,7 +11,6 @@ import av
 import cv2
 import numpy as np
 import pytest
-from av.video.reformatter import ColorTrc
 
 from malaria_core import Field, ModelCount, Rejection, analyse, as_one_specimen, find_pictures
 from malaria_core.files import PictureFile
@@ -143,7 +143,7 @@ def test_each_format_gives_the_colours_of_each_pause(tmp_path, frames, name):
         assert cv2.absdiff(decode(file.read()).pixels, frame).mean() < 4
 
 
-def as_a_phone_saves(path, timed_frames, rotation=0, hdr=False):
+def as_a_phone_saves(path, timed_frames, turned=False, hdr=False):
     """With sound, the place where it was made, and a time for each frame."""
     with av.open(str(path), "w") as container:
         container.metadata["location"] = "+13.4549-016.5790/"
@@ -151,17 +151,24 @@ def as_a_phone_saves(path, timed_frames, rotation=0, hdr=False):
         sound = container.add_stream("aac", 8000, layout="mono")
         track.height, track.width = timed_frames[0][1].shape[:2]
         track.pix_fmt = "yuv420p10le" if hdr else "yuv420p"
-        track.set_display_rotation(rotation)
-        if hdr:
-            track.codec_context.color_trc = ColorTrc.ARIB_STD_B67
+        # By ITU-T H.273: BT.709's matrix, and the HLG curve or BT.709's.
+        track.codec_context.colorspace, track.codec_context.color_trc = 1, 18 if hdr else 1
         silence = av.AudioFrame.from_ndarray(np.zeros((1, 8000), np.float32), "fltp", "mono")
         silence.sample_rate = 8000
         container.mux([*sound.encode(silence), *sound.encode()])
         for second, pixels in timed_frames:
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), "rgb24")
+            frame = frame.reformat(format=track.pix_fmt, dst_colorspace="ITU709")
             frame.pts, frame.time_base = round(600 * second), Fraction(1, 600)
             container.mux(track.encode(frame))
         container.mux(track.encode())
+    if turned:  # the track's matrix then says that it is shown a quarter turn to the right
+        level, sideways = (
+            struct.pack(">9i", *np.multiply(turn, 2**16), 0, 0, 0, 2**30)
+            for turn in ((1, 0, 0, 0, 1), (0, 1, 0, -1, 0))
+        )
+        before, name, after = path.read_bytes().partition(b"tkhd")
+        path.write_bytes(before + name + after.replace(level, sideways, 1))
     return path
 
 
@@ -172,7 +179,7 @@ def test_a_turned_video_of_variable_rate_is_stored_upright_as_its_frames_alone(
     seconds = [0, 0.5, 0.52, 1.25, 1.27, 2.0]
     shown = [frames[number] for number in (0, 5, 7, 12, 14, 12)]
     sideways = list(zip(seconds, map(np.rot90, shown), strict=True))
-    path = as_a_phone_saves(tmp_path / "a.mov", sideways, rotation=-90)
+    path = as_a_phone_saves(tmp_path / "a.mov", sideways, turned=True)
     assert b"13.4549" in path.read_bytes()
 
     specimen_id = register(store, "first", "A1")
@@ -184,7 +191,7 @@ def test_a_turned_video_of_variable_rate_is_stored_upright_as_its_frames_alone(
     assert len(kept) == 3
     assert not any(b"13.4549" in content for content in kept)
     first = decode(store.pictures.original(fields[0].digest)).pixels
-    assert cv2.absdiff(first, frames[0]).mean() < 4
+    assert cv2.absdiff(first, frames[0]).mean() < 2.5
 
 
 def test_a_video_in_high_dynamic_range_has_the_colours_of_a_photograph(tmp_path, frames):

@@ -23,7 +23,8 @@ MAX_UPLOAD_BYTES = 40_000_000_000
 """Of a video or a scan, which is never held whole."""
 
 _LARGEST_USUAL_PIXELS = 17_000_000
-_LONGEST_USUAL_SIDE = 6000
+_SHORTEST_STRIP = 2400
+_NARROWEST_FRAME = 2.4
 TOO_MANY_PIXELS = phrase(
     f"The picture has more than {MAX_PIXELS // 10**6} megapixels. Save it smaller."
 )
@@ -51,7 +52,12 @@ def fits_whole(width: int, height: int) -> bool:
 
 def may_be_scan(width: int, height: int) -> bool:
     """Whether a picture is so large that its cells must tell if it is one field or many."""
-    return width * height > _LARGEST_USUAL_PIXELS or max(width, height) > _LONGEST_USUAL_SIDE
+    return width * height > _LARGEST_USUAL_PIXELS or is_strip(width, height)
+
+
+def is_strip(width: int, height: int) -> bool:
+    """Whether a picture is long, and narrower than any camera's."""
+    return max(width, height) > max(_SHORTEST_STRIP, _NARROWEST_FRAME * min(width, height))
 
 
 def require_scan_size(width: int, height: int, layout: Literal["tiles", "rows", "whole"]) -> None:

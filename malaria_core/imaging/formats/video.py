@@ -1,13 +1,13 @@
 """The pictures of a video. Its sound, and what it says of where it was made, are never read."""
 
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from typing import IO
 
 import av
 import cv2
 import numpy as np
-from av.video.reformatter import ColorTrc, VideoReformatter
+from av.video.reformatter import VideoReformatter
 
 from malaria_core.errors import PictureError
 from malaria_core.imaging.formats import limits
@@ -24,6 +24,8 @@ _TOO_LONG = phrase(
     f"The video is longer than {limits.MAX_VIDEO_MINUTES} minutes. Film a shorter sweep."
 )
 _SHORT_BY_SECONDS = 0.5
+_PQ, _HLG = 16, 18
+"""The codes of the two HDR curves, in ITU-T H.273."""
 _GLASS_LIGHT = 0.8
 _GAMMA = 2.2
 _WIDE_TO_STANDARD_GAMUT = np.array(
@@ -117,26 +119,24 @@ class Video:
         """As it is stored, and no larger than that. It is quick enough for every frame."""
         factor = min(1.0, shorter_side / min(frame.width, frame.height))
         width, height = round(frame.width * factor), round(frame.height * factor)
-        small = self._greys.reformat(frame, width, height, "gray", interpolation="AREA", threads=1)
+        small = self._greys.reformat(frame, width, height, "gray", interpolation="AREA")
         return small.to_ndarray()
 
-    @property
-    def pixel_shape(self) -> float:
-        """A pixel's width over its height."""
-        return float(self._track.sample_aspect_ratio or 1)
+    def upright_rgb(self, frame: av.VideoFrame) -> Callable[[], np.ndarray]:
+        """What makes a photograph of a frame, in any thread and also once the video is closed."""
+        shape = float(self._track.sample_aspect_ratio or 1)
+        return partial(_upright_rgb, frame, shape, self._track.codec_context.color_trc)
 
 
-def upright_rgb(frame: av.VideoFrame, pixel_shape: float = 1) -> np.ndarray:
-    """A frame as a photograph would show it: uint8, of shape (height, width, 3)."""
-    is_hdr = frame.color_trc in (ColorTrc.ARIB_STD_B67, ColorTrc.SMPTE2084)
+def _upright_rgb(frame: av.VideoFrame, pixel_shape: float, transfer: int) -> np.ndarray:
+    is_hdr = transfer in (_PQ, _HLG)
     pixels = frame.to_ndarray(
         width=round(frame.width * pixel_shape),
         format="rgb48le" if is_hdr else "rgb24",
         interpolation="BICUBIC",
-        threads=1,
     )
     if is_hdr:
-        pixels = _in_standard_range(pixels, frame.color_trc)
+        pixels = _in_standard_range(pixels, transfer)
     return np.ascontiguousarray(np.rot90(pixels, round(frame.rotation / 90)))
 
 
@@ -153,7 +153,7 @@ def _in_standard_range(signal: np.ndarray, transfer: int) -> np.ndarray:
 def _light_of(transfer: int) -> np.ndarray:
     """Linear light for each 16-bit value, by the two curves of ITU-R BT.2100."""
     signal = np.linspace(0, 1, 2**16)
-    if transfer == ColorTrc.ARIB_STD_B67:
+    if transfer == _HLG:
         high = (np.exp((signal - 0.55991073) / 0.17883277) + 0.28466892) / 12
         return np.where(signal <= 0.5, signal**2 / 3, high).astype(np.float32)
     root = signal ** (1 / 78.84375)
