@@ -46,7 +46,7 @@ def show_next(session: Session, entry: Entry) -> None:
 def show_review() -> None:
     """A fragment, so that a verdict redraws nothing else."""
     entry = specimen_banner()
-    count, buttons = st.container(key="review_bar").columns([6, 4], vertical_alignment="center")
+    count, buttons = st.columns([6, 4], vertical_alignment="center")
     context.show_message()
     if entry is None:
         notice(tr("No specimen is open. Choose one above, or on the Worklist."))

@@ -211,3 +211,21 @@ def test_a_signed_result_reads_the_same_on_every_page_after_the_settings_change(
             see(page, "Plasmodium falciparum: parasitaemia 0.50%")
     finally:
         set_settings(store, fewest_red_cells=500, assumed_red_cells_per_ul=5_000_000)
+
+
+def test_the_worklist_colours_states_and_opens_a_scanned_specimen(page_of, store):
+    urgent = specimen_with(store, "P-list", "LIST-1", uninfected=500, ring=30)
+    specimen_with(store, "P-list", "LIST-12", uninfected=500)
+    page = page_of(FIRST)
+    search = page.get_by_placeholder("Search by accession")
+    search.fill("P-list")
+    search.press("Enter")
+    states = page.locator("td.state span")
+    expect(states).to_have_text(["To review", "Ready to sign"])
+    colours = states.evaluate_all("all => all.map((one) => getComputedStyle(one).backgroundColor)")
+    assert len(set(colours)) == 2
+    expect(page.locator("td.urgent")).to_have_text([re.compile("would raise an alert"), ""])
+    search.fill("list-1")
+    search.press("Enter")
+    see(page, "30 to decide")
+    assert specimen_in(page) == urgent

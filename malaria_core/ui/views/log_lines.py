@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from malaria_core.films.registry import KINDS
+from malaria_core.laboratory.admin.accounts import MACHINE
 from malaria_core.laboratory.events import Action
 from malaria_core.laboratory.settings import PERCENTAGES, Settings, title_of
 from malaria_core.laboratory.specimens.verdict_log import How
@@ -15,6 +16,7 @@ VERDICT_NAMES = {
     verdict: name for kind in KINDS.values() for verdict, name in kind.verdict_names.items()
 }
 _LABEL_NAMES = {label: name for kind in KINDS.values() for label, name in kind.label_names.items()}
+_NOT_PEOPLE = (MACHINE.name,)
 _HOW = {
     How.SINGLE: phrase("Seen alone"),
     How.GALLERY: phrase("On a page"),
@@ -70,6 +72,7 @@ _FACTS = _OUR_WORDS | _TIMES | {
 
 def decision_line(entry: dict[str, Any], in_detail: bool) -> dict[str, object]:
     """From a row of `logbook.DECISION_COLUMNS`."""
+    is_our_note = entry["how"] in (How.AUDIT, How.CARRIED)
     probability = entry["p_parasitized"]
     line = _who_and_when(entry) | {
         tr("Cell"): entry["cell"],
@@ -79,7 +82,7 @@ def decision_line(entry: dict[str, Any], in_detail: bool) -> dict[str, object]:
         tr("How"): translated(_HOW[entry["how"]])
         if entry["how"] in _HOW
         else tr("Undoes entry {entry}", entry=entry["undoes"]),
-        tr("Note"): entry["note"],
+        tr("Note"): translated(entry["note"]) if is_our_note else entry["note"],
     }
     return line | ({tr("File"): entry["field"], tr("Model"): entry["model"]} if in_detail else {})
 
@@ -100,7 +103,7 @@ def _who_and_when(entry: dict[str, Any]) -> dict[str, object]:
     return {
         tr("Entry"): entry["entry"],
         tr("Time"): date_and_time(datetime.fromisoformat(entry["time"])),
-        tr("User"): entry["user"],
+        tr("User"): translated(entry["user"]) if entry["user"] in _NOT_PEOPLE else entry["user"],
         tr("Accession"): entry["accession"],
     }
 

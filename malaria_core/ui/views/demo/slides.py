@@ -8,7 +8,6 @@ from malaria_core.learning.simulation.film import Scene, SimulatedFilm, simulate
 from malaria_core.learning.simulation.thick_film import ThickScene, simulate_thick
 
 TOUR_PATIENT = "SIM-TOUR"
-_PREVIEW = {"width": 540, "height": 190}
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ class Slide:
         """A small piece, which is quick to draw."""
         objects = {**dict.fromkeys(self.parasites, 1), "leukocyte": 2 * self.thick}
         objects |= {"ring": 6, "other": 6} if self.thick else {}
-        return _draw(replace(self._scene(0), **_PREVIEW, objects=objects), self.stain)
+        return _draw(replace(self._scene(0), width=540, height=190, objects=objects), self.stain)
 
     def _seed(self, field: int) -> int:
         return 100 * self.stain + field

@@ -146,7 +146,7 @@ def correction(entry: Entry) -> None:
         st.session_state[f"{form}_reason"] = ""
         return tr("The correction is logged.")
 
-    unlabelled = not entry.specimen.patient
+    unlabelled = not (entry.specimen.patient or entry.specimen.is_culture)
     with st.expander(tr("Correct this specimen"), unlabelled), st.form(form, border=False):
         description_boxes(key, entry.specimen)
         st.text_input(
