@@ -10,6 +10,7 @@ from pypdf import PdfReader
 
 from malaria_core.cli.bench.browser import server, settle
 from malaria_core.laboratory.admin import accounts
+from malaria_core.laboratory.settings import read_settings
 from malaria_core.laboratory.specimens.registration import register
 from malaria_core.language.extraction import ROOT
 from malaria_core.store.database import Store
@@ -169,18 +170,19 @@ def test_the_counter_on_an_azerty_keyboard(french_page, store):
     expect(page.locator(".banner")).to_contain_text("Comptage en cours")
 
 
-def test_a_setting_takes_a_decimal_comma_but_a_whole_number_does_not(french_page, store):
+def test_settings_take_french_numbers_and_refuse_a_doubtful_one(french_page, store):
     page = french_page("/settings")
     page.get_by_label("de parasitémie").fill("2,5")
-    page.get_by_label("P. knowlesi").fill("20,000")
+    page.get_by_label("P. knowlesi").fill("20.000")
     page.get_by_label("Motif de la modification").fill("Protocole")
     press(page, "Enregistrer les paramètres")
     see(page, "doit être un nombre entier supérieur à 0.")
-    page.get_by_label("P. knowlesi").fill("20000")
+    page.get_by_label("P. knowlesi").fill("25 000")
     press(page, "Enregistrer les paramètres")
     see(page, "Les paramètres sont enregistrés")
     expect(page.get_by_label("de parasitémie")).to_have_value("2,5")
-    assert entry(store, specimen_with(store, uninfected=1)).result.settings.severe_share == 0.025
+    saved = read_settings(store)
+    assert (saved.severe_share, saved.knowlesi_alert_per_ul) == (0.025, 25_000)
 
 
 def test_no_page_keeps_an_english_word_or_a_decimal_point(french_page, store):

@@ -14,7 +14,7 @@ from malaria_core.laboratory.sightings import is_blurrier
 from malaria_core.language import phrase
 from malaria_core.store.tables import CellRow, Decision
 
-_PROGRAM = phrase("(the program)")
+PROGRAM = phrase("(the program)")
 
 
 class How(StrEnum):
@@ -100,7 +100,7 @@ def carry_verdict(session: Session, cell: CellRow) -> None:
     verdict = latest.verdict if latest else None
     if best.verdict != verdict:
         note = phrase(f"From entry {latest.id}, on another picture of this cell") if latest else ""
-        record(session, best, _PROGRAM, verdict, How.CARRIED, note)
+        record(session, best, PROGRAM, verdict, How.CARRIED, note)
     best.seen_singly = latest is not None and latest.how != How.GALLERY
 
 

@@ -8,7 +8,7 @@ from malaria_core.films.registry import KINDS
 from malaria_core.laboratory.admin.accounts import MACHINE
 from malaria_core.laboratory.events import Action
 from malaria_core.laboratory.settings import PERCENTAGES, Settings, title_of
-from malaria_core.laboratory.specimens.verdict_log import How
+from malaria_core.laboratory.specimens.verdict_log import PROGRAM, How
 from malaria_core.language import date_and_time, number, phrase, tr, translated
 from malaria_core.ui.widgets.cell_view import chance
 
@@ -16,7 +16,7 @@ VERDICT_NAMES = {
     verdict: name for kind in KINDS.values() for verdict, name in kind.verdict_names.items()
 }
 _LABEL_NAMES = {label: name for kind in KINDS.values() for label, name in kind.label_names.items()}
-_NOT_PEOPLE = (MACHINE.name,)
+_NOT_PEOPLE = (MACHINE.name, PROGRAM)
 _HOW = {
     How.SINGLE: phrase("Seen alone"),
     How.GALLERY: phrase("On a page"),

@@ -58,10 +58,12 @@ class _Form:
 
     def written(self, name: str) -> str | bool:
         value = getattr(self.settings, name)
+        if isinstance(value, bool):
+            return value
         if isinstance(value, float):
             scaled = 100 * value if name in PERCENTAGES else value
             return number(Decimal(f"{scaled:.10g}"), "f")
-        return value if isinstance(value, bool) else "" if value is None else str(value)
+        return "" if value is None else str(value)
 
     def box(self, name: str, **options: Any) -> None:
         title, value, key = translated(title_of(name)), self.written(name), self.key(name)
@@ -88,10 +90,13 @@ def _zone_name(zone: str) -> str:
 def _value(name: str, typed: str | bool) -> object:
     if isinstance(typed, bool):
         return typed
-    text = typed.strip()
-    # Not in a whole number, where "20,000" would become 20.
-    if Settings.model_fields[name].annotation in (float, float | None):
-        text = text.replace(separators()[0], ".")
+    text, kind = typed.strip(), Settings.model_fields[name].annotation
+    if kind is str:
+        return text
+    if kind is int:  # "20.000" may mean twenty thousand, and must not pass for 20
+        digits = "".join(text.split())
+        return digits if digits.isdecimal() else None
+    text = text.replace(separators()[0], ".")
     if name in _THRESHOLDS:
         return text or None
     if name in PERCENTAGES:
@@ -107,15 +112,15 @@ def settings_form() -> None:
         form = _Form(current_settings(session), settings_revision(session))
     tried = st.session_state.pop("tried_settings", None)
     with st.form(form.key("form"), border=False, enter_to_submit=False):
-        thresholds, rules = st.columns(2, gap="large")
-        with thresholds:
+        left, right = st.columns(2, gap="large")
+        with left:
             _laboratory(form)
             _thresholds(form, current_model(store, own_thresholds=True).card)
             _validation(tried or form.settings)
-        with rules:
+        with right:
             _rules(form)
     if tried:  # last, since it takes some seconds
-        with thresholds, st.spinner(tr("Analysing some of your latest fields again")):
+        with left, st.spinner(tr("Analysing some of your latest fields again")):
             _workload(tried)
 
 
