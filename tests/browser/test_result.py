@@ -103,7 +103,7 @@ def test_correcting_the_older_of_two_specimens_never_leads_to_the_other(page_of,
     older = specimen_with(store, "", "OLDER", uninfected=500)
     newer = specimen_with(store, "P-newer", "NEWER", uninfected=500)
     page = page_of(FIRST, f"/result?specimen={newer}")
-    choose(page, "Specimen", "OLDER · no patient yet")
+    choose(page, "Specimen", "OLDER · no patient")
     expect(banner(page)).to_contain_text("OLDER")
     settle(page)
     page.get_by_label("Patient identifier").fill("P-older")

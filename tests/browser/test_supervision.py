@@ -82,6 +82,7 @@ def test_every_page_stays_on_this_machine_and_needs_no_tensorflow(
         files = {path.stem for path in (APP_ROOT / "pages").glob("*.py")}
         assert len(names) == len(files - {"welcome"})  # which is the demo's
         page.set_viewport_size({"width": 1366, "height": 768})
+        expect(page.get_by_test_id("stTopNavSection").first).to_be_visible()
         for name in (*names, "Models"):
             open_page(page, name.strip())
         open_tab(page, "This laboratory's model", "In use: the shipped model")

@@ -113,4 +113,6 @@ def test_a_specimen_is_signed_from_photographs(page_of, store):
     press(page, "Sign the report")
     see(page, "The report is signed")
     go(page, "Patient")
-    expect(page.locator(".st-key-density")).to_contain_text("Thick film")
+    density = f"{8000 * confirmed / 30:,.0f}"
+    expect(page.get_by_role("cell", name=density, exact=True)).to_be_visible()
+    expect(page.locator(".js-plotly-plot").first).to_contain_text("parasites per µL")
