@@ -24,7 +24,7 @@ _REDRAW_IN_SWEEP_SECONDS = 5
 
 
 def follow_analysis(entry: Entry, draw: Callable[[Entry], None] = lambda _: None) -> None:
-    """Show how many pictures wait, under what `draw` makes of the specimen as it is by then.
+    """Say so while pictures wait, under what `draw` makes of the specimen as it is by then.
 
     The whole page is drawn again when that work begins and ends, and for a new refusal.
     """
@@ -45,12 +45,7 @@ def follow_analysis(entry: Entry, draw: Callable[[Entry], None] = lambda _: None
                 st.rerun()
             draw(now)
             if now.specimen.waiting and not is_live:
-                notice(
-                    tr(
-                        "Pictures still to be analysed: {waiting:,}. You may leave this page.",
-                        waiting=now.specimen.waiting,
-                    )
-                )
+                notice(tr("The analysis goes on if you leave this page."))
             if now.specimen.waiting and (problem := context.analyst().problem):
                 notice(translated(problem), "problem")
 
