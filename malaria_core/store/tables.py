@@ -14,6 +14,7 @@ from sqlalchemy import (
     TypeDecorator,
     UniqueConstraint,
     false,
+    text,
 )
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship, validates
 
@@ -244,7 +245,11 @@ class CellRow(Row):
     """A sighting of a cell that was flagged, or that a person picked out."""
 
     __tablename__ = "cells"
-    __table_args__ = (UniqueConstraint("field_id", "number"),)
+    __table_args__ = (
+        UniqueConstraint("field_id", "number"),
+        # With the empty values in it, SQLite would find one specimen's cells by reading them all.
+        Index(None, "best_id", sqlite_where=text("best_id IS NOT NULL")),
+    )
 
     specimen_id: Mapped[int] = mapped_column(ForeignKey("specimens.id"), index=True)
     field_id: Mapped[int] = mapped_column(ForeignKey("fields.id"))
@@ -262,7 +267,7 @@ class CellRow(Row):
     seen_singly: Mapped[bool] = mapped_column(default=False)
     revision: Mapped[int] = mapped_column(default=0)
     """How many entries it has in the log."""
-    best_id: Mapped[int | None] = mapped_column(index=True)
+    best_id: Mapped[int | None]
     """The same cell in the picture that shows it best, unless that is this one."""
     field: Mapped[FieldRow] = relationship()
     better: Mapped["CellRow | None"] = relationship(

@@ -67,13 +67,18 @@ def _with_intervals(points: Sequence[Point], name: str, *, hollow: bool) -> dict
     return _markers(points, name, _GREY if hollow else BLUE, hollow=hollow, error_y=bars)
 
 
+def hours_axis() -> dict[str, Any]:
+    """It shows at least the first day, however few the points."""
+    return {"title": tr("Hours"), "zeroline": False, "autorangeoptions": {"include": [-1, 25]}}
+
+
 def _plot(traces: list[Any], points: Sequence[Point], key: str) -> None:
     hours = [point.hours for point in points]
     values = [point.density.per_ul or point.density.high for point in points]
     is_daily = _HOURS_WITH_DAILY_TICKS[0] <= max(hours) - min(hours) <= _HOURS_WITH_DAILY_TICKS[1]
     show(
         traces, key, 360, legend={"orientation": "h", "y": 1, "yanchor": "bottom"},
-        xaxis={"title": tr("Hours"), "dtick": 24 if is_daily else None, "zeroline": False},
+        xaxis=hours_axis() | {"dtick": 24 if is_daily else None},
         yaxis={
             "title": tr("Asexual parasites per µL"), "type": "log", "tickformat": ",d",
             "dtick": 1 if max(values) > 100 * min(values) else "D2",

@@ -8,6 +8,7 @@ from malaria_core.films.thin.kind import THIN
 from malaria_core.laboratory.studies.slides import Slide
 from malaria_core.language import tr
 from malaria_core.ui.text import headline
+from malaria_core.ui.widgets.clearance_plots import hours_axis
 from malaria_core.ui.widgets.plots import BLUE, ORANGE, show
 
 
@@ -55,7 +56,7 @@ def show_parasitaemia(slides: Sequence[Slide], alert_share: float) -> None:
     show(
         traces, "trend", 360, shapes=[threshold],
         legend={"orientation": "h", "y": 1, "yanchor": "bottom"},
-        xaxis={"title": tr("Hours"), "zeroline": False},
+        xaxis=hours_axis(),
         yaxis={"title": tr("Parasitaemia"), "tickformat": ".1%", "rangemode": "tozero",
                "autorangeoptions": {"include": 1.15 * alert_share}},
     )  # fmt: skip

@@ -35,6 +35,9 @@ def upgrade() -> None:
         op.add_column("specimens", sa.Column(name, kind, nullable=False, server_default=default))
     for name in ("study_id", "taken_at"):
         op.create_index(f"ix_specimens_{name}", "specimens", [name])
+    op.drop_index("ix_cells_best_id", "cells")
+    repeats = sa.text("best_id IS NOT NULL")
+    op.create_index("ix_cells_best_id", "cells", ["best_id"], sqlite_where=repeats)
 
 
 def _create_table(table: str, unique_text: str, *others: sa.Column) -> None:
