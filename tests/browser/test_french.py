@@ -12,6 +12,7 @@ from malaria_core.cli.bench.browser import server, settle
 from malaria_core.laboratory.admin import accounts
 from malaria_core.laboratory.settings import read_settings
 from malaria_core.laboratory.specimens.registration import register
+from malaria_core.laboratory.studies.manifest import Described
 from malaria_core.language.extraction import ROOT
 from malaria_core.store.database import Store
 from tests.browser.actions import choose, download, press, visit
@@ -20,12 +21,14 @@ from tests.language.french import not_french, plain
 from tests.support import (
     BOSS,
     FIRST,
+    agree_with_model,
     correct,
     count_at_eyepiece,
     entry,
     set_settings,
     signed_specimen,
     specimen_with,
+    study_with,
     thick_specimen,
 )
 
@@ -189,6 +192,12 @@ def test_no_page_keeps_an_english_word_or_a_decimal_point(french_page, store):
     signed = signed_specimen(store, ring=7, uninfected=600)
     undecided = specimen_with(store, ring=30, schizont=1, uninfected=600)
     count_at_eyepiece(store, thick_specimen(store, parasite=3, leukocyte=20), "ppwf", ["ring"])
+    slides = [
+        (Described(f"S{n}", "P1", "A", 12.5 * n), {"ring": 9 - 3 * n, "uninfected": 600})
+        for n in range(4)
+    ]
+    for slide in study_with(store, "T1", slides)[:3]:
+        agree_with_model(store, slide)
     paths = [f"/{path.stem}?specimen={undecided}" for path in sorted(ROOT.glob("pages/*.py"))]
     paths = [path.replace("safekeeping", "records").replace("worklist", "") for path in paths]
     paths += [f"/{name}?specimen={signed}" for name in ("result", "species", "patient")]
@@ -197,4 +206,8 @@ def test_no_page_keeps_an_english_word_or_a_decimal_point(french_page, store):
     for path in paths:
         move_to(page, path)
         found[path] = not_french(page.evaluate(READABLE), *NAMES)
+        if path.startswith("/studies"):
+            page.get_by_role("tab", name="Clairance").click()
+            see(page, "Demi-vie médiane")
+            found["clearance"] = not_french(page.evaluate(READABLE), *NAMES)
     assert {path: words for path, words in found.items() if words} == {}
