@@ -22,7 +22,9 @@ with words:
             tour.start()
         st.page_link("pages/worklist.py", label=tr("Or look round the laboratory"))
     st.caption(tr("The tour takes two minutes. Its patient and its films are simulated."))
-picture.image(samples.OUTLINED, tr("A simulated thin film, as the program outlined it."))
+picture.image(
+    samples.PICTURES / "outlined.jpg", tr("A simulated thin film, as the program outlined it.")
+)
 st.subheader(tr("Sample pictures to try"), anchor=False)
 samples.show_samples()
 with words:  # last, because Streamlit takes a moment over its first label that is not ASCII

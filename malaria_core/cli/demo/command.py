@@ -11,7 +11,7 @@ from pathlib import Path
 
 from malaria_core.cli.common import OpenBrowser, Port
 
-_HEAD_START_SECONDS = 1.5
+_HEAD_START_SECONDS = 2.5
 """The first screen has the machine to itself for so long."""
 
 

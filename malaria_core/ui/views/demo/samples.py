@@ -4,7 +4,7 @@ import io
 import threading
 import zipfile
 from contextlib import suppress
-from functools import cache, partial
+from functools import partial
 from html import escape
 from pathlib import Path
 from typing import NamedTuple, NoReturn
@@ -23,7 +23,8 @@ from malaria_core.ui.views.demo.slides import Slide
 from malaria_core.ui.widgets.components import data_url
 from malaria_core.ui.widgets.downloads import download
 
-OUTLINED = Path(__file__).with_name("outlined.jpg")
+PICTURES = Path(__file__).with_name("pictures")
+"""Simulated, and drawn in advance, because the simulator would hold up the first screen."""
 
 
 class Sample(NamedTuple):
@@ -51,10 +52,8 @@ def show_samples() -> None:
     with st.container(horizontal=True, key="samples"):
         for sample in SAMPLES:
             with st.container(border=True, key=f"sample_{sample.name}"):
-                st.html(
-                    f'<img alt="" src="{_preview(sample.name)}">'
-                    f"<b>{escape(translated(sample.title))}</b>"
-                )
+                preview = data_url((PICTURES / f"{sample.name}.jpg").read_bytes())
+                st.html(f'<img alt="" src="{preview}"><b>{escape(translated(sample.title))}</b>')
                 with st.container(horizontal=True, gap="xsmall"):
                     if st.button(tr("Analyse it"), key=f"analyse_{sample.name}"):
                         analyse(sample.slide, "SAMPLE", f"SIM-{sample.name.upper()}")
@@ -81,12 +80,6 @@ def analyse(slide: Slide, series: str, patient: str) -> NoReturn:
 
     threading.Thread(target=send_pictures, daemon=True).start()
     context.go_to("analyse", specimen_id)
-
-
-@cache
-def _preview(name: str) -> str:
-    slide = next(sample.slide for sample in SAMPLES if sample.name == name)
-    return data_url(slide.preview().jpeg(80))
 
 
 def _zipped(slide: Slide) -> bytes:
