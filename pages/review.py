@@ -9,12 +9,12 @@ from malaria_core.store.tables import CellRow
 from malaria_core.ui import context
 from malaria_core.ui.text import headline, notice
 from malaria_core.ui.views.analyse.progress import follow_analysis
-from malaria_core.ui.views.review.count import show_running_count
+from malaria_core.ui.views.review.count import show_count
 from malaria_core.ui.views.review.finished import show_finished
 from malaria_core.ui.views.review.gallery import show_gallery
 from malaria_core.ui.views.review.single import show_single
 from malaria_core.ui.views.review.toolbar import show_toolbar
-from malaria_core.ui.views.review.turns import View, current_turn
+from malaria_core.ui.views.review.turns import Turn, View, current_turn
 from malaria_core.ui.widgets.specimen_bar import specimen_banner
 
 
@@ -29,9 +29,8 @@ def show_opened_cell(session: Session, entry: Entry) -> None:
         show_single(row)
 
 
-def show_next(session: Session, entry: Entry) -> None:
+def show_turn(entry: Entry, turn: Turn | None) -> None:
     """Whatever waits first for this user."""
-    turn = current_turn(session, entry.specimen.id)
     if turn is None:
         show_finished(entry)
         follow_analysis(entry)
@@ -63,12 +62,16 @@ def show_review() -> None:
         follow_analysis(entry)
     else:
         cell_is_open = "cell" in st.query_params
-        with count:
-            show_running_count(entry)
-        with buttons:
-            show_toolbar(entry.specimen.id, cell_is_open=cell_is_open)
         with context.store().read() as session:
-            (show_opened_cell if cell_is_open else show_next)(session, entry)
+            turn = None if cell_is_open else current_turn(session, entry.specimen.id)
+            with count:
+                show_count(entry, running=turn is not None)
+            with buttons:
+                show_toolbar(entry.specimen.id, cell_is_open=cell_is_open)
+            if cell_is_open:
+                show_opened_cell(session, entry)
+            else:
+                show_turn(entry, turn)
 
 
 show_review()

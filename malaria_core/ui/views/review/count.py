@@ -11,21 +11,27 @@ from malaria_core.ui.text import headline
 _EVERY_SECONDS = 2
 
 
-def show_running_count(drawn: Entry) -> None:
-    """How many cells are left, and the result so far."""
+def show_count(drawn: Entry, *, running: bool) -> None:
+    """How many cells are left, and the result so far.
+
+    It must not run where an answer leads to another page: Streamlit would apply a poll that
+    crosses that move to the new page, and break it.
+    """
     unshown = [drawn]
 
     @st.fragment(run_every=_EVERY_SECONDS)
     def poll() -> None:
+        own = Specimen.id == drawn.specimen.id
         with context.store().read() as session:
-            for entry in unshown or entries(
-                session, Specimen.id == drawn.specimen.id, with_obstacles=False
-            ):
+            for entry in unshown or entries(session, own, with_obstacles=False):
                 _count(entry)
         unshown.clear()
 
     with st.container(key="running_count"):
-        poll()
+        if running:
+            poll()
+        else:
+            _count(drawn)
 
 
 def _count(entry: Entry) -> None:
