@@ -65,7 +65,6 @@ if not rows:
     notice(
         tr("Nothing is logged yet.") if chosen == logbook.LogFilter() else tr("No entry matches.")
     )
-    st.stop()
 style = {tr("Time"): "short", tr("Accession"): "name", tr("User"): "short"}
 table("log", [line_of(row, in_detail) for row in rows], styles=[style] * len(rows))
 with st.container(horizontal=True, vertical_alignment="center"):
