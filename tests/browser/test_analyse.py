@@ -247,3 +247,25 @@ def test_the_field_shown_is_the_one_that_is_clicked_and_excluded(page_of, store)
     verdict_key(page, "u")
     see(page, "Details of this field")
     assert tally(store, specimen_id).reference_cells == 40
+
+
+LATE_POLLS = """() => {
+  const send = WebSocket.prototype.send;
+  WebSocket.prototype.send = function (message) {
+    send.call(this, message);
+    if (!window.isLeaving) return (window.poll = message.slice());
+    window.isLeaving = false;
+    for (let ms = 0; ms < 300; ms += 10) setTimeout(() => send.call(this, window.poll), ms);
+  };
+  addEventListener("click", (event) => (window.isLeaving = Boolean(event.target.closest("a"))), true);
+}"""  # noqa: E501
+
+
+def test_a_poll_that_crosses_a_move_to_another_page_is_dropped(page_of, store):
+    page = page_of(FIRST, f"/analyse?specimen={specimen_with(store, uninfected=60)}")
+    page.evaluate(LATE_POLLS)
+    page.wait_for_function("window.poll")
+    go(page, "Result")
+    page.wait_for_timeout(500)
+    expect(page.locator(".st-key-tab_open")).to_have_text("Result", timeout=5000)
+    expect(page.locator(".banner")).to_be_visible()
