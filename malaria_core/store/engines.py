@@ -88,11 +88,14 @@ def _compact_postgresql(driver: Any) -> None:
 
 
 def _outwait_transactions(driver: Any) -> None:
-    """VACUUM keeps the old rows that a transaction which is still open can see."""
+    """VACUUM keeps the old rows that a transaction which is still open can see.
+
+    It also keeps those that are newer than any open write, in whichever database of the server.
+    """
     (start,) = driver.execute("SELECT clock_timestamp()").fetchone()
     older = (
-        "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() "
-        "AND backend_type = 'client backend' AND xact_start < %s"
+        "SELECT 1 FROM pg_stat_activity WHERE xact_start < %s AND (backend_xid IS NOT NULL "
+        "OR datname = current_database() AND backend_type = 'client backend')"
     )
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while driver.execute(older, [start]).fetchone():
