@@ -71,7 +71,7 @@ def test_every_command_that_is_timed_exists_with_its_options(small_samples, monk
             arguments[0].touch()  # for restore to find
         return analysis.Timing(name, 1, "s")
 
-    monkeypatch.setattr(growth, "_timed", parse)
+    monkeypatch.setattr(growth, "timed", parse)
     monkeypatch.setattr(growth, "fill_store", lambda *given, **options: None)
     names = bench("growth")
     assert {"analyze: 20 fields", "analyze: 200 fields", "verify: 60 specimens"} < set(names)

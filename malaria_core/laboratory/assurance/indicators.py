@@ -16,6 +16,7 @@ from malaria_core.films.kind import UNSURE
 from malaria_core.films.registry import film_kind, parasite_verdicts
 from malaria_core.laboratory.assurance.second_reads import due_for
 from malaria_core.laboratory.review.misses import reviewers_verdict, ruling_on
+from malaria_core.laboratory.settings import current_settings
 from malaria_core.laboratory.worklist import IS_OPEN, IS_ROUTINE, entries
 from malaria_core.language import phrase
 from malaria_core.store.tables import (
@@ -141,18 +142,22 @@ def presence_kappa(reads: list[Read]) -> float | None:
 
 
 def drift(session: Session, since: datetime, film: str = "thin") -> pd.DataFrame:
-    """By day: the mean stain and sharpness of the fields, and the share of cells flagged."""
-    day = func.date(FieldRow.added_at)
+    """By the laboratory's day: the mean stain and sharpness, and the share of cells flagged."""
     rows = session.execute(
         select(
-            day,
-            func.avg(FieldRow.stain[1].as_float()),
-            func.avg(FieldRow.sharpness),
-            1.0 * func.sum(FieldRow.cells_flagged) / func.sum(FieldRow.cells_found),
+            FieldRow.added_at,
+            FieldRow.stain[1].as_float(),
+            FieldRow.sharpness,
+            FieldRow.cells_flagged,
+            FieldRow.cells_found,
         )
         .join(Specimen)
         .where(IS_ROUTINE, FieldRow.added_at >= since, FieldRow.film == film, ~FieldRow.excluded)
-        .group_by(day)
-        .order_by(day)
     )
-    return pd.DataFrame(rows.all(), columns=["day", "stain", "sharpness", "flagged"])
+    zone = current_settings(session).zone
+    fields = pd.DataFrame(
+        [(at.astimezone(zone).date(), *measures) for at, *measures in rows],
+        columns=["day", "stain", "sharpness", "flagged", "found"],
+    )
+    days = fields.groupby("day", as_index=False).mean()
+    return days.assign(flagged=days["flagged"] / days.pop("found"))
