@@ -143,21 +143,27 @@ def presence_kappa(reads: list[Read]) -> float | None:
 
 def drift(session: Session, since: datetime, film: str = "thin") -> pd.DataFrame:
     """By the laboratory's day: the mean stain and sharpness, and the share of cells flagged."""
+    # A specimen's fields are summed by the database, which knows no time zones.
+    sums = (
+        FieldRow.stain[1].as_float(),
+        FieldRow.sharpness,
+        FieldRow.cells_flagged,
+        FieldRow.cells_found,
+    )
     rows = session.execute(
-        select(
-            FieldRow.added_at,
-            FieldRow.stain[1].as_float(),
-            FieldRow.sharpness,
-            FieldRow.cells_flagged,
-            FieldRow.cells_found,
-        )
+        select(func.min(FieldRow.added_at), func.count(), *map(func.sum, sums))
         .join(Specimen)
         .where(IS_ROUTINE, FieldRow.added_at >= since, FieldRow.film == film, ~FieldRow.excluded)
+        .group_by(FieldRow.specimen_id, func.date(FieldRow.added_at))
     )
     zone = current_settings(session).zone
-    fields = pd.DataFrame(
-        [(at.astimezone(zone).date(), *measures) for at, *measures in rows],
-        columns=["day", "stain", "sharpness", "flagged", "found"],
+    specimens = pd.DataFrame(
+        [(at.astimezone(zone).date(), *totals) for at, *totals in rows],
+        columns=["day", "fields", "stain", "sharpness", "flagged", "found"],
     )
-    days = fields.groupby("day", as_index=False).mean()
-    return days.assign(flagged=days["flagged"] / days.pop("found"))
+    days = specimens.groupby("day", as_index=False).sum()
+    return days[["day"]].assign(
+        stain=days["stain"] / days["fields"],
+        sharpness=days["sharpness"] / days["fields"],
+        flagged=days["flagged"] / days["found"].clip(lower=1),
+    )
