@@ -27,6 +27,8 @@ def drop_late_polls() -> None:
         is_here = rerun_data.page_script_hash in ("", page) and any(
             map(self._fragment_storage.contains, fragments)
         )
+        if not fragments and rerun_data.page_script_hash not in ("", page):
+            self._fragment_storage.clear()  # Streamlit does not, if the new page ends in st.stop
         if is_here or not fragments:
             run(self, rerun_data)
 
