@@ -114,7 +114,7 @@ def test_a_phone_pairs_by_the_code_and_sweeps_until_there_is_enough(browser, cam
               window.fetch = async (address, options) => {
                 const answer = await send(address, options);
                 if (!options.body) return answer;
-                delivered(options.body.byteLength);
+                delivered(new Uint8Array(await crypto.subtle.digest("SHA-1", options.body)).join());
                 if (lose) throw new TypeError((lose = false));
                 return answer;
               };

@@ -28,6 +28,7 @@ async function ask(path, body) {
 class Outbox {
   keys = []; // of this owner's frames, in order: [time, owner, digest]
   #untried = new Set();
+  #digests = new Set();
   #isSending = false;
 
   // `onAnswer` hears what the server said to each frame.
@@ -44,6 +45,8 @@ class Outbox {
   async add(blob) {
     const bytes = await blob.arrayBuffer();
     const digest = [...new Uint8Array(await crypto.subtle.digest("SHA-256", bytes))].map((byte) => byte.toString(16).padStart(2, "0")).join("");
+    if (this.#digests.has(digest)) return; // a camera that froze gives the very same frame again
+    this.#digests.add(digest);
     const key = [Date.now(), this.owner, digest];
     await this.#change((frames) => frames.put(bytes, key));
     this.#untried.add(key);
