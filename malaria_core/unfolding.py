@@ -104,7 +104,7 @@ def _tiles(file: PictureFile, page: int, film: str | None) -> Iterator[PictureFi
         overlap = round(_OVERLAP_WIDTHS * width)
         side = min(round(_TILE_WIDTHS * width), _LARGEST_TILE_PX, _LARGEST_BAND_PIXELS // scan.band)
         film = probes[0].film if probes else film
-        part = Part(True, None, film, DIAMETER * width if probes and film == "thick" else None)
+        diameter = DIAMETER * width if probes and film == "thick" else None
         whole = scan.upright_box(Box(0, 0, scan.width, scan.height))
         is_empty = True
         for box in tiling.tiles_over(scan.width, scan.height, max(side, 3 * overlap), overlap):
@@ -114,8 +114,8 @@ def _tiles(file: PictureFile, page: int, film: str | None) -> Iterator[PictureFi
                 left, top, _, _ = scan.upright_box(box)
                 tile = Tile(scan.identity, left, top, whole.width, whole.height, overlap)
                 filled = partial(tiling.with_black_gaps, pixels)
-                own = replace(part, tile=tile)
-                yield _part(file, f"{file.name} (x {left}, y {top})", filled, own, scan.simulated)
+                part = Part(of_scan=True, tile=tile, film=film, diameter=diameter)
+                yield _part(file, f"{file.name} (x {left}, y {top})", filled, part, scan.simulated)
         if is_empty:
             raise PictureError("The scan is blank. Scan a part of the slide that has a film on it.")
 

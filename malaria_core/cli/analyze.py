@@ -9,8 +9,8 @@ import typer
 
 from malaria_core.cli.common import (
     AsJson,
-    Film,
     ModelFolder,
+    NamedFilm,
     Paths,
     Scheduler,
     announce,
@@ -47,9 +47,7 @@ def analyze(
         bool,
         typer.Option("--one-specimen", help="Count pictures in several subfolders together."),
     ] = False,
-    film: Annotated[
-        Film | None, typer.Option(help="What every picture shows. By default, each is recognised.")
-    ] = None,
+    film: NamedFilm = None,
     model: ModelFolder = None,
     scheduler: Scheduler = None,
 ) -> None:

@@ -23,6 +23,9 @@ Paths = Annotated[
     ),
 ]
 Film = Literal["thin", "thick"]
+NamedFilm = Annotated[
+    Film | None, typer.Option(help="What every picture shows. By default, each is recognised.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 ModelFolder = Annotated[
     Path | None,

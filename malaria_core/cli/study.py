@@ -7,8 +7,8 @@ import typer
 
 from malaria_core.cli.common import (
     AsJson,
-    Film,
     ModelFolder,
+    NamedFilm,
     Scheduler,
     engine_at,
     load_models,
@@ -55,9 +55,7 @@ def study(
     merge_subfolders: Annotated[
         bool, typer.Option("--merge-subfolders", help="Count a slide's own subfolders together.")
     ] = False,
-    film: Annotated[
-        Film | None, typer.Option(help="What every picture shows. By default, each is recognised.")
-    ] = None,
+    film: NamedFilm = None,
     model: ModelFolder = None,
     scheduler: Scheduler = None,
     table: Annotated[Path | None, _file_option("A row for each slide: .csv or .xlsx.")] = None,
