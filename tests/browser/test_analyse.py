@@ -269,16 +269,3 @@ def test_a_poll_that_crosses_a_move_to_another_page_is_dropped(page_of, store):
     page.wait_for_timeout(500)
     expect(page.locator(".st-key-tab_open")).to_have_text("Result", timeout=5000)
     expect(page.locator(".banner")).to_be_visible()
-
-
-def test_a_page_whose_drawing_breaks_is_loaded_again_on_its_specimen(page_of, store, two):
-    page = page_of(FIRST, f"/analyse?specimen={two[0]}")
-    with page.expect_event("load"):
-        page.evaluate(
-            """() => setTimeout(() => {
-              history.replaceState(null, "", "/result");
-              throw new Error("Cannot set a node at a delta path");
-            })"""
-        )
-    expect(page.locator(".banner")).to_contain_text(accession(store, two[0]))
-    expect(page.locator(".st-key-tab_open")).to_have_text("Result")

@@ -1,8 +1,6 @@
 // On every page: one press is one action, an idle screen does not stay readable, and Streamlit
 // speaks the reader's language.
 const BOUNCE_MS = 250;
-const MENU = "[data-testid=stSidebar]";
-const MOVE_MS = 1000;
 // Streamlit's own shortcuts stop working while a switch has the focus.
 const SHORTCUTS = { g: ".st-key-gradcam input", v: ".st-key-view button", z: "[class*=st-key-undo_] button" };
 
@@ -92,23 +90,6 @@ export default function () {
   // A phone's menu covers the page that was chosen from it.
   const closeMenu = () => document.querySelector("[data-testid=stSidebarCollapseButton] button").click();
   addEventListener("click", (event) => event.target.closest?.("[data-testid=stSidebarNavLink]") && closeMenu());
-
-  // On a slow device, a poll that meets a move to another page can break Streamlit's drawing. So
-  // none is sent while a phone's menu is open, and a page that breaks all the same is loaded again.
-  let pressedAt = -Infinity;
-  addEventListener("click", (event) => event.target.closest?.(MENU) && (pressedAt = performance.now()), true);
-  const { send } = WebSocket.prototype;
-  WebSocket.prototype.send = function (message) {
-    const isMenuOpen = document.querySelector(`${MENU}[aria-expanded=true]`);
-    if (!isMenuOpen || window.event || performance.now() - pressedAt < MOVE_MS) send.call(this, message);
-  };
-  addEventListener("error", (event) => {
-    if (!/delta path/i.test(event.message)) return;
-    event.preventDefault();
-    const address = new URL(location);
-    if (shown && !address.searchParams.has("specimen")) address.searchParams.set("specimen", shown);
-    location.replace(address);
-  });
 
   setInterval(async () => {
     const answer = await fetch("/signed-in").catch(() => null);

@@ -18,8 +18,8 @@ from malaria_core.laboratory.specimens.repeats import recount_older_specimens
 from malaria_core.system.paths import APP_ROOT
 from malaria_core.ui import context
 from malaria_core.ui.server import gate, phones
-from malaria_core.ui.server.late_polls import drop_late_polls
 from malaria_core.ui.server.network import Listener
+from malaria_core.ui.server.reruns import keep_polls_and_clicks_apart
 
 
 def _announce(listener: Listener, open_browser: bool) -> None:
@@ -55,7 +55,7 @@ def launch(listener: Listener, *, open_browser: bool) -> None:
     recount_older_specimens(context.store())
     context.analyst()
     gate.ALLOWED_HOSTS[:] = listener.names
-    drop_late_polls()
+    keep_polls_and_clicks_apart()
     phones.set_dashboard(listener)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # so that temporary files are removed
     threading.Thread(target=_announce, args=(listener, open_browser), daemon=True).start()

@@ -1,9 +1,10 @@
-"""Dropping a fragment's poll that crosses a move to another page.
+"""Mending what Streamlit 1.69 does when a fragment's poll crosses a click.
 
-Streamlit 1.69 obeys such a poll. It then undoes the move, or draws the old fragment into the new
-page, which leaves the page blank.
+It may undo a move to another page, draw the old fragment into the new page, or draw the whole
+page into the fragment. The last two leave the screen blank.
 """
 
+from streamlit.delta_generator_singletons import context_dg_stack, get_default_dg_stack_value
 from streamlit.runtime.scriptrunner.script_runner import ScriptRunner
 from streamlit.runtime.scriptrunner_utils.script_requests import (
     RerunData,
@@ -12,7 +13,7 @@ from streamlit.runtime.scriptrunner_utils.script_requests import (
 )
 
 
-def drop_late_polls() -> None:
+def keep_polls_and_clicks_apart() -> None:
     """Once, before the server starts."""
     request, run = ScriptRequests._request_rerun_locked, ScriptRunner._run_script
 
@@ -22,14 +23,14 @@ def drop_late_polls() -> None:
         return (new_data.is_auto_rerun and is_busy) or request(self, new_data)
 
     def run_unless_gone(self: ScriptRunner, rerun_data: RerunData) -> None:
+        # A fragment that has just run on this thread has left its own container open.
+        context_dg_stack.set(get_default_dg_stack_value())
         fragments = rerun_data.fragment_id_queue
         page = self._pages_manager.current_page_script_hash
-        is_here = rerun_data.page_script_hash in ("", page) and any(
-            map(self._fragment_storage.contains, fragments)
-        )
-        if not fragments and rerun_data.page_script_hash not in ("", page):
+        is_same_page = rerun_data.page_script_hash in ("", page)
+        if not fragments and not is_same_page:
             self._fragment_storage.clear()  # Streamlit does not, if the new page ends in st.stop
-        if is_here or not fragments:
+        if not fragments or (is_same_page and any(map(self._fragment_storage.contains, fragments))):
             run(self, rerun_data)
 
     ScriptRequests._request_rerun_locked = request_unless_busy  # type: ignore[method-assign]
