@@ -1,9 +1,11 @@
 """Erasure removes all that it lists, lists all that it removes, and can always be finished."""
 
 import shutil
+import threading
 from contextlib import closing
 from pathlib import Path
 
+import psycopg
 import pytest
 
 from malaria_core.errors import ConflictError, RuleError, StoreError
@@ -122,6 +124,20 @@ def test_an_erasure_that_was_cut_short_is_finished(store, monkeypatch, stopped_a
     finish(store)
     assert verify_store(store).faults == holding(store, "Zebedee") == []
     assert "No specimen" in erase("Zebedee").stderr
+
+
+@pytest.mark.parametrize("new_database", ["postgresql"], indirect=True)
+def test_a_write_that_is_open_in_another_database_keeps_no_erased_text(any_store, new_database):
+    specimen_with(any_store, "Zebedee-1", uninfected=5)
+    with any_store.engine.begin() as connection:
+        connection.exec_driver_sql("ANALYZE specimens")
+    with psycopg.connect(new_database()) as other:
+        other.execute("CREATE TABLE unrelated (number int)")
+        ending = threading.Timer(2, other.commit)
+        ending.start()
+        erasure.erase_patient(any_store, BOSS, "Zebedee-1", "Asked for")
+        ending.join()
+    assert postgresql_files_holding(any_store, "Zebedee", "zebedee") == set()
 
 
 def test_an_erasure_that_a_long_read_holds_up_says_so(any_store, monkeypatch):
