@@ -16,6 +16,8 @@ from malaria_core.errors import MalariaError
 from malaria_core.ui.server.network import answers
 
 IDLE = '[data-test-script-state="notRunning"]'
+_LOOK_MS = 40
+_CLOSE_WATCH_SECONDS = 5
 
 
 def find_chromium() -> str | None:
@@ -61,10 +63,19 @@ def server(
             process.terminate()
 
 
+def wait_closely(wanted: Locator) -> None:
+    """Playwright's own wait soon looks only twice a second, which would add to every timing."""
+    deadline = time.monotonic() + _CLOSE_WATCH_SECONDS
+    while not wanted.first.is_visible():
+        if time.monotonic() > deadline:
+            wanted.first.wait_for()
+        wanted.page.wait_for_timeout(_LOOK_MS)
+
+
 def settle(page: Page) -> None:
     """Wait until the page is drawn and its script has ended."""
-    page.locator(".footer").wait_for()
-    page.locator(IDLE).wait_for()
+    wait_closely(page.locator(".footer"))
+    wait_closely(page.locator(IDLE))
 
 
 def in_menu(page: Page, title: str) -> Locator:

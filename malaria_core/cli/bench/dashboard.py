@@ -9,7 +9,7 @@ import numpy as np
 from playwright.sync_api import Page
 
 from malaria_core.cli.bench.analysis import Timing
-from malaria_core.cli.bench.browser import chromium, in_menu, server, settle, sign_in
+from malaria_core.cli.bench.browser import chromium, in_menu, server, settle, sign_in, wait_closely
 from malaria_core.cli.bench.large_store import fill_store
 from malaria_core.cli.bench.samples import Samples
 from malaria_core.laboratory.admin import accounts
@@ -86,7 +86,7 @@ def _demo_start(scratch: Path) -> float:
         start = time.perf_counter()
         with server(scratch / "unused", "demo") as address:
             page.goto(address)
-            page.get_by_role("button", name="Start here").wait_for()
+            wait_closely(page.locator(".st-key-start button"))
             return time.perf_counter() - start
 
 
@@ -95,7 +95,7 @@ def _open(page: Page, name: str) -> float:
     page.wait_for_timeout(300)
     start = time.perf_counter()
     link.dispatch_event("click")
-    page.locator(_PAGES[name]).first.wait_for()
+    wait_closely(page.locator(_PAGES[name]))
     settle(page)
     return 1000 * (time.perf_counter() - start)
 

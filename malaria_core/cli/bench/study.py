@@ -88,7 +88,7 @@ def _visits(
     name: str, control: Callable[[str], "Locator"], away: str, title: str, last: str
 ) -> Iterator[Timing]:
     """From the click until what the page draws `last` is there."""
-    from malaria_core.cli.bench.browser import settle
+    from malaria_core.cli.bench.browser import settle, wait_closely
 
     times = []
     for _ in range(_VISITS):
@@ -100,7 +100,7 @@ def _visits(
         page.wait_for_timeout(300)
         start = time.perf_counter()
         opening.dispatch_event("click")
-        page.locator(last).first.wait_for()
+        wait_closely(page.locator(last))
         settle(page)
         times.append(1000 * (time.perf_counter() - start))
     yield Timing(name, median(times[1:]), "ms")
