@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import threading
 
 import pytest
 
@@ -46,6 +47,25 @@ def test_a_result_waits_for_its_pictures_and_tells_of_refused_ones(store):
         ]
     assert len(list(store.home.glob("pictures/*/*"))) == 1
     assert "refused" in sign(store, specimen_id).warnings[0]
+
+
+def test_a_stopped_analyst_finishes_what_it_holds_and_leaves_the_rest(store, monkeypatch):
+    specimen_id = registration.register(store, "first", "A")
+    files = [PictureFile(f"{number}.jpg", b"no picture %d" % number) for number in range(3)]
+    intake.submit(store, "first", seen(store, specimen_id), files)
+    analyst, has_begun, settle = intake.Analyst(store), threading.Event(), intake._settle
+
+    def settle_once_stopped(*arguments):
+        has_begun.set()
+        assert analyst.wanted.wait(30)
+        return settle(*arguments)
+
+    monkeypatch.setattr(intake, "_BATCH", 1)
+    monkeypatch.setattr(intake, "_settle", settle_once_stopped)
+    analyst.start()
+    assert has_begun.wait(30)
+    analyst.stop()
+    assert (analyst.is_alive(), entry(store, specimen_id).result.waiting) == (False, 2)
 
 
 def test_analysis_resumes_after_a_crash_and_stores_each_picture_once(store, film):

@@ -307,7 +307,7 @@ def has_picture(session: Session, digest: str, specimen_id: int | None = None) -
 
 
 class Analyst(threading.Thread):
-    """Works through the queue for as long as the program runs."""
+    """Works through the queue until it is stopped."""
 
     def __init__(self, store: Store) -> None:
         super().__init__(daemon=True)
@@ -316,12 +316,19 @@ class Analyst(threading.Thread):
         """Why the queue is not moving, for the pages to show."""
         self.wanted = threading.Event()
         """Set this to have new pictures taken up at once."""
+        self._is_stopping = False
+
+    def stop(self) -> None:
+        """Wait for the pictures in hand. The others stay in the queue."""
+        self._is_stopping = True
+        self.wanted.set()
+        self.join()
 
     def run(self) -> None:
-        while True:
+        while not self._is_stopping:
             self.wanted.clear()
             try:
-                while analyse_waiting(self.store):
+                while not self._is_stopping and analyse_waiting(self.store):
                     self.problem = ""
             except MalariaError as error:
                 self.problem = str(error)

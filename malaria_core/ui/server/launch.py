@@ -63,5 +63,8 @@ def launch(listener: Listener, *, open_browser: bool) -> None:
     options += [("allowedHosts", name) for name in listener.names]
     options += zip(("sslCertFile", "sslKeyFile"), listener.tls or (), strict=False)
     arguments = [f"--server.{name}={value}" for name, value in options]
-    with suppress(click.Abort):  # Ctrl+C
-        cli.main(["run", str(APP_ROOT / "app.py"), *arguments], standalone_mode=False)
+    try:
+        with suppress(click.Abort):  # Ctrl+C
+            cli.main(["run", str(APP_ROOT / "app.py"), *arguments], standalone_mode=False)
+    finally:
+        context.analyst().stop()
