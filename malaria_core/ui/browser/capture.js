@@ -6,7 +6,7 @@ const IDLE_MS = 30000;
 
 const [video, button, choice, bar, accession, advice, problem, count, remark] = ["video", "button", "select", "progress", "#accession", "#advice", "#problem", "#count", "#remark"].map((part) => document.querySelector(part));
 const complete = new Set(); // the films of which it has been said that there is enough
-let [state, outbox, finder, run, sound] = [];
+let [state, outbox, finder, run] = [];
 let [isOver, isOnline, isCovered] = [false, true, false];
 
 function advise(text, tone = "") {
@@ -15,10 +15,7 @@ function advise(text, tone = "") {
 
 function signal(pitch, ms) {
   navigator.vibrate?.(ms);
-  const [tone, volume] = [new OscillatorNode(sound, { frequency: pitch }), new GainNode(sound, { gain: 0.15 })];
-  tone.connect(volume).connect(sound.destination);
-  tone.start();
-  tone.stop(sound.currentTime + ms / 1000);
+  beep(pitch, ms / 1000);
 }
 
 function draw() {
@@ -36,7 +33,7 @@ function draw() {
 }
 
 function start() {
-  sound ??= new AudioContext();
+  wakeAudio();
   run = { activeAt: performance.now(), seenAt: Infinity, awake: navigator.wakeLock?.request().catch(() => null) };
   draw();
 }
@@ -55,7 +52,7 @@ function end(reason) {
   pause("");
   advise("");
   problem.textContent = reason;
-  stopCamera();
+  stopCamera(video);
   draw();
 }
 
@@ -94,7 +91,7 @@ async function follow() {
       state = answer;
       outbox ??= await Outbox.open(state.owner, heard);
       if (state.replaced) end(tr("The computer has gone on to another code. Open that one."));
-      else if (!finder) startCamera();
+      else if (!finder) showCamera();
       if (state.share < 1) complete.delete(state.film);
       else if (!complete.has(state.film)) {
         complete.add(state.film);
@@ -108,30 +105,17 @@ async function follow() {
   }
 }
 
-function stopCamera() {
-  video.srcObject?.getTracks().forEach((track) => track.stop());
-  video.srcObject = null;
-}
-
-async function startCamera(deviceId) {
+function showCamera() {
   finder ??= new ViewFinder(video, take);
-  stopCamera();
-  const which = deviceId ? { deviceId: { exact: deviceId } } : { facingMode: "environment" };
-  try {
-    // More than any camera has, so that the browser takes the largest size that it offers.
-    video.srcObject = await navigator.mediaDevices.getUserMedia({ video: { ...which, width: 5120, height: 4096, resizeMode: "none" } });
-    const cameras = (await navigator.mediaDevices.enumerateDevices()).filter(({ kind }) => kind === "videoinput");
-    choice.replaceChildren(...cameras.map((camera) => new Option(camera.label, camera.deviceId)));
-    Object.assign(choice, { value: video.srcObject.getTracks()[0].getSettings().deviceId, hidden: cameras.length < 2 });
-    if (isOver) stopCamera();
-  } catch {
+  // More than any camera has, so that the browser takes the largest size that it offers.
+  startCamera(video, choice, { width: 5120, height: 4096, resizeMode: "none" }).catch(() => {
     problem.textContent = tr("The camera cannot be used. Allow this page to use it, and load the page again.");
-  }
+  });
 }
 
 document.documentElement.lang = LANGUAGE;
 button.onclick = (event) => event.detail > 1 || (run ? pause(tr("Paused")) : start());
-choice.onchange = () => startCamera(choice.value);
+choice.onchange = () => isOver || showCamera();
 video.onloadeddata = draw;
 addEventListener("hashchange", () => location.reload()); // a new code for the same specimen
 addEventListener("beforeunload", (event) => !isOver && outbox?.keys.length && event.preventDefault());

@@ -1,4 +1,5 @@
 // The eyepiece counter. A press shows at once, and is kept in the browser until the server has it.
+// The reader's eyes are at the microscope, so each press has its own tone.
 const PADS = [
   { press: "p", name: tr("Parasite"), undo: tr("Undo parasite"), keys: ["P", "1"], colour: "#D55E00", tone: 880 },
   { press: "g", name: tr("Gametocyte"), undo: tr("Undo gametocyte"), keys: ["G", "4"], colour: "#009E73", tone: 660 },
@@ -8,16 +9,6 @@ const PADS = [
 const UNDO = { press: "z", keys: ["Z", "BACKSPACE"], tone: 160 };
 const RETRY_MS = 1500;
 const counts = new Map();
-let audio;
-
-// The reader's eyes are at the microscope, so each press has its own tone.
-function beep(frequency, seconds = 0.05) {
-  audio ??= new AudioContext();
-  const tone = new OscillatorNode(audio, { frequency });
-  tone.connect(new GainNode(audio, { gain: 0.15 })).connect(audio.destination);
-  tone.start();
-  tone.stop(audio.currentTime + seconds);
-}
 
 // One for each user and specimen. It goes on sending after the page has moved to another.
 class Count {

@@ -128,24 +128,6 @@ async function dropped(transfer) {
   return (await Promise.all(items.map(([entry, file]) => (entry?.isDirectory ? filesBelow(entry) : { path: file.name, file })))).flat();
 }
 
-function stopCamera(video) {
-  video.wanted = null;
-  video.srcObject?.getTracks().forEach((track) => track.stop());
-  video.srcObject = null;
-}
-
-async function startCamera(video, choice, deviceId) {
-  stopCamera(video);
-  const which = deviceId ? { deviceId: { exact: deviceId } } : { facingMode: "environment" };
-  const wanted = (video.wanted = navigator.mediaDevices.getUserMedia({ video: { ...which, width: 1920, height: 1080 } }));
-  const stream = await wanted;
-  if (video.wanted !== wanted) return stream.getTracks().forEach((track) => track.stop());
-  video.srcObject = stream;
-  const cameras = (await navigator.mediaDevices.enumerateDevices()).filter(({ kind }) => kind === "videoinput");
-  choice.replaceChildren(...cameras.map((camera) => new Option(camera.label, camera.deviceId)));
-  Object.assign(choice, { value: stream.getTracks()[0].getSettings().deviceId, hidden: cameras.length < 2 });
-}
-
 async function photograph(video) {
   if (!video.videoWidth) throw new Error(tr("The camera shows no picture yet."));
   const canvas = make("canvas", { width: video.videoWidth, height: video.videoHeight });
@@ -191,7 +173,7 @@ export default function ({ data, parentElement, setTriggerValue }) {
     add(drop.target, dropped(event.dataTransfer));
   };
 
-  choice.onchange = () => startCamera(video, choice, choice.value).catch(complain(tr("The camera cannot be used.")));
+  choice.onchange = () => startCamera(video, choice, { width: 1920, height: 1080 }).catch(complain(tr("The camera cannot be used.")));
   video.hidden = !isCamera;
   if (isCamera && !video.wanted) choice.onchange();
   if (!isCamera) stopCamera(video);

@@ -28,7 +28,7 @@ from malaria_core.ui.server.uploads import read_body
 CAPTURE = "/capture/"
 PAIRINGS = Pairings()
 _BROWSER = Path(__file__).parents[1] / "browser"
-_SCRIPTS = ("capture_views.js", "capture_outbox.js", "capture.js")
+_SCRIPTS = ("devices.js", "capture_views.js", "capture_outbox.js", "capture.js")
 _MOST_FRAME_BYTES = 40_000_000
 _TOO_LARGE = phrase("The camera's frames are too large. Choose a lower resolution for it.")
 

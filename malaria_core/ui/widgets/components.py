@@ -21,7 +21,7 @@ def source(file: str) -> str | None:
 @cache
 def _component(name: str, language: str) -> Any:
     html = source(f"{name}.html") or f'<div class="{name}"></div>'
-    script = f"{source('common.js')}\n{source(f'{name}.js')}"
+    script = f"{source('common.js')}\n{source('devices.js')}\n{source(f'{name}.js')}"
     style = f"{source('common.css')}\n{source(f'{name}.css') or ''}"
     return st.components.v2.component(
         f"{name}_{language}", html=browser_html(html), css=style, js=browser_script(script)
