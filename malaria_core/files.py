@@ -24,6 +24,7 @@ _SYSTEM_FOLDERS = ("__macosx", "$recycle.bin", "system volume information", "@ea
 _RAW_SUFFIXES = (".dng", ".cr2", ".nef", ".arw", ".pef", ".srw")
 _LEFTOVER_SUFFIXES = (".thm", ".tmp", ".part", ".crdownload")
 _DRAWING = phrase("It is a drawing that this program made, not a photograph.")
+_MOST_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -162,6 +163,11 @@ def separate_subfolders(pictures: Iterable[PictureFile]) -> list[str]:
     for given, *below in sorted(places - outer):
         innermost.setdefault(given, []).append("/".join(below))
     return [name for names in innermost.values() if len(names) > 1 for name in names]
+
+
+def first_few(names: list[str]) -> str:
+    """For a message that names subfolders."""
+    return ", ".join(names[:_MOST_NAMED] + ["…"] * (len(names) > _MOST_NAMED))
 
 
 def pictures_below(folder: Path) -> list[Path]:

@@ -149,3 +149,8 @@ class Rejection:
     reason: str
     is_part: bool = False
     """It is one frame of a sweep or one tile of a scan, in which some are always of no use."""
+
+
+def circle(corners: int) -> np.ndarray:
+    """An outline of radius 1 about the origin, for an object that has none: shape (corners, 2)."""
+    return np.exp(2j * np.pi * np.arange(corners) / corners).view(float).reshape(-1, 2)

@@ -13,9 +13,7 @@ from malaria_core.laboratory.register.monthly import (
     monthly_figures,
     months_on_record,
 )
-from malaria_core.laboratory.wording import RESEARCH_USE
-from malaria_core.language import date_and_time, month, number, tr, translated
-from malaria_core.store.tables import now
+from malaria_core.language import month, number, tr, translated
 from malaria_core.ui import context
 from malaria_core.ui.text import duration, notice
 from malaria_core.ui.widgets.components import table
@@ -120,7 +118,6 @@ def printed() -> bytes:
         tr("Malaria microscopy, {month}", month=month(figures.month)),
         [figures.laboratory, *warnings(figures), " ".join(remarks(figures))],
         [[main_figures(figures)], *tables(figures).values()],
-        f"{date_and_time(now())} · {translated(RESEARCH_USE)}",
     )
 
 

@@ -17,7 +17,6 @@ from malaria_core.laboratory.register.lines import (
 from malaria_core.laboratory.settings import read_settings
 from malaria_core.laboratory.specimens.description import SEXES
 from malaria_core.laboratory.specimens.registration import SPECIES
-from malaria_core.laboratory.wording import RESEARCH_USE
 from malaria_core.language import date_and_time, day, local, tr, translated, trn
 from malaria_core.store.tables import now
 from malaria_core.ui import context
@@ -118,8 +117,7 @@ def printed() -> bytes:
     """Those lines on paper."""
     rows = [row_of(line) for line in all_lines()]
     heading = [settings.laboratory, in_words(chosen), tr("Specimens: {n:,}.", n=len(rows))]
-    footer = f"{date_and_time(now())} · {translated(RESEARCH_USE)}"
-    return tables_pdf(tr("Malaria register"), heading, [rows], footer)
+    return tables_pdf(tr("Malaria register"), heading, [rows])
 
 
 chosen = chosen_filter()

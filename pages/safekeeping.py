@@ -14,6 +14,7 @@ from malaria_core.laboratory.specimens.registration import patient_spellings
 from malaria_core.language import local, tr, translated
 from malaria_core.store.tables import now
 from malaria_core.store.verification import Verification
+from malaria_core.system.paths import typed_folder
 from malaria_core.ui import context
 from malaria_core.ui.text import headline, notice
 
@@ -34,9 +35,7 @@ class Request(NamedTuple):
 
 def new_file(folder: str, kind: str) -> Path:
     """A name by the time of day, in the folder that the user typed."""
-    if not Path(folder.strip()).is_absolute():
-        raise RuleError("Give the full path of a folder on the computer that runs the dashboard.")
-    return Path(folder.strip()) / f"malaria-{kind}-{local(now()):%Y-%m-%d-%H%M%S}.zip"
+    return typed_folder(folder) / f"malaria-{kind}-{local(now()):%Y-%m-%d-%H%M%S}.zip"
 
 
 def show_faults(checked: Verification) -> None:

@@ -29,7 +29,8 @@ class _Commands(TyperGroup):
 
 app = typer.Typer(
     cls=_Commands,
-    help="Count and review malaria parasites in photographs of thin blood films. For research use.",
+    help="Count and review malaria parasites in photographs, videos and scans of thin and thick "
+    "blood films. For research use.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

@@ -28,8 +28,6 @@ if TYPE_CHECKING:
     from malaria_core.pipeline import Engine
     from malaria_core.records import Rejection
 
-_SUBFOLDERS_SHOWN = 5
-
 
 def analyze(
     paths: Paths,
@@ -85,12 +83,11 @@ def analyze(
 
 
 def _require_one_folder(files: list["PictureFile"]) -> None:
-    from malaria_core.files import separate_subfolders
+    from malaria_core.files import first_few, separate_subfolders
 
     if names := separate_subfolders(files):
-        shown = names[:_SUBFOLDERS_SHOWN] + ["…"] * (len(names) > _SUBFOLDERS_SHOWN)
         raise MalariaError(
-            f"The pictures lie in {len(names)} subfolders ({', '.join(shown)}), which may be of "
+            f"The pictures lie in {len(names)} subfolders ({first_few(names)}), which may be of "
             "different patients, so nothing was counted. If each subfolder is a slide, run "
             "`malaria study FOLDER`. If all are of one specimen, add --one-specimen."
         )

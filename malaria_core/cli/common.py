@@ -1,7 +1,7 @@
 """Options and output that several commands share."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from malaria_core.films.recognising import Models
     from malaria_core.films.thin.model import Model
     from malaria_core.pipeline import Engine
+    from malaria_core.records import Rejection
 
 Paths = Annotated[
     list[str],
@@ -51,13 +52,18 @@ def say(message: str) -> None:
     print(printable(message), file=sys.stderr)
 
 
+def say_skipped(files: Iterable["Rejection"]) -> None:
+    """Name each file that is no picture, with the reason."""
+    for skipped in files:
+        say(f"Skipped {skipped.file}: {skipped.reason}")
+
+
 def pictures_in(paths: list[str]) -> "Gathered":
     """Find the pictures that a command was given, and name each file that is skipped."""
     from malaria_core.files import gather_paths
 
     found = gather_paths(paths)
-    for skipped in found.skipped:
-        say(f"Skipped {skipped.file}: {skipped.reason}")
+    say_skipped(found.skipped)
     if not found.pictures:
         raise MalariaError(f"There are no pictures in {', '.join(paths)}.")
     return found
@@ -110,3 +116,8 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     for row in rows:
         table.add_row(*(Text(printable(str(value))) for value in row))
     Console(width=None if sys.stdout.isatty() else 200).print(table)
+
+
+def print_rows(rows: Sequence[Mapping[str, object]]) -> None:
+    """The same, from rows that hold their values under the columns' headings."""
+    print_table(list(rows[0]), (list(row.values()) for row in rows))

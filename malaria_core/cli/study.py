@@ -13,6 +13,7 @@ from malaria_core.cli.common import (
     engine_at,
     load_models,
     say,
+    say_skipped,
 )
 from malaria_core.errors import MalariaError
 
@@ -120,8 +121,7 @@ def _plan(source: "Source", zone: "tzinfo | None") -> "Plan":
     from malaria_core.laboratory.studies.plans import make_plan
 
     plan = make_plan(source, zone)
-    for skipped in plan.folder.skipped:
-        say(f"Skipped {skipped.file}: {skipped.reason}")
+    say_skipped(plan.folder.skipped)
     for note in plan.notes:
         say(note)
     return plan

@@ -63,6 +63,10 @@ class Action(StrEnum):
     ERASURE_FINISHED = phrase("erasure finished")
 
 
+REFUSALS = (Action.PICTURE_REJECTED, Action.PART_SKIPPED)
+"""Their reason is the program's own text."""
+
+
 def log_event(
     session: Session,
     user: str,

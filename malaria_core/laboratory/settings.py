@@ -3,13 +3,14 @@
 import math
 import os
 from dataclasses import replace
+from datetime import date, datetime, time
 from functools import cache
 from pathlib import Path
 from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import BaseModel, Field, ValidationError
-from sqlalchemy import select
-from sqlalchemy.orm import Session
+from sqlalchemy import ColumnElement, select
+from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from malaria_core.errors import ConflictError, RuleError
 from malaria_core.films.kind import CountingRule, FilmKind
@@ -97,6 +98,14 @@ class Settings(BaseModel, frozen=True, extra="forbid"):
     def zone(self) -> ZoneInfo | None:
         """The laboratory's, as `astimezone` takes it: None is this machine's."""
         return ZoneInfo(self.time_zone) if self.time_zone else None
+
+    def on_days(
+        self, at: InstrumentedAttribute[datetime], first: date | None, last: date | None
+    ) -> list[ColumnElement[bool]]:
+        """Conditions for a time from one of the laboratory's days to another. None is no limit."""
+        since = [at >= datetime.combine(first, time.min, self.zone)] if first else []
+        until = [at <= datetime.combine(last, time.max, self.zone)] if last else []
+        return since + until
 
     @property
     def thick_rule(self) -> ThickRule:

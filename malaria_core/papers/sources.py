@@ -12,7 +12,12 @@ from malaria_core.files import pictures_below
 from malaria_core.films.thin.labels import RED_CELL_LABELS, STAGES
 from malaria_core.films.thin.model import shipped_model
 from malaria_core.imaging.decode import decode
-from malaria_core.learning.datasets.labelled import MarkedField, marked_fields, undisputed_cells
+from malaria_core.learning.datasets.labelled import (
+    STAGED_SOURCES,
+    MarkedField,
+    marked_fields,
+    undisputed_cells,
+)
 from malaria_core.learning.datasets.publishers import patient_of
 from malaria_core.learning.evaluation.figures import score_fields
 from malaria_core.learning.evaluation.scoring import Scored
@@ -22,7 +27,6 @@ from malaria_core.records import Cell
 from malaria_core.system.parallel import in_parallel
 from malaria_core.system.progress import track
 
-STAGED_SOURCES = ("iml", "bbbc041")
 RUN = 10
 """Neighbouring fields overlap, so the first of each run of this many is left out."""
 _HEALTHY_IN_EVERY = 100

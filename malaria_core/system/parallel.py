@@ -4,7 +4,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -25,6 +25,14 @@ def in_parallel(
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+
+
+def helper_process() -> Executor:
+    """For work that loads TensorFlow, so that no page waits for that."""
+    import multiprocessing
+    from concurrent.futures import ProcessPoolExecutor
+
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), yield_to_parent)
 
 
 def lower_priority() -> None:

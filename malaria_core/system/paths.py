@@ -5,7 +5,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path, user_data_path
 
-from malaria_core.errors import DataError
+from malaria_core.errors import DataError, RuleError
 
 _NAME = "malaria-smear-review"
 _LABELLED = ("fields.csv", "cells.csv", "cell_images", "malaria/training.json")
@@ -51,3 +51,11 @@ def labelled_data() -> Path:
             "MALARIA_DATA to their folder."
         )
     return data_folder()
+
+
+def typed_folder(text: str) -> Path:
+    """A folder that was named on a page. Windows puts quotes round a path that is copied."""
+    folder = Path(text.strip().strip('"'))
+    if not folder.is_absolute():
+        raise RuleError("Give the full path of a folder on the computer that runs the dashboard.")
+    return folder

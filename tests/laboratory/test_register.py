@@ -73,8 +73,8 @@ def test_a_month_in_the_laboratorys_zone_and_its_register(any_store):
 
 def test_a_long_table_is_printed_whole_with_its_heading_on_every_page():
     rows = [{"Accession": f"A-{number}", "Ward": "#pagebreak() *é*"} for number in range(90)]
-    pages = PdfReader(io.BytesIO(tables_pdf("Register", ["Kigali"], [rows, []], "A note"))).pages
+    pages = PdfReader(io.BytesIO(tables_pdf("Register", ["Kigali"], [rows, []]))).pages
     texts = [page.extract_text() for page in pages]
     assert len(texts) > 1
-    assert all("Accession" in text and "A note" in text for text in texts)
+    assert all("Accession" in text and "For research use." in text for text in texts)
     assert "".join(texts).count("#pagebreak() *é*") == 90

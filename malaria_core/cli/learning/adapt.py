@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from malaria_core.cli.common import AsJson, Film, print_table, say
+from malaria_core.cli.common import AsJson, Film, print_rows, say
 
 
 def adapt(
@@ -46,7 +46,7 @@ def adapt(
             print(candidate.model_dump_json())
         else:
             print(f"{candidate.name}. {candidate.summary()}")
-            print_table(list(candidate.rows()[0]), (list(row.values()) for row in candidate.rows()))
+            print_rows(candidate.rows())
         with store.read() as session:
             say(
                 models.obstacle(store, session, candidate)

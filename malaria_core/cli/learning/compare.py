@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from malaria_core.cli.common import AsJson, WorkFolder, print_table, say
+from malaria_core.cli.common import AsJson, WorkFolder, print_rows, say
 from malaria_core.papers.registry import Precision
 
 _CHANGING = "To make or change the comparison in --folder"
@@ -69,8 +69,7 @@ def compare(
         return
     print("\n".join(conclusions))
     for table in (tables.on_fields, tables.on_cells, tables.costs):
-        rows = table(comparison)
-        print_table(list(rows[0]), (list(row.values()) for row in rows))
+        print_rows(table(comparison))
     print(comparison.method, tables.NOT_COMPARABLE)
 
 

@@ -9,7 +9,7 @@ from malaria_core.films.thick.model import Model
 from malaria_core.films.thick.quality import judge_field, nothing_stained, signs_of
 from malaria_core.imaging.density import measure_stain
 from malaria_core.imaging.picture import Picture
-from malaria_core.records import Appearance, Cell, Field
+from malaria_core.records import Appearance, Cell, Field, circle
 
 EDGE_MARGIN = 0.25
 """An object counts when its centre is this many nuclei inside the lit area.
@@ -24,7 +24,7 @@ Two photographs of one place are matched by them, since white cells alone are to
 _FEWEST_PLAIN_SPOTS = 30
 _OUTLINE_ROOM = 0.12
 """In nuclei, so that an outline hides nothing of its parasite."""
-_CIRCLE = np.exp(2j * np.pi * np.arange(16) / 16).view(float).reshape(-1, 2)
+_CIRCLE = circle(16)
 
 
 def analyse_field(picture: Picture, name: str, model: Model, nucleus: float) -> Field:

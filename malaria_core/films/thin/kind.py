@@ -1,7 +1,7 @@
 """The thin film, as the rest of the program knows it."""
 
 from malaria_core.films.kind import CountingRule, FilmKind
-from malaria_core.films.thin.labels import LABEL_COLOURS, RED_CELL_LABELS, STAGES
+from malaria_core.films.thin.labels import ASEXUAL_STAGES, LABEL_COLOURS, RED_CELL_LABELS, STAGES
 from malaria_core.films.thin.verdicts import (
     LABEL_NAMES,
     MODEL_LABEL_OF,
@@ -25,7 +25,7 @@ THIN = FilmKind(
     rule=CountingRule(
         reference_name=phrase("red cells"),
         reference_labels=RED_CELL_LABELS,
-        parasitized_labels=("ring", "trophozoite", "schizont"),
+        parasitized_labels=ASEXUAL_STAGES,
         parasites_inside=True,
         fewest=500,
         fewest_when_light=2000,

@@ -1,6 +1,7 @@
 """What the thin film's model can say of a cell, in the order of its outputs."""
 
-STAGES = ("ring", "trophozoite", "schizont", "gametocyte")
+ASEXUAL_STAGES = ("ring", "trophozoite", "schizont")
+STAGES = (*ASEXUAL_STAGES, "gametocyte")
 LABELS = ("uninfected", *STAGES, "leukocyte", "other")
 RED_CELL_LABELS = ("uninfected", *STAGES)
 STAGE_COLUMNS = slice(1, 1 + len(STAGES))

@@ -23,7 +23,6 @@ from malaria_core.laboratory.admin.erasure_list import (
     traces_of,
 )
 from malaria_core.laboratory.events import Action, log_event, require_supervisor, required
-from malaria_core.language import phrase
 from malaria_core.store import chain
 from malaria_core.store.database import Store
 from malaria_core.store.engines import compact
@@ -99,8 +98,8 @@ def erase_patient(
 
 def check_reason(patient: str, reason: str) -> str:
     """The reason as it will be logged. It must not bring the identifier back."""
-    key = required(identifier_key(patient), phrase("the patient's identifier"))
-    reason = required(reason, phrase("a reason"))
+    key = required(identifier_key(patient), "the patient's identifier")
+    reason = required(reason, "a reason")
     if re.search(rf"(?<!\w){re.escape(key)}(?!\w)", identifier_key(reason)):
         raise RuleError("The reason stays in the log, so leave the identifier out of it.")
     return reason

@@ -159,7 +159,7 @@ def _namesakes_in_studies(session: Session, patient: str) -> list[str]:
 
 def traces_of(session: Session, patient: str, spellings: Collection[str] | None) -> Traces:
     """`spellings` are those of the stored ones that mean this person. One needs no choosing."""
-    key = required(storable(identifier_key(patient)), phrase("the patient's identifier"))
+    key = required(storable(identifier_key(patient)), "the patient's identifier")
     alike = session.scalars(
         select(Specimen).where(Specimen.patient_key == key).order_by(Specimen.id)
     ).all()

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import date, datetime, time, tzinfo
+from datetime import date, datetime, tzinfo
 
 from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session
@@ -58,12 +58,8 @@ class LogFilter:
             query = query.where(log.user == self.user)
         if self.verdict and log is Decision:
             query = query.where(Decision.verdict == self.verdict)
-        zone = current_settings(session).zone
-        if self.first_day:
-            query = query.where(log.at >= datetime.combine(self.first_day, time.min, zone))
-        if self.last_day:
-            query = query.where(log.at <= datetime.combine(self.last_day, time.max, zone))
-        return query
+        settings = current_settings(session)
+        return query.where(*settings.on_days(log.at, self.first_day, self.last_day))
 
 
 def _once_called(session: Session, key: str) -> set[int]:

@@ -14,7 +14,6 @@ from malaria_core.laboratory.events import Action, log_event, require_supervisor
 from malaria_core.laboratory.reports.queries import refresh_alert
 from malaria_core.laboratory.review import misses
 from malaria_core.laboratory.specimens.revisions import Seen, as_seen
-from malaria_core.language import phrase
 from malaria_core.store.database import Store
 from malaria_core.store.tables import AuditMark, ReportQuery, Specimen, User
 
@@ -76,7 +75,7 @@ def rule_on_miss(store: Store, user: User, seen: SeenMiss, verdict: str, reason:
         kind = film_kind(mark.audit.field.film)
         if verdict not in kind.label_of_verdict:
             raise RuleError("Choose what the cell is.")
-        reason = required(reason, phrase("a reason"))
+        reason = required(reason, "a reason")
         specimen = session.get_one(Specimen, mark.specimen_id)
         is_upheld = verdict in kind.parasite_labels
         of_specimen = misses.unsettled_misses(session, AuditMark.specimen_id == specimen.id)
@@ -124,7 +123,7 @@ def overrule_query(store: Store, user: User, seen: Seen, query_id: int, reason: 
         query = session.get(ReportQuery, query_id)
         if query is None or query.specimen_id != specimen.id or query.closed:
             raise ConflictError("Nothing was saved, because that query has just been settled.")
-        reason = required(reason, phrase("a reason"))
+        reason = required(reason, "a reason")
         query.closed = True
         if query.read and not query.read.third:
             specimen.reads_due = 0

@@ -8,6 +8,9 @@ from malaria_core.laboratory.register.lines import Line
 from malaria_core.laboratory.register.monthly import MonthlyFigures, Totals
 from malaria_core.laboratory.reports.files.typesetting import printable, typeset
 from malaria_core.laboratory.specimens.registration import SPECIES
+from malaria_core.laboratory.wording import RESEARCH_USE
+from malaria_core.language import date_and_time, translated
+from malaria_core.store.tables import now
 from malaria_core.system.spreadsheet import Sheet
 
 MOST_LINES_PRINTED = 5000
@@ -74,7 +77,7 @@ def _minutes(length: timedelta | None) -> int | None:
 
 
 def tables_pdf(
-    title: str, lines: Sequence[str], tables: Iterable[Sequence[Mapping[str, str]]], footer: str
+    title: str, lines: Sequence[str], tables: Iterable[Sequence[Mapping[str, str]]]
 ) -> bytes:
     """A4 pages on their side, with a page's own tables. A long table repeats its heading."""
     return typeset(
@@ -86,5 +89,5 @@ def tables_pdf(
             for rows in tables
             if rows
         ],
-        footer=printable(footer),
+        footer=printable(f"{date_and_time(now())} · {translated(RESEARCH_USE)}"),
     )

@@ -1,7 +1,7 @@
 """The register: a line for each patient's specimen, with its signed result."""
 
 from dataclasses import dataclass
-from datetime import date, datetime, time, timedelta
+from datetime import date, timedelta
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -133,12 +133,8 @@ def _narrowed(session: Session, query: Select, chosen: RegisterFilter) -> Select
 
 
 def _conditions(session: Session, chosen: RegisterFilter) -> list[ColumnElement[bool]]:
-    zone = current_settings(session).zone
-    conditions = [is_called(chosen.search)]
-    if chosen.first_day:
-        conditions.append(Specimen.taken_at >= datetime.combine(chosen.first_day, time.min, zone))
-    if chosen.last_day:
-        conditions.append(Specimen.taken_at <= datetime.combine(chosen.last_day, time.max, zone))
+    days = current_settings(session).on_days(Specimen.taken_at, chosen.first_day, chosen.last_day)
+    conditions = [is_called(chosen.search), *days]
     if chosen.outcome:
         conditions.append(_WITH_OUTCOME[chosen.outcome])
     if chosen.species:

@@ -1,9 +1,8 @@
 """Grad-CAM for stored cells, from a process of its own so that no page waits for TensorFlow."""
 
-import multiprocessing
 import threading
 from collections import OrderedDict
-from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures import Future
 from concurrent.futures.process import BrokenProcessPool
 from functools import cache
 from pathlib import Path
@@ -18,7 +17,7 @@ from malaria_core.laboratory.models import folder_of
 from malaria_core.records import Appearance, Cell
 from malaria_core.store.database import Store
 from malaria_core.store.tables import FieldRow
-from malaria_core.system.parallel import yield_to_parent
+from malaria_core.system.parallel import helper_process
 
 _REMEMBERED_CELLS = 5000
 _BATCH = 16
@@ -47,7 +46,7 @@ class Explainer:
         self._start()
 
     def _start(self) -> None:
-        self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), yield_to_parent)
+        self._pool = helper_process()
 
     def heat_map(
         self, store: Store, field: FieldRow, cells: tuple[Cell, ...], number: int, label: str

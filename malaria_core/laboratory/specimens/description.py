@@ -40,7 +40,7 @@ def set_time_taken(specimen: Specimen, taken_at: datetime) -> None:
     taken_at = taken_at.astimezone()
     if specimen.taken_at and _minute(taken_at) == _minute(specimen.taken_at):
         return  # a form gives back whole minutes
-    require_past(taken_at, phrase("The time taken"))
+    require_past(taken_at, "The time taken")
     if specimen.signed_at and taken_at > specimen.signed_at:
         raise RuleError("The time taken is after the report was first signed.")
     specimen.taken_at = taken_at
@@ -71,4 +71,4 @@ def set_particulars(specimen: Specimen, given: Particulars) -> None:
         raise RuleError("The sex must be female or male, or be left empty.")
     if specimen.pregnant and specimen.sex == "male":
         raise RuleError("The patient is given as both male and pregnant. Correct one of them.")
-    specimen.ward = tidy(specimen.ward or "", phrase("the ward"), _LONGEST_WARD)
+    specimen.ward = tidy(specimen.ward or "", "the ward", _LONGEST_WARD)

@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 
 from malaria_core.errors import ConflictError, RuleError
 from malaria_core.films.thick.rule import FIELDS_TO_CLEAR, ThickRule
+from malaria_core.films.thin.labels import ASEXUAL_STAGES
 from malaria_core.laboratory.counts import Tally
 from malaria_core.laboratory.events import Action, log_event, required
 from malaria_core.laboratory.specimens.revisions import (
@@ -23,7 +24,6 @@ from malaria_core.store.tables import Specimen, User
 
 EYEPIECE = "eyepiece"
 """The name of this count among a result's films."""
-ASEXUAL_STAGES = ("ring", "trophozoite", "schizont")
 MOST_PRESSES = 20_000
 _BATCHES_REMEMBERED = 50
 

@@ -54,7 +54,7 @@ def _with_accession(session: Session, typed: str) -> list[Specimen]:
 
 def by_accession(session: Session, accession: str) -> Specimen | None:
     """The specimen with this number, however it is typed."""
-    typed = tidy(as_scanned(accession), phrase("the accession number"))
+    typed = tidy(as_scanned(accession), "the accession number")
     found = {specimen.accession: specimen for specimen in _with_accession(session, typed)}
     return found[_the_one_meant(typed, list(found), phrase("specimens"))] if found else None
 
@@ -145,8 +145,8 @@ def correct(
         if description_of(specimen) == before:
             raise RuleError("Nothing was changed.")
         if before["patient"]:
-            reason = required(reason, phrase("a reason"))
-        log_correction(session, specimen, user.name, tidy(reason, phrase("the reason")), before)
+            reason = required(reason, "a reason")
+        log_correction(session, specimen, user.name, tidy(reason, "the reason"), before)
 
 
 def log_correction(
@@ -170,13 +170,13 @@ def log_correction(
 
 def _identify(session: Session, specimen: Specimen, accession: str, patient: str) -> None:
     if accession != specimen.accession:
-        accession = tidy(as_scanned(accession), phrase("the accession number"), LONGEST_IDENTIFIER)
+        accession = tidy(as_scanned(accession), "the accession number", LONGEST_IDENTIFIER)
         if not identifier_key(accession):
             raise RuleError("Give an accession number.")
         if set(_with_accession(session, accession)) - {specimen}:
             raise RuleError("Another specimen has this accession number.")
     if patient != specimen.patient:
-        patient = tidy(as_scanned(patient), phrase("the patient identifier"), LONGEST_IDENTIFIER)
+        patient = tidy(as_scanned(patient), "the patient identifier", LONGEST_IDENTIFIER)
         if specimen.study_id:
             study = session.get_one(Study, specimen.study_id).name
             if not identifier_key(patient).startswith(identifier_key(f"{study}/")):
@@ -196,7 +196,7 @@ def file_under(session: Session, specimen: Specimen, patient: str) -> None:
 def join_spellings(store: Store, user: User, patient: str, reason: str) -> None:
     """File every other spelling of this identifier under it. Signed reports stay as they are."""
     require_supervisor(user)
-    reason = required(reason, phrase("a reason"))
+    reason = required(reason, "a reason")
     with store.write() as session:
         spellings = patient_spellings(session, patient)
         if patient not in spellings or len(spellings) < 2:
@@ -257,4 +257,4 @@ def write_voiding(session: Session, user: User, specimen: Specimen, reason: str)
     specimen.locked = False
     specimen.reads_due = 0
     specimen.alert = None
-    revise(session, specimen, user.name, Action.VOIDED, required(reason, phrase("a reason")))
+    revise(session, specimen, user.name, Action.VOIDED, required(reason, "a reason"))

@@ -8,15 +8,13 @@ from pathlib import PurePosixPath
 import numpy as np
 
 from malaria_core.errors import RuleError
-from malaria_core.files import PictureFile, gather_uploads, separate_subfolders
+from malaria_core.files import PictureFile, first_few, gather_uploads, separate_subfolders
 from malaria_core.imaging.drawing import jpeg
 from malaria_core.laboratory.specimens.intake import log_rejection, submit
 from malaria_core.laboratory.specimens.registration import register_unlabelled
 from malaria_core.laboratory.specimens.revisions import Seen, get_specimen, of_same_patient
 from malaria_core.records import Rejection
 from malaria_core.store.database import Store
-
-_SUBFOLDERS_NAMED = 5
 
 
 class SubfoldersError(RuleError):
@@ -87,9 +85,9 @@ def log_missing(store: Store, user: str, seen: Seen, missing: Iterable[Rejection
 
 def _require_one_folder(pictures: Sequence[PictureFile]) -> None:
     if subfolders := separate_subfolders(pictures):
-        named = subfolders[:_SUBFOLDERS_NAMED] + ["…"] * (len(subfolders) > _SUBFOLDERS_NAMED)
+        named = first_few(subfolders)
         raise SubfoldersError(
             f"The pictures lie in {len(subfolders)} subfolders "
-            f"({', '.join(named)}), so they may be of several "
+            f"({named}), so they may be of several "
             "patients. Add each subfolder to its own specimen."
         )

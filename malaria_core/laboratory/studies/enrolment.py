@@ -67,7 +67,7 @@ def check_against_store(session: Session, plan: Plan, name: str, reason: str = "
 
     What a stored slide lacks may be filled in. Any other change needs a `reason`.
     """
-    name = required(name, phrase("the study's name"), _LONGEST_NAME)
+    name = required(name, "the study's name", _LONGEST_NAME)
     if "/" in name or not identifier_key(name):
         raise RuleError("A study's name needs letters or digits, and cannot hold a slash.")
     study = find_study(session, name)
@@ -134,7 +134,7 @@ def _changes(plan: Plan, name: str, slide: str, specimen: Specimen) -> dict[str,
 
 def enrol(store: Store, user: str, plan: Plan, name: str, reason: str = "") -> Study:
     """Make the study and its slides, or bring them up to date. A fault stores nothing."""
-    reason = tidy(reason, phrase("the reason"))
+    reason = tidy(reason, "the reason")
     with store.read() as session:
         name = check_against_store(session, plan, name, reason)
     with store.write() as session:

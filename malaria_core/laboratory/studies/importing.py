@@ -18,7 +18,7 @@ from sqlalchemy.orm import Session
 from malaria_core.errors import RuleError
 from malaria_core.files import PictureFile
 from malaria_core.films.recognising import Models
-from malaria_core.laboratory.events import Action, events_of
+from malaria_core.laboratory.events import REFUSALS, events_of
 from malaria_core.laboratory.models import current_models
 from malaria_core.laboratory.specimens.intake import insert_uncounted, log_rejection, thick_scales
 from malaria_core.laboratory.specimens.repeats import match_fields
@@ -215,6 +215,6 @@ def _store(
 def _logged_refusals(session: Session, specimen_id: int) -> set[tuple[str, str]]:
     return {
         (event.detail["file"], event.reason)
-        for action in (Action.PICTURE_REJECTED, Action.PART_SKIPPED)
+        for action in REFUSALS
         for event in events_of(session, specimen_id, action)
     }

@@ -222,7 +222,7 @@ class _Reader:
     def _in_the_past(self, row: Row, taken: datetime) -> datetime:
         taken = taken if taken.tzinfo else taken.replace(tzinfo=self._zone).astimezone(self._zone)
         try:
-            require_past(taken, phrase("The time taken"))
+            require_past(taken, "The time taken")
         except RuleError as error:
             self.faults.append(Fault(row.number, str(error)))
         return taken

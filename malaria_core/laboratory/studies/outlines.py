@@ -18,10 +18,11 @@ from sqlalchemy.orm import Session
 from malaria_core.films.kind import UNSURE
 from malaria_core.films.registry import KINDS, film_kind
 from malaria_core.laboratory.specimens.fields import cell_rows_of, cells_of
+from malaria_core.records import circle
 from malaria_core.store.tables import FieldRow, Specimen, Study
 from malaria_core.unfolding import whole_of
 
-_CORNERS_OF_A_MARK = np.exp(2j * np.pi * np.arange(12) / 12)
+_CORNERS_OF_A_MARK = circle(12) / 2
 _CLASSES = list(
     dict.fromkeys(
         (kind.name, name)
@@ -91,8 +92,7 @@ def outlines_of(session: Session, field: FieldRow) -> Iterator[Outline]:
         )
     for row in rows:
         if row.number is None and row.best.verdict:
-            circle = complex(row.x, row.y) + _CORNERS_OF_A_MARK * field.diameter / 2
-            corners = np.column_stack([circle.real, circle.imag]).round().astype(int)
+            corners = np.rint(field.diameter * _CORNERS_OF_A_MARK + (row.x, row.y)).astype(int)
             corners = corners.clip(0, (field.width, field.height))
             yield Outline(
                 field.film, row.x, row.y, corners, row.counted, None, None, row.best.verdict

@@ -17,7 +17,7 @@ from malaria_core.films.registry import film_kind, parasite_verdicts
 from malaria_core.laboratory.review.picking import cell_at
 from malaria_core.laboratory.specimens.fields import cell_rows_of, cells_of
 from malaria_core.learning.training.cell_data import STORED_SIZE, Example, kind_of
-from malaria_core.records import Appearance
+from malaria_core.records import Appearance, circle
 from malaria_core.store.database import Store
 from malaria_core.store.tables import Audit, AuditMark, CellRow, FieldRow, Specimen
 
@@ -27,7 +27,7 @@ FEWEST_HELD_OUT = 5
 HELD_OUT_SHARE = 0.25
 MOST_FIELDS = 300
 """On each side. It keeps time and memory the same however large the store grows."""
-_CIRCLE = np.exp(np.linspace(0, 2j * np.pi, 24, endpoint=False)).view(float).reshape(-1, 2) / 2
+_CIRCLE = circle(24) / 2
 
 
 @dataclass(frozen=True)

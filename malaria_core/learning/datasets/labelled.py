@@ -14,6 +14,12 @@ from malaria_core.learning.datasets.matching import cells_around, pair
 
 PARASITE_MARKS = (*STAGES, "parasitized")
 RED_CELL_MARKS = ("uninfected", *PARASITE_MARKS)
+STAGED_SOURCES = ("iml", "bbbc041")
+"""The sources whose stages people marked."""
+INFECTED_SOURCES = (*STAGED_SOURCES, "nlm")
+"""The sources that mark both parasites and healthy cells."""
+CLEAN_SOURCES = ("txl", "chula")
+"""Films without malaria."""
 MARKS_ON_PARASITES = ("gambia",)
 """The sources whose marks lie round the parasite. All others mark the whole cell."""
 HEALTHY_UNMARKED = ("gambia", "chittagong")

@@ -7,9 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from malaria_core.files import PictureFile
-from malaria_core.films.thin.labels import STAGES
+from malaria_core.films.thin.labels import ASEXUAL_STAGES, STAGES
 from malaria_core.films.thin.model import Model
 from malaria_core.learning.datasets.labelled import (
+    CLEAN_SOURCES,
+    INFECTED_SOURCES,
+    STAGED_SOURCES,
     TEACHING_SOURCE,
     UNTESTED_SOURCE,
     MarkedField,
@@ -37,15 +40,9 @@ from malaria_core.pipeline import analyse, classify
 from malaria_core.records import Prediction
 from malaria_core.system.progress import track
 
-MICROSCOPES = ("iml", "bbbc041")
-"""The sources whose stages people marked."""
-INFECTED_SOURCES = (*MICROSCOPES, "nlm")
-"""The sources that mark both parasites and healthy cells."""
 PHONES = ("chittagong", "nlm")
 MATURE = "gambia"
-CLEAN_SOURCES = ("txl", "chula")
-_WITH_PARASITES = (*MICROSCOPES, MATURE, *PHONES)
-_ASEXUAL = ("ring", "trophozoite", "schizont")
+_WITH_PARASITES = (*STAGED_SOURCES, MATURE, *PHONES)
 
 
 def score_fields(fields: list[MarkedField], model: Model) -> list[Scored]:
@@ -92,9 +89,9 @@ def _mature_figures(scored: list[Scored]) -> dict[str, Figure]:
 
     figures = {}
     for name, sources, asexual in (
-        (" and ".join(MICROSCOPES), MICROSCOPES, _ASEXUAL),
+        (" and ".join(STAGED_SOURCES), STAGED_SOURCES, ASEXUAL_STAGES),
         # Its parasites of unclear stage are all mature asexual forms.
-        (f"{MATURE} (model-labelled)", (MATURE,), (*_ASEXUAL, "parasitized")),
+        (f"{MATURE} (model-labelled)", (MATURE,), (*ASEXUAL_STAGES, "parasitized")),
     ):
         figures[f"Schizonts named: {name}"] = named("schizont", ("schizont",), sources)
         figures[f"Asexual forms called gametocytes: {name}"] = named("gametocyte", asexual, sources)
@@ -199,12 +196,12 @@ def evaluate(folder: Path, split: str, model: Model) -> Evaluation:
     require_cells_and_fields(folder, split)
     fields = marked_fields(folder, split)
     scored = score_fields(fields, model)
-    staged = _of(scored, MICROSCOPES)
+    staged = _of(scored, STAGED_SOURCES)
     confusions = np.array([stage_confusion(one) for one in staged], int)
     confusions = confusions.reshape(-1, len(STAGES), len(STAGES))
     figures = field_figures(scored) | stage_figures(confusions)
     figures |= single_cell_figures(folder, split, model)
-    for source in MICROSCOPES:
+    for source in STAGED_SOURCES:
         if (model.folder / f"without-{source}").is_dir():
             figures |= left_out_figures(fields, source, Model(model.folder / f"without-{source}"))
     figures |= flip_figures(staged, model) | graft_figures(fields, model)

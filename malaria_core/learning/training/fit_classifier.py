@@ -13,7 +13,7 @@ from malaria_core.films.thin.colours import rarity_table
 from malaria_core.films.thin.triage import doubted
 from malaria_core.inference.runtimes import load_network
 from malaria_core.learning.training import architectures
-from malaria_core.learning.training.fitting import ROUND_STEPS, fit, optimiser
+from malaria_core.learning.training.fitting import at_intervals, fit, optimiser
 from malaria_core.learning.training.sampler import Sampler
 
 BATCH = 64
@@ -56,13 +56,8 @@ def fit_side_by_side(
     crop = keras.Input((sampler.size, sampler.size, 4))
     both = keras.Model(crop, [screen(crop), classifier(crop)[0]], name="classifiers")
     both.compile(optimiser(steps, rate), [partial_label_loss] * 2, jit_compile=False)
-    rounds_between = max(1, steps // ROUND_STEPS // (MINING_ROUNDS + 1))
-
-    def mine(step: int) -> None:
-        latest = min(step // ROUND_STEPS // rounds_between, MINING_ROUNDS)
-        if latest > sampler.times_mined:  # also true when a run resumes
-            sampler.times_mined = latest
-            sampler.mine(partial(_probabilities, screen, classifier))
+    probabilities = partial(_probabilities, screen, classifier)
+    mine = at_intervals(partial(sampler.mine, probabilities), MINING_ROUNDS, steps)
 
     def batch(rng: np.random.Generator) -> tuple[np.ndarray, list[np.ndarray]]:
         crops, known = sampler.batch(BATCH, rng)

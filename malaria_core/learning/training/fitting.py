@@ -109,6 +109,21 @@ class ResumableRun:
             self._file_of_round(earlier).unlink(missing_ok=True)
 
 
+def at_intervals(action: Callable[[], None], times: int, steps: int) -> Callable[[int], None]:
+    """A `before_round` that acts so many times in a run, and at once in one that resumes."""
+    rounds_between = max(1, steps // ROUND_STEPS // (times + 1))
+    done = 0
+
+    def before_round(step: int) -> None:
+        nonlocal done
+        due = min(step // ROUND_STEPS // rounds_between, times)
+        if due > done:
+            done = due
+            action()
+
+    return before_round
+
+
 def fit(
     model: keras.Model,
     batch: Callable[[np.random.Generator], Batch],

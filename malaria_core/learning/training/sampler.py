@@ -53,7 +53,6 @@ class Sampler:
             shares, groups, cell_px=cell_px, count=grafts, rng=np.random.default_rng(seed)
         )
         self.teaching = [group.crops for name, group in groups.items() if name.startswith(TEACHING)]
-        self.times_mined = 0
         self._index()
 
     def _index(self) -> None:

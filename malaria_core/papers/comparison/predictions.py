@@ -11,7 +11,7 @@ import pandas as pd
 from pydantic import BaseModel, TypeAdapter
 
 from malaria_core.errors import DataError
-from malaria_core.learning.datasets.labelled import undisputed_cells
+from malaria_core.learning.datasets.labelled import CLEAN_SOURCES, undisputed_cells
 from malaria_core.papers.comparison import metrics, protocol
 from malaria_core.papers.comparison.schema import Comparison, Costs, Data, Row
 from malaria_core.papers.registry import CALL, NAMES, REGISTRY, VOTERS, History, Settings
@@ -100,7 +100,7 @@ class Scorer:
         self._patients = listed.loc[files, "patient"].to_numpy(str)
         self._truth = metrics.FieldTruth(
             parasite=predictions.field_cells["parasitized"].to_numpy(bool),
-            clean_slide=field_files.map(sources).isin(protocol.CLEAN_SOURCES).to_numpy(),
+            clean_slide=field_files.map(sources).isin(CLEAN_SOURCES).to_numpy(),
             marked=protocol.parasites_marked(fields),
         )
         self._data = data

@@ -9,7 +9,13 @@ import pandas as pd
 from malaria_core.films.thin.model import shipped_model
 from malaria_core.imaging.decode import decode
 from malaria_core.language import phrase
-from malaria_core.learning.datasets.labelled import PARASITE_MARKS, MarkedField, marked_fields
+from malaria_core.learning.datasets.labelled import (
+    CLEAN_SOURCES,
+    INFECTED_SOURCES,
+    PARASITE_MARKS,
+    MarkedField,
+    marked_fields,
+)
 from malaria_core.learning.evaluation.figures import score_fields
 from malaria_core.papers.cells import cut_out
 from malaria_core.papers.comparison.schema import Protocol
@@ -23,9 +29,6 @@ IN_FULL = tuple(
     name for name, entry in REGISTRY.items() if entry.kind != "vote" and name != "vitb16"
 )
 """A transformer needs far more than these cells to learn from scratch, so it is only frozen."""
-INFECTED_SOURCES = ("iml", "bbbc041", "nlm")
-CLEAN_SOURCES = ("txl", "chula")
-"""Films without malaria."""
 
 
 def full_settings(protocol: Protocol, name: str) -> Settings:

@@ -9,13 +9,13 @@ from malaria_core.files import PictureFile
 from malaria_core.films.thin.labels import RED_CELL_LABELS, STAGES
 from malaria_core.films.thin.model import Model, shipped_model
 from malaria_core.language import phrase
-from malaria_core.learning.datasets.labelled import undisputed_cells
+from malaria_core.learning.datasets.labelled import CLEAN_SOURCES, STAGED_SOURCES, undisputed_cells
 from malaria_core.learning.evaluation.figures import score_fields
 from malaria_core.learning.evaluation.scoring import Scored
 from malaria_core.papers.comparison import costs, metrics, protocol
 from malaria_core.papers.comparison.schema import Comparison, FieldFigures, Row, StageRow
 from malaria_core.papers.registry import SHIPPED, title
-from malaria_core.papers.sources import STAGED_SOURCES, stage_sample
+from malaria_core.papers.sources import stage_sample
 from malaria_core.pipeline import classify
 from malaria_core.records import Prediction
 from malaria_core.system.progress import track
@@ -85,7 +85,7 @@ def _on_fields(fields: list[Scored]) -> FieldFigures:
     sources = [field.marked.source for field in fields for _ in field.cells]
     truth = metrics.FieldTruth(
         parasite=np.concatenate([field.is_parasite for field in fields]),
-        clean_slide=np.isin(sources, protocol.CLEAN_SOURCES),
+        clean_slide=np.isin(sources, CLEAN_SOURCES),
         marked=protocol.parasites_marked([field.marked for field in fields]),
     )
     return metrics.on_fields(

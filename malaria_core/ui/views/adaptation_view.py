@@ -1,8 +1,7 @@
 """The laboratory's own models: making a candidate, promoting it, and rolling back."""
 
-import multiprocessing
 from collections.abc import Callable
-from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures import Future
 from concurrent.futures.process import BrokenProcessPool
 from functools import partial
 
@@ -14,7 +13,7 @@ from malaria_core.laboratory.events import require_supervisor
 from malaria_core.laboratory.promotions import promotions
 from malaria_core.language import tr, translated
 from malaria_core.learning.adaptation.candidates import adapt_store
-from malaria_core.system.parallel import yield_to_parent
+from malaria_core.system.parallel import helper_process
 from malaria_core.ui import context
 from malaria_core.ui.text import headline, notice
 from malaria_core.ui.widgets.components import table
@@ -26,10 +25,9 @@ _latest: list[Future[models.Candidate]] = []
 
 
 def _start(film: str) -> None:
-    """In a process of its own, so that no page waits for TensorFlow."""
     require_supervisor(context.user())
     store = context.store()
-    pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), yield_to_parent)
+    pool = helper_process()
     _latest[:] = [pool.submit(adapt_store, store.home, store.url, context.user().name, film)]
     pool.shutdown(wait=False)
 

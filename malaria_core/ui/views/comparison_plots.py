@@ -10,9 +10,9 @@ import streamlit as st
 from malaria_core.language import phrase, tr, translated
 from malaria_core.papers.comparison.schema import Counts, Curve, Row, StageRow, Stages
 from malaria_core.papers.registry import SHIPPED
-from malaria_core.ui.widgets.plots import BLUE, ORANGE, show
+from malaria_core.ui.widgets.plots import BLUE, ORANGE, OTHER_COLOURS, show
 
-_COLOURS = (ORANGE, BLUE, "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#000000")
+_COLOURS = (ORANGE, BLUE, *OTHER_COLOURS)
 _BELOW = {"orientation": "h", "y": -0.28}
 _SPLITS = {"train": phrase("Training"), "val": phrase("Validation"), "test": phrase("Test")}
 _HEIGHT = 340

@@ -5,6 +5,7 @@ from typing import Any
 import streamlit as st
 
 from malaria_core.errors import ConflictError
+from malaria_core.films.thin.labels import ASEXUAL_STAGES
 from malaria_core.laboratory.reports.counter import counter_state
 from malaria_core.laboratory.specimens import eyepiece
 from malaria_core.laboratory.specimens.eyepiece import EYEPIECE, EyepieceCount
@@ -49,7 +50,7 @@ def _keys(entry: Entry) -> None:
         "name": specimen.accession,
         # The ids of a demo, or of a restored store, may be used again.
         "identity": f"{specimen.id} {specimen.received_at.isoformat()}",
-        "stages": {stage: translated(stage) for stage in eyepiece.ASEXUAL_STAGES},
+        "stages": {stage: translated(stage) for stage in ASEXUAL_STAGES},
         "named": specimen.eyepiece.get("stages", []),
         "state": counter_state(context.store(), specimen.id),
     }

@@ -6,7 +6,7 @@ from typing import Any
 
 from malaria_core.films.registry import KINDS
 from malaria_core.laboratory.admin.accounts import MACHINE
-from malaria_core.laboratory.events import Action
+from malaria_core.laboratory.events import REFUSALS
 from malaria_core.laboratory.settings import PERCENTAGES, Settings, title_of
 from malaria_core.laboratory.specimens.verdict_log import PROGRAM, How
 from malaria_core.language import date_and_time, number, phrase, tr, translated
@@ -90,7 +90,7 @@ def decision_line(entry: dict[str, Any], in_detail: bool) -> dict[str, object]:
 def event_line(entry: dict[str, Any], in_detail: bool) -> dict[str, object]:
     """From a row of `logbook.EVENT_COLUMNS`."""
     action = translated(entry["action"])
-    is_our_reason = entry["action"] == Action.PICTURE_REJECTED
+    is_our_reason = entry["action"] in REFUSALS
     line = _who_and_when(entry) | {
         tr("Event"): action[:1].upper() + action[1:],
         tr("Facts"): facts_in_words(json.loads(entry["detail"] or "{}")),

@@ -22,9 +22,9 @@ from malaria_core.laboratory.studies.clearance import (
 from malaria_core.laboratory.studies.slides import Slide
 from malaria_core.language import tr, translated
 from malaria_core.ui.text import headline, notice
-from malaria_core.ui.widgets.plots import BLUE, ORANGE, show
+from malaria_core.ui.widgets.plots import BLUE, ORANGE, OTHER_COLOURS, show
 
-_ARM_COLOURS = (BLUE, ORANGE, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+_ARM_COLOURS = (BLUE, ORANGE, *OTHER_COLOURS)
 _GREY = "#666666"
 _MOST_NAMED = 8
 _MOST_POINTS = 500

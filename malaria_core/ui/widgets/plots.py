@@ -1,8 +1,9 @@
 """The Plotly figures. No user's text goes into one, since Plotly reads tags in its labels."""
 
+from collections.abc import Mapping
+from datetime import date
 from typing import Any
 
-import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
@@ -12,6 +13,7 @@ from malaria_core.language import day, separators, tr, translated
 from malaria_core.ui.widgets.cell_view import chance
 
 BLUE, ORANGE = "#0072B2", "#D55E00"
+OTHER_COLOURS = ("#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 
 
 def show(traces: list[Any], key: str, height: int, **layout: Any) -> None:
@@ -56,17 +58,17 @@ def probability_bars(
     )
 
 
-def daily_line(days: pd.DataFrame, column: str, title: str, tick_format: str) -> None:
-    """One column of a table that has a row for each day."""
+def daily_line(values: Mapping[date, float], key: str, title: str, tick_format: str) -> None:
+    """A point for each day."""
     line = go.Scatter(
-        x=[day(one.date()) for one in pd.to_datetime(days["day"])],
-        y=days[column],
+        x=list(map(day, values)),
+        y=list(values.values()),
         mode="lines+markers",
         line={"color": BLUE},
     )
     show(
         [line],
-        column,
+        key,
         220,
         title={"text": title, "font": {"size": 14}},
         xaxis={"type": "category", "nticks": 3},

@@ -9,7 +9,7 @@ from scipy.special import softmax
 
 from malaria_core.films.thick.labels import LABELS
 from malaria_core.learning.training.fit_classifier import BATCH, partial_label_loss
-from malaria_core.learning.training.fitting import ROUND_STEPS, fit, optimiser
+from malaria_core.learning.training.fitting import at_intervals, fit, optimiser
 from malaria_core.learning.training.thick.sampler import Sampler
 
 SHARES = {
@@ -31,18 +31,9 @@ def fit_classifier(
 ) -> list[float]:
     """Fit a network in place, mining hard examples on the way. Returns each round's loss."""
     network.compile(optimiser(steps, rate), _loss, jit_compile=False)
-    rounds_between = max(1, steps // ROUND_STEPS // (_MINING_ROUNDS + 1))
-    mined = 0
 
     def probabilities(crops: np.ndarray) -> np.ndarray:
         return softmax(network.predict_on_batch(crops.astype(np.float32))[:, : len(LABELS)], axis=1)
-
-    def mine(step: int) -> None:
-        nonlocal mined
-        latest = min(step // ROUND_STEPS // rounds_between, _MINING_ROUNDS)
-        if latest > mined:  # also true when a run resumes
-            mined = latest
-            sampler.mine(probabilities)
 
     return fit(
         network,
@@ -50,7 +41,7 @@ def fit_classifier(
         steps=steps,
         seed=seed,
         checkpoints=checkpoints,
-        before_round=mine,
+        before_round=at_intervals(lambda: sampler.mine(probabilities), _MINING_ROUNDS, steps),
     )
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import streamlit as st
 from sqlalchemy import func, select
 
-from malaria_core.laboratory.events import Action
+from malaria_core.laboratory.events import REFUSALS
 from malaria_core.laboratory.reports.progress import Progress
 from malaria_core.laboratory.specimens.fields import specimen_warnings
 from malaria_core.laboratory.specimens.revisions import get_specimen
@@ -59,7 +59,7 @@ def _stage(specimen: Specimen) -> tuple[int, ...]:
         return specimen.revision, min(fields, 1)
     refusals = select(func.count(Event.id)).where(
         Event.specimen_id == specimen.id,
-        Event.action.in_([Action.PICTURE_REJECTED, Action.PART_SKIPPED]),
+        Event.action.in_(REFUSALS),
     )
     with context.store().read() as session:
         return specimen.revision, fields, session.scalars(refusals).one()

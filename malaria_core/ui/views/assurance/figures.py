@@ -124,13 +124,15 @@ def drift(session: Session, since: datetime, film: str) -> None:
     if days.empty:
         st.caption(tr("No field was added in this period."))
         return
-    stain, focus, flags = st.columns(3)
-    with stain:
-        plots.daily_line(days, "stain", tr("Stain (higher is darker)"), ".2f")
-    with focus:
-        plots.daily_line(days, "sharpness", tr("Focus (higher is sharper)"), ".2f")
-    with flags:
-        plots.daily_line(days, "flagged", tr("Cells flagged"), ".1%")
+    lines = (
+        ("stain", tr("Stain (higher is darker)"), ".2f"),
+        ("sharpness", tr("Focus (higher is sharper)"), ".2f"),
+        ("flagged", tr("Cells flagged"), ".1%"),
+    )
+    for place, (name, title, tick_format) in zip(st.columns(3), lines, strict=True):
+        with place:
+            values = dict(zip(days["day"], days[name], strict=True))
+            plots.daily_line(values, name, title, tick_format)
 
 
 def blind_reads(session: Session, since: datetime) -> None:

@@ -16,6 +16,7 @@ from malaria_core.laboratory.studies.plans import Plan, Source, make_plan
 from malaria_core.laboratory.studies.stored import slides_analysed
 from malaria_core.language import date_and_time, number, phrase, tr, translated
 from malaria_core.store.tables import Study
+from malaria_core.system.paths import typed_folder
 from malaria_core.system.sheet_reading import MOST_BYTES
 from malaria_core.ui import context
 from malaria_core.ui.text import headline, notice
@@ -72,18 +73,15 @@ def show_import_form() -> None:
         checking = buttons.form_submit_button(tr("Check"))
         starting = buttons.form_submit_button(tr("Import"), type="primary")
     if checking or starting:
-        source = Source(
-            Path(folder.strip().strip('"')), upload.getvalue() if upload else None, dates, merge
-        )
         with context.reported():
+            manifest = upload.getvalue() if upload else None
+            source = Source(typed_folder(folder), manifest, dates, merge)
             _submit(source, name.strip() or source.folder.name, reason, starting=starting)
 
 
 def _submit(source: Source, name: str, reason: str, *, starting: bool) -> None:
     store = context.store()
     require_supervisor(context.user())
-    if not source.folder.is_absolute():
-        raise RuleError("Give the full path of a folder on the computer that runs the dashboard.")
     try:
         with st.spinner(tr("Reading the folder")), store.read() as session:
             plan = make_plan(source, read_settings(store).zone)
