@@ -21,6 +21,7 @@ def bench(
     specimens: Annotated[
         int, typer.Option(min=2, help="The dashboard's store. A tenth of it is timed too.")
     ] = 2000,
+    gigapixels: Annotated[int, typer.Option(min=1, max=9, help="The scan's size.")] = 1,
     as_json: AsJson = False,
 ) -> None:
     """Time the analysis beside the papers' recipe, the command, and the dashboard."""
@@ -44,9 +45,9 @@ def bench(
             thick = thick_photos(scratch)
             parts.append(analysis.whole_command(thick, scratch, analysis.THICK_PHOTOS))
         if only in ("all", "video"):
-            parts.append(sweeps.video(scratch))
+            parts.append(sweeps.videos(scratch))
         if only in ("all", "scan"):
-            parts.append(sweeps.scan(fields, scratch))
+            parts.append(sweeps.scan(fields, scratch, gigapixels))
         if only in ("all", "study"):
             parts.append(study.whole_study(fields, scratch))
         if only in ("all", "growth"):
