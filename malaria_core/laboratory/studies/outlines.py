@@ -46,6 +46,8 @@ class Outline(NamedTuple):
     """None where the model found nothing. The corners are then those of a circle."""
     p_parasitized: float | None
     verdict: str | None
+    duplicate: bool
+    """Another picture shows it better."""
 
     @property
     def reviewed(self) -> bool:
@@ -89,13 +91,22 @@ def outlines_of(session: Session, field: FieldRow) -> Iterator[Outline]:
             said.label,
             p,
             verdicts.get(number),
+            cell.duplicate,
         )
     for row in rows:
         if row.number is None and row.best.verdict:
             corners = np.rint(field.diameter * _CORNERS_OF_A_MARK + (row.x, row.y)).astype(int)
             corners = corners.clip(0, (field.width, field.height))
             yield Outline(
-                field.film, row.x, row.y, corners, row.counted, None, None, row.best.verdict
+                field.film,
+                row.x,
+                row.y,
+                corners,
+                row.counted,
+                None,
+                None,
+                row.best.verdict,
+                row.best_id is not None,
             )
 
 
@@ -183,11 +194,11 @@ def _pictures_of(session: Session, study: Study) -> Iterator[Outlined]:
 
 
 def _in_their_scan(session: Session, tiles: Iterable[FieldRow]) -> Iterator[Outline]:
-    """Tiles overlap, so only the sighting that is counted stands for a cell."""
+    """Tiles overlap, so only its best sighting stands for a cell."""
     for tile in tiles:
         left, top = tile.tile["left"], tile.tile["top"]
         for one in outlines_of(session, tile):
-            if one.counted:
+            if not one.duplicate:
                 corners = one.corners + np.array([left, top])
                 yield one._replace(x=one.x + left, y=one.y + top, corners=corners)
 

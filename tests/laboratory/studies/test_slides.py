@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import zipfile
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -27,6 +28,7 @@ from malaria_core.laboratory.studies.sheets import clearance_sheet, slide_sheet
 from malaria_core.laboratory.studies.slides import Slide
 from malaria_core.laboratory.studies.stored import get_study, slides_of
 from malaria_core.laboratory.worklist import patient_history, worklist
+from malaria_core.records import Tile
 from malaria_core.store.tables import now
 from tests.support import (
     BOSS,
@@ -34,8 +36,10 @@ from tests.support import (
     add,
     add_cells,
     agree_with_model,
+    cell,
     correct,
     entry,
+    field_of,
     findings,
     give,
     holding,
@@ -213,6 +217,21 @@ def test_outlines_carry_their_verdicts_in_both_formats(store):
     assert (len(features), ring[0], ring[-1]) == (5, *[[judged.x - 9, judged.y - 9]] * 2)
     assert decided["properties"]["classification"]["name"] == "schizont"
     assert decided["properties"]["metadata"]["model_label"] == "ring"
+
+
+def test_a_scans_outlines_keep_a_parasite_at_its_edge(store):
+    (specimen_id,) = study_with(store, "T", [(Described("s"), {})])
+    cells = [cell(100, 100), cell(12, 60, "ring", edge=True)]
+    add(store, specimen_id, replace(field_of(cells), tile=Tile("a scan", 0, 500, 900, 900, 50)))
+    give(store, waiting(store, specimen_id)[0], "ring")
+    file = io.BytesIO()
+    with store.read() as session:
+        outlines.study_coco(file, session, get_study(session, "T"))
+    found = json.loads(file.getvalue())["annotations"]
+    assert [(one["bbox"][:2], one["attributes"]["verdict"]) for one in found] == [
+        ([91, 591], None),
+        ([3, 551], "ring"),
+    ]
 
 
 def test_an_export_codes_the_new_columns_and_gives_no_count_that_nobody_reviewed(store, tmp_path):
