@@ -10,6 +10,11 @@ from tests.browser.actions import visit
 from tests.support import BOSS, FIRST, SECOND, THIRD
 
 PASSWORD = "a test's password"
+# A click can miss what is in an expander that is still opening.
+NO_SLIDING = """{
+  const { animate } = Element.prototype;
+  Element.prototype.animate = function (frames) { return animate.call(this, frames, 0); };
+}"""
 expect.set_options(timeout=30_000)
 
 
@@ -50,8 +55,9 @@ def new_page(browser):
     contexts, faults = [], []
 
     def opened(base_url, **device):
-        options = {"viewport": {"width": 1366, "height": 768}} | device
+        options = {"viewport": {"width": 1366, "height": 768}, "reduced_motion": "reduce"} | device
         contexts.append(browser.new_context(base_url=base_url, ignore_https_errors=True, **options))
+        contexts[-1].add_init_script(NO_SLIDING)
         page = contexts[-1].new_page()
         page.on("pageerror", faults.append)
         page.on(

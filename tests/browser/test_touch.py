@@ -113,6 +113,7 @@ def test_a_pinch_zooms_a_field_and_only_a_tap_picks_a_cell(page_of, store):
         box = field.bounding_box()
         return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
 
+    expect(field.locator("polygon")).to_have_count(100)
     whole = view()
     x, y = middle()
     move_fingers(page, ((x - 30, y), (x - 90, y)), ((x + 30, y), (x + 90, y)))

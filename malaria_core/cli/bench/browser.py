@@ -15,7 +15,7 @@ from malaria_core.cli.bench.analysis import COMMAND
 from malaria_core.errors import MalariaError
 from malaria_core.ui.server.network import answers
 
-IDLE = '[data-test-script-state="notRunning"]'
+IDLE = 'body:not([data-unanswered]) [data-test-script-state="notRunning"]'
 _LOOK_MS = 40
 _CLOSE_WATCH_SECONDS = 5
 
@@ -73,7 +73,7 @@ def wait_closely(wanted: Locator) -> None:
 
 
 def settle(page: Page) -> None:
-    """Wait until the page is drawn and its script has ended."""
+    """Wait until the page is drawn, its script has ended, and its last verdict is answered."""
     wait_closely(page.locator(".footer"))
     wait_closely(page.locator(IDLE))
 
