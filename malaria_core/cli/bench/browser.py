@@ -22,7 +22,7 @@ _CLOSE_WATCH_SECONDS = 5
 
 def find_chromium() -> str | None:
     """The path of the browser, if one is installed."""
-    names = ("chromium", "chromium-browser", "google-chrome")
+    names = ("chromium", "chromium-browser", "google-chrome", "chromium-headless-shell")
     return os.environ.get("MALARIA_CHROMIUM") or next(filter(None, map(shutil.which, names)), None)
 
 
