@@ -2,9 +2,15 @@ import re
 
 from playwright.sync_api import expect
 
-from malaria_core.cli.bench.browser import in_menu, settle
+from malaria_core.cli.bench import browser
 
 MARKUP = "![x](/nowhere.png) <b>*y*"
+
+
+def settle(page):
+    """Also waits for a run that has been asked for and has not begun."""
+    browser.wait_closely(page.locator("html:not([data-asking]) .footer"))
+    browser.settle(page)
 
 
 def visit(page, path):
@@ -59,7 +65,8 @@ def open_other(page, accession):
 
 def go(page, name):
     """By the menu, which keeps the tab's session."""
-    in_menu(page, name).click()
+    settle(page)
+    browser.in_menu(page, name).click()
     expect(page.locator(".st-key-tab_open")).to_have_text(name)
     settle(page)
 

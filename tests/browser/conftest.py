@@ -15,6 +15,24 @@ NO_SLIDING = """{
   const { animate } = Element.prototype;
   Element.prototype.animate = function (frames) { return animate.call(this, frames, 0); };
 }"""
+# Streamlit looks idle from a press until the server begins. That moment is marked for `settle`.
+MARK_ASKING = """{
+  const holds = new Set();
+  const mark = () => document.documentElement.toggleAttribute("data-asking", holds.size > 0);
+  function hold(longest) {
+    const release = () => mark(holds.delete(release));
+    mark(holds.add(release));
+    setTimeout(release, longest);
+    return release;
+  }
+  for (const type of ["click", "keydown", "change"]) addEventListener(type, () => hold(30), true);
+  const { send } = WebSocket.prototype;
+  WebSocket.prototype.send = function (message) {
+    const release = hold(2000);
+    this.addEventListener("message", () => setTimeout(release, 30), { once: true });
+    send.call(this, message);
+  };
+}"""
 expect.set_options(timeout=30_000)
 
 
@@ -57,7 +75,7 @@ def new_page(browser):
     def opened(base_url, **device):
         options = {"viewport": {"width": 1366, "height": 768}, "reduced_motion": "reduce"} | device
         contexts.append(browser.new_context(base_url=base_url, ignore_https_errors=True, **options))
-        contexts[-1].add_init_script(NO_SLIDING)
+        contexts[-1].add_init_script(NO_SLIDING + MARK_ASKING)
         page = contexts[-1].new_page()
         page.on("pageerror", faults.append)
         page.on(

@@ -2,11 +2,11 @@
 
 from playwright.sync_api import expect
 
-from malaria_core.cli.bench.browser import server, settle
+from malaria_core.cli.bench.browser import server
 from malaria_core.laboratory.admin import accounts
 from malaria_core.laboratory.specimens.fields import fields_of
 from malaria_core.system.paths import APP_ROOT
-from tests.browser.actions import download, go, press, see, verdict_key, visit
+from tests.browser.actions import download, go, press, see, settle, verdict_key, visit
 from tests.browser.conftest import PASSWORD
 from tests.support import BOSS, FIRST, SECOND, signed_specimen, specimen_with, tally
 

@@ -3,9 +3,19 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from malaria_core.cli.bench.browser import server, settle
+from malaria_core.cli.bench.browser import server
 from malaria_core.laboratory.worklist import State
-from tests.browser.actions import choose, download, go, press, see, upload, verdict_key, visit
+from tests.browser.actions import (
+    choose,
+    download,
+    go,
+    press,
+    see,
+    settle,
+    upload,
+    verdict_key,
+    visit,
+)
 from tests.support import encoded
 
 FILLED = {
@@ -99,7 +109,7 @@ def test_the_demo_fills_every_page(new_page, demo):
     for result in ("20,000 parasites per µL", "No malaria parasites seen in 100 fields"):
         expect(page.get_by_role("cell", name=result).first).to_be_attached()
     page.get_by_role("cell", name="would raise an alert").first.click()
-    see(page, "to decide")
+    see(page, "to decide ·")
     go(page, "Worklist")
     page.get_by_role("cell", name="SIMULATED-01").click()
     see(page, "Report, version 1")

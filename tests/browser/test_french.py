@@ -8,14 +8,14 @@ import pytest
 from playwright.sync_api import expect
 from pypdf import PdfReader
 
-from malaria_core.cli.bench.browser import server, settle
+from malaria_core.cli.bench.browser import server
 from malaria_core.laboratory.admin import accounts
 from malaria_core.laboratory.settings import read_settings
 from malaria_core.laboratory.specimens.registration import register
 from malaria_core.laboratory.studies.manifest import Described
 from malaria_core.language.extraction import ROOT
 from malaria_core.store.database import Store
-from tests.browser.actions import choose, download, press, visit
+from tests.browser.actions import choose, download, press, settle, visit
 from tests.browser.conftest import PASSWORD
 from tests.language.french import not_french, plain
 from tests.support import (

@@ -6,10 +6,19 @@ import pytest
 from playwright.sync_api import expect
 from pypdf import PdfReader
 
-from malaria_core.cli.bench.browser import settle
 from malaria_core.laboratory.admin.erasure import erase_patient
 from malaria_core.store.tables import now
-from tests.browser.actions import MARKUP, choose, download, go, press, see, specimen_in, visit
+from tests.browser.actions import (
+    MARKUP,
+    choose,
+    download,
+    go,
+    press,
+    see,
+    settle,
+    specimen_in,
+    visit,
+)
 from tests.support import (
     BOSS,
     FIRST,
