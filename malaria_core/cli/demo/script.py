@@ -125,9 +125,14 @@ class Demo:
         with self._store.read() as session:
             return entry_of(session, specimen_id)
 
+    def _truth_of(self, field: FieldRow) -> list[Truth]:
+        if field.file not in self._truth:
+            raise ConflictError("A visitor has added this field.")
+        return self._truth[field.file]
+
     def _true_verdict(self, field: FieldRow, x: int, y: int) -> str:
         distance, label = min(
-            (dist((truth.x, truth.y), (x, y)), truth.label) for truth in self._truth[field.file]
+            (dist((truth.x, truth.y), (x, y)), truth.label) for truth in self._truth_of(field)
         )
         kind = film_kind(field.film)
         if distance >= field.diameter / 2:
@@ -137,7 +142,7 @@ class Demo:
     def _true_parasites(self, field: FieldRow) -> list[second_reads.Mark]:
         return [
             second_reads.Mark(int(truth.x), int(truth.y), truth.label == "gametocyte")
-            for truth in self._truth[field.file]
+            for truth in self._truth_of(field)
             if truth.label in STAGES
         ]
 
@@ -195,7 +200,11 @@ class Demo:
 
     def _read(self, reader: User, species: str | None) -> None:
         store = self._store
-        if read := second_reads.next_read(store, reader):
+        read = second_reads.next_read(store, reader)
+        while read and read.shown.file not in self._truth:  # a visitor's, such as the tour's
+            second_reads.decline_read(store, reader, read.draft_id)
+            read = second_reads.next_read(store, reader)
+        if read:
             for field in read.fields:
                 second_reads.open_field(store, reader, read.draft_id, field.id)
                 marks = self._true_parasites(field)
